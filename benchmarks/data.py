@@ -1,0 +1,63 @@
+"""Where the benchmarks find their corpora, and the corpora that they derive from them."""
+
+import csv
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES, write_take
+
+PROJECT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("KANOSA_DATA", PROJECT.parent / "shared")).resolve()
+FSDD = DATA / "corpora" / "fsdd"
+DERIVED = PROJECT / "build" / "benchmarks"
+
+
+def write_manifest(path: Path, rows: Iterable[Sequence[object]]) -> Path:
+    """Write rows of (audio, text, speaker)."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("audio", "text", "speaker"), *rows])
+    return path
+
+
+def an4_as_wav() -> list[Path]:
+    """All of AN4 as 16-bit WAV, which every peer can read."""
+    folder = DERIVED / "an4"
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = sorted((DATA / "corpora" / "an4" / "audio").glob("*.flac"))
+    copies = [folder / f"{source.stem}.wav" for source in sources]
+    for source, copy in zip(sources, copies, strict=True):
+        if not copy.exists():
+            soundfile.write(copy, *soundfile.read(source, dtype="int16"))
+    return copies
+
+
+def synthetic_marathi(part: str) -> Path:
+    """The manifest of `train`, `new-takes` or `unheard-voices`: 500 words, one take a voice."""
+    manifest = DERIVED / "marathi" / f"{part}.csv"
+    if manifest.exists():
+        return manifest
+
+    random = np.random.default_rng(20)
+    entries = (DATA / "lexicons" / "marathi-wikipron.tsv").read_text("utf-8").splitlines()
+    words = random.choice(sorted({entry.split("\t")[0] for entry in entries}), 500, replace=False)
+    female, male = random.permutation(FEMALE_VOICES), random.permutation(MALE_VOICES)
+    chosen = slice(10, 13) if part == "unheard-voices" else slice(10)
+    rows = [
+        (f"{part}/{voice}/{number}.wav", word, voice)
+        for voice in (*female[chosen], *male[chosen])
+        for number, word in enumerate(words)
+    ]
+
+    def synthesise(take: int) -> None:
+        audio, word, voice = rows[take]
+        write_take(manifest.parent / audio, word, voice, seed=[take, *part.encode()])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(synthesise, range(len(rows))))
+    return write_manifest(manifest, rows)

@@ -1,0 +1,72 @@
+"""Array types, and `Ragged`: many sequences in one array, so that a kernel takes them at once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+
+
+def offsets_of(sizes: ArrayLike) -> Integers:
+    """Where each of several consecutive runs starts, and where the last one ends."""
+    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+
+
+def ranges(starts: Integers, sizes: Integers) -> Integers:
+    """`range(start, start + size)` for each pair, joined."""
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def runs_within(sizes: Iterable[int], budget: int) -> Iterator[slice]:
+    """Cut a list into consecutive runs, closing each once its sizes reach `budget`."""
+    start = stop = total = 0
+    for stop, size in enumerate(sizes, 1):
+        total += size
+        if total >= budget:
+            yield slice(start, stop)
+            start, total = stop, 0
+    if start < stop:
+        yield slice(start, stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Sequence `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: Array
+    offsets: Integers
+
+    @classmethod
+    def of(cls, sequences: Sequence[Array]) -> Self:
+        return cls(np.concatenate(sequences), offsets_of([len(each) for each in sequences]))
+
+    @property
+    def lengths(self) -> Integers:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Array:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+
+    def with_values(self, values: Array) -> "Ragged":
+        return Ragged(values, self.offsets)
+
+    def batches(self, budget: int) -> list["Ragged"]:
+        """Views of consecutive sequences, each holding about `budget` values."""
+        cuts = (
+            self.offsets[run.start : run.stop + 1]
+            for run in runs_within(self.lengths.tolist(), budget)
+        )
+        return [Ragged(self.values[cut[0] : cut[-1]], cut - cut[0]) for cut in cuts]

@@ -1,0 +1,1 @@
+"""Samples: files, resampling and endpoints."""

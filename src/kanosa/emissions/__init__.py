@@ -1,0 +1,9 @@
+"""Frames to state scores, with each kind's statistics and update."""
+
+from kanosa.emissions.codebook import Codebook
+from kanosa.emissions.discrete import Discrete
+from kanosa.emissions.gaussians import Gaussians
+from kanosa.emissions.interface import Emissions, Sums
+from kanosa.emissions.streams import Streams
+
+__all__ = ["Codebook", "Discrete", "Emissions", "Gaussians", "Streams", "Sums"]

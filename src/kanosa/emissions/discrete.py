@@ -1,0 +1,68 @@
+"""States that emit symbols 0, 1, 2…, from a table of probabilities."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kanosa.arrays import Array, Floats, Integers
+from kanosa.emissions.interface import Sums
+from kanosa.errors import require
+from kanosa.jit import kernel
+from kanosa.probability import estimate_distributions, log_of, require_distributions
+
+
+class Discrete:
+    """`probabilities` is (states, symbols). Training takes none of them below `floor`."""
+
+    dimension = 1
+
+    def __init__(self, probabilities: ArrayLike, floor: float = 0.0) -> None:
+        table = np.asarray(probabilities)
+        require(table.ndim == 2 and table.size, "emission probabilities must be (states, symbols)")
+        self.probabilities: Floats = table if table.dtype == np.float32 else table.astype(float)
+        self.floor = float(floor)
+        self.state_count, self.symbol_count = self.statistics_shape = table.shape
+        self._offsets = np.arange(0, table.size + 1, self.symbol_count)
+        require_distributions(self.probabilities.ravel(), self._offsets, "emission probabilities")
+
+    @cached_property
+    def _scores_by_symbol(self) -> Floats:
+        return np.ascontiguousarray(log_of(self.probabilities).T)
+
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        return self._scores_by_symbol.take(states, axis=1).take(self._symbols(frames), axis=0)
+
+    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
+        return Sums(states, _count(self._symbols(frames), posteriors, self.symbol_count).T)
+
+    def updated(self, statistics: Floats) -> "Discrete":
+        old = self.probabilities
+        new = estimate_distributions(statistics.ravel(), old.ravel(), self._offsets, self.floor)
+        return Discrete(new.reshape(old.shape), self.floor)
+
+    def sample(self, states: Integers, random: np.random.Generator) -> Integers:
+        symbols = np.empty(len(states), dtype=np.int64)
+        for state in np.unique(states):
+            row, here = self.probabilities[state].astype(float), states == state
+            symbols[here] = random.choice(len(row), here.sum(), p=row / row.sum())
+        return symbols
+
+    def _symbols(self, frames: Array) -> Integers:
+        require(frames.size == len(frames), "each frame must be one symbol")
+        given = frames.reshape(len(frames))
+        symbols = given.clip(0, self.symbol_count - 1).astype(np.int64)
+        require(
+            np.array_equal(symbols, given),
+            f"symbols must be whole numbers from 0 to {self.symbol_count - 1}",
+        )
+        return symbols
+
+
+@kernel
+def _count(symbols: Integers, posteriors: Floats, symbol_count: int) -> Floats:
+    counts = np.zeros((symbol_count, posteriors.shape[1]))
+    for frame, symbol in enumerate(symbols):
+        for column in range(posteriors.shape[1]):
+            counts[symbol, column] += posteriors[frame, column]
+    return counts

@@ -1,0 +1,171 @@
+"""The inner loops of Gaussian mixtures.
+
+A Gaussian's log density is linear in the *terms* of a frame: 1, x, and the squares of x (all its
+products, for a full covariance). So scoring is a matrix product of terms and *coefficients*, and
+the statistics are weighted sums of the same terms.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from kanosa.arrays import Floats, Integers
+from kanosa.jit import inlined, kernel
+
+# A tile of scores this large stays in the second-level cache between the product and the sum.
+_TILE_FRAMES = 256
+_TILE_GAUSSIANS = 256
+
+
+@inlined
+def _exp(x: Any) -> Any:
+    """e^x for x <= 0. In float32 it is a polynomial, because libm's call does not vectorise."""
+    if not isinstance(x, np.float32):
+        return np.exp(x)
+    power = max(x, np.float32(-80)) * np.float32(1.442695041)
+    whole = np.rint(power)
+    y = (power - whole) * np.float32(0.6931471806)
+    series = np.float32(1 / 24) + y * np.float32(1 / 120)
+    series = np.float32(1 / 2) + y * (np.float32(1 / 6) + y * series)
+    two_to_the_whole = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return (np.float32(1) + y * (np.float32(1) + y * series)) * two_to_the_whole
+
+
+@inlined
+def _log(x: Any) -> Any:
+    """ln x for finite x > 0, likewise: the exponent's bits, plus a series in the mantissa."""
+    if not isinstance(x, np.float32):
+        return np.log(x)
+    bits = np.float32(x).view(np.int32)
+    exponent = np.int32((bits - 0x3F3504F3) >> 23)  # Leaves a mantissa between √½ and √2.
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    z = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
+    series = np.float32(2) + z * z * (np.float32(2 / 3) + z * z * np.float32(2 / 5))
+    return np.float32(exponent) * np.float32(0.6931471806) + z * series
+
+
+@inlined
+def _expand(frame: Floats, centre: Floats, full: bool, terms: Floats) -> None:
+    size = len(centre)
+    linear, quadratic = terms[1 : 1 + size], terms[1 + size :]
+    terms[0] = 1
+    for i in range(size):
+        linear[i] = frame[i] - centre[i]
+        quadratic[i] = linear[i] * linear[i]
+    if full:
+        for i in range(size):
+            row = quadratic[i * (i + 1) // 2 :]
+            for j in range(i + 1):
+                row[j] = linear[i] * linear[j]
+
+
+@inlined
+def _log_sum_rows(scores: Floats, total: Floats) -> None:
+    """Replace the first row by the log-sum-exp of all. Along frames, any mixture size vectorises."""
+    top = total[1]
+    for frame in range(scores.shape[1]):
+        top[frame], total[0, frame] = scores[0, frame], 0
+    for row in range(1, len(scores)):
+        for frame in range(scores.shape[1]):
+            top[frame] = max(top[frame], scores[row, frame])
+    for row in range(len(scores)):
+        for frame in range(scores.shape[1]):
+            total[0, frame] += _exp(scores[row, frame] - top[frame])
+    for frame in range(scores.shape[1]):
+        scores[0, frame] = top[frame] + _log(total[0, frame])
+
+
+@kernel
+def score_states(
+    frames: Floats,
+    centre: Floats,
+    full: bool,
+    coefficients: Floats,
+    starts: Integers,
+    sizes: Integers,
+) -> Floats:
+    """(frames, states) log densities. A state owns `sizes` rows of coefficients from `starts`."""
+    dtype, width = coefficients.dtype, coefficients.shape[1]
+    scores = np.empty((len(frames), len(sizes)), dtype)
+    terms = np.zeros((min(_TILE_FRAMES, len(frames)), width), dtype)
+    tile = np.empty((min(sizes.sum(), _TILE_GAUSSIANS + sizes.max()), width), dtype)
+    scratch = np.empty((2, len(terms)), dtype)
+
+    for begin in range(0, len(frames), _TILE_FRAMES):
+        count = min(_TILE_FRAMES, len(frames) - begin)
+        for frame in range(count):
+            _expand(frames[begin + frame], centre, full, terms[frame])
+
+        first = filled = 0
+        for last in range(len(sizes)):
+            source = coefficients[starts[last] : starts[last] + sizes[last]].reshape(-1)
+            target = tile[filled:].reshape(-1)
+            for i in range(len(source)):
+                target[i] = source[i]
+            filled += sizes[last]
+            if filled < _TILE_GAUSSIANS and last < len(sizes) - 1:
+                continue
+
+            gaussian_scores = np.dot(tile[:filled], terms[:count].T)
+            row = 0
+            for state in range(first, last + 1):
+                if sizes[state] > 1:
+                    _log_sum_rows(gaussian_scores[row : row + sizes[state]], scratch)
+                for frame in range(count):
+                    scores[np.uintp(begin + frame), state] = gaussian_scores[np.uintp(row), frame]
+                row += sizes[state]
+            first, filled = last + 1, 0
+    return scores
+
+
+@inlined
+def _share_out(terms: Floats, coefficients: Floats, posterior: float, shares: Floats) -> None:
+    """Divide a state's posterior among its Gaussians."""
+    top, total = -np.inf, 0.0
+    for gaussian in range(len(shares)):
+        score = terms[0] - terms[0]
+        for i in range(len(terms)):
+            score += coefficients[gaussian, i] * terms[i]
+        shares[gaussian] = score
+        top = max(top, score)
+    for gaussian in range(len(shares)):
+        shares[gaussian] -= top
+        shares[gaussian] = _exp(shares[gaussian])
+        total += shares[gaussian]
+    for gaussian in range(len(shares)):
+        shares[gaussian] *= posterior / total
+
+
+@kernel
+def sum_terms(
+    frames: Floats,
+    centre: Floats,
+    full: bool,
+    coefficients: Floats,
+    starts: Integers,
+    sizes: Integers,
+    posteriors: Floats,
+    negligible: float,
+) -> Floats:
+    """The terms of all frames, summed for each Gaussian of the states by its share in them.
+
+    A frame belongs to one or two states, so visiting those beats a dense matrix product.
+    """
+    width = coefficients.shape[1]
+    sums = np.zeros((sizes.sum(), width))
+    terms, shares = np.zeros(width, coefficients.dtype), np.empty(sizes.max(), coefficients.dtype)
+    for frame in range(len(frames)):
+        _expand(frames[frame], centre, full, terms)
+        row = 0
+        for state, size in enumerate(sizes):
+            shares[0] = posteriors[frame, state]
+            if shares[0] > negligible:
+                if size > 1:
+                    _share_out(terms, coefficients[starts[state] :], shares[0], shares[:size])
+                for gaussian in range(size):
+                    share = np.float64(shares[gaussian])
+                    if share > negligible:
+                        for i in range(width):
+                            sums[np.uintp(row + gaussian), i] += share * terms[i]
+            row += size
+    return sums

@@ -1,0 +1,181 @@
+"""States that emit vectors from a Gaussian or a mixture, with diagonal or full covariances."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kanosa.arrays import Array, Floats, Integers, offsets_of, ranges
+from kanosa.emissions.gaussian_kernels import score_states, sum_terms
+from kanosa.emissions.interface import Sums
+from kanosa.errors import require
+from kanosa.probability import STARVED, estimate_distributions, require_distributions
+
+_WEIGHT_FLOOR = 1e-5
+_SPLIT_DEVIATIONS = 0.2
+_VECTOR_LANES = 16
+
+
+class Gaussians:
+    """One row for each Gaussian, state after state.
+
+    means: (gaussians, dimension). If it is float32 all arithmetic is, at twice the speed.
+    covariances: (gaussians, dimension) variances, or (gaussians, dimension, dimension) matrices.
+    weights: (gaussians,), summing to 1 in each state; equal by default.
+    sizes: how many Gaussians each state has: one number for all, or one a state.
+    floor: the least variance that training leaves: one number, or one a dimension.
+    """
+
+    def __init__(
+        self,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        weights: ArrayLike | None = None,
+        sizes: ArrayLike = 1,
+        floor: ArrayLike = 1e-12,
+    ) -> None:
+        means, sizes = np.asarray(means), np.asarray(sizes, dtype=np.int64)
+        require(means.ndim == 2 and means.size, "means must be (gaussians, dimension)")
+        require(sizes.ndim <= 1 and (sizes >= 1).all(), "each state needs at least one Gaussian")
+        count, self.dimension = means.shape
+        dtype = np.float32 if means.dtype == np.float32 else np.float64
+
+        self.sizes: Integers = sizes if sizes.ndim else np.full(count // sizes, sizes)
+        require(sum(self.sizes.tolist()) == count, f"sizes must add up to the {count} means")
+        if weights is None:
+            weights = np.repeat(1 / self.sizes, self.sizes)
+        self.means: Floats = means.astype(dtype)
+        self.covariances: Floats = np.array(covariances, dtype)
+        self.weights: Floats = np.array(weights, dtype)
+        self.floor: Floats = np.broadcast_to(floor, self.dimension).astype(dtype)
+
+        self.state_count = len(self.sizes)
+        self.offsets = offsets_of(self.sizes)
+        self.full = self.covariances.ndim == 3
+        self._check()
+
+        size = self.dimension
+        self._term_count = 1 + size + (size * (size + 1) // 2 if self.full else size)
+        self.statistics_shape = (count, -(-self._term_count // _VECTOR_LANES) * _VECTOR_LANES)
+        # Squares of centred frames keep their digits, in float32 too.
+        self._centre: Floats = self.means.mean(axis=0)
+
+    def _check(self) -> None:
+        shape = self.means.shape
+        require(
+            self.covariances.shape in (shape, (*shape, self.dimension)),
+            f"covariances must be {shape} or {(*shape, self.dimension)}",
+        )
+        require(self.weights.shape == shape[:1], f"there must be {shape[0]} weights")
+        require_distributions(self.weights, self.offsets, "mixture weights")
+        require(
+            np.isfinite(self.means).all() and np.isfinite(self.covariances).all(),
+            "means and covariances must be finite",
+        )
+        spreads = np.linalg.eigvalsh(self.covariances) if self.full else self.covariances
+        require((spreads > 0).all(), "covariances must be positive (definite)")
+        require((self.floor > 0).all(), "the variance floor must be positive")
+
+    def replace(self, **changes: Any) -> "Gaussians":
+        names = ("means", "covariances", "weights", "sizes", "floor")
+        return Gaussians(**{name: getattr(self, name) for name in names} | changes)
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        means = self.means.astype(np.float64) - self._centre
+        covariances = self.covariances.astype(np.float64)
+        if self.full:
+            precisions = np.linalg.inv(covariances)
+            linear = np.einsum("gij,gj->gi", precisions, means)
+            rows, columns = np.tril_indices(self.dimension)
+            quadratic = precisions[:, rows, columns] * np.where(rows == columns, -0.5, -1.0)
+            log_determinants = np.linalg.slogdet(covariances).logabsdet
+        else:
+            linear, quadratic = means / covariances, -0.5 / covariances
+            log_determinants = np.log(covariances).sum(axis=1)
+        normalisers = self.dimension * np.log(2 * np.pi) + log_determinants
+        log_weights = np.log(np.maximum(self.weights, 1e-300, dtype=np.float64))
+        constant = log_weights - 0.5 * (normalisers + (linear * means).sum(axis=1))
+
+        coefficients = np.zeros(self.statistics_shape, self.means.dtype)
+        coefficients[:, : self._term_count] = np.column_stack((constant, linear, quadratic))
+        return coefficients
+
+    def _kernel_arguments(
+        self, frames: Array, states: Integers
+    ) -> tuple[Floats, Floats, bool, Floats, Integers, Integers]:
+        require(frames.shape[1:] == (self.dimension,), f"frames must hold {self.dimension} values")
+        frames = np.ascontiguousarray(frames, self.means.dtype)
+        starts, sizes = self.offsets[states], self.sizes[states]
+        return frames, self._centre, self.full, self._coefficients, starts, sizes
+
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        return score_states(*self._kernel_arguments(frames, states))
+
+    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
+        negligible = 1e-4 if self.means.dtype == np.float32 else 1e-10
+        posteriors = posteriors.astype(self.means.dtype, copy=False)
+        sums = sum_terms(*self._kernel_arguments(frames, states), posteriors, negligible)
+        return Sums(ranges(self.offsets[states], self.sizes[states]), sums)
+
+    def occupancy(self, statistics: Floats) -> Floats:
+        """How many frames each Gaussian accounts for."""
+        return statistics[:, 0]
+
+    def updated(self, statistics: Floats) -> "Gaussians":
+        counts = self.occupancy(statistics)
+        fed = counts >= STARVED
+        averages = statistics[fed, 1 : self._term_count] / counts[fed, None]
+        shifts, squares = np.split(averages, [self.dimension], axis=1)
+
+        means, covariances = self.means.copy(), self.covariances.copy()
+        means[fed] = self._centre + shifts
+        if self.full:
+            rows, columns = np.tril_indices(self.dimension)
+            products = np.empty((len(shifts), self.dimension, self.dimension))
+            products[:, rows, columns] = products[:, columns, rows] = squares
+            covariances[fed] = self._floored(products - shifts[:, :, None] * shifts[:, None, :])
+        else:
+            covariances[fed] = np.maximum(squares - shifts**2, self.floor)
+        weights = estimate_distributions(counts, self.weights, self.offsets, _WEIGHT_FLOOR)
+        return self.replace(means=means, covariances=covariances, weights=weights)
+
+    def _floored(self, covariances: Floats) -> Floats:
+        """Raise the variance to the floor in every direction, not only along the axes."""
+        scale = np.sqrt(np.outer(self.floor, self.floor))
+        values, vectors = np.linalg.eigh(covariances / scale)
+        floored: Floats = (vectors * np.maximum(values, 1)[:, None, :]) @ vectors.mT * scale
+        return floored
+
+    def split(self, sizes: Integers) -> "Gaussians":
+        """Grow each state towards its size, at most doubling it, by halving its heaviest Gaussians."""
+        extra = np.clip(sizes - self.sizes, 0, self.sizes)
+        owners = np.repeat(np.arange(self.state_count), self.sizes)
+        heaviest_first = np.lexsort((-self.weights, owners))
+        copies = np.ones(len(owners), dtype=np.int64)
+        copies[heaviest_first[ranges(self.offsets[:-1], extra)]] = 2
+
+        parents = np.repeat(np.arange(len(owners)), copies)
+        directions = (copies[parents] - 1) * (1 - 2 * ranges(np.zeros_like(copies), copies))
+        variances = self.covariances.diagonal(axis1=1, axis2=2) if self.full else self.covariances
+        steps = _SPLIT_DEVIATIONS * directions[:, None] * np.sqrt(variances[parents])
+        return self.replace(
+            means=(self.means[parents] + steps).astype(self.means.dtype),
+            covariances=self.covariances[parents],
+            weights=(self.weights / copies)[parents],
+            sizes=self.sizes + extra,
+        )
+
+    def sample(self, states: Integers, random: np.random.Generator) -> Floats:
+        # Weights sum to 1 in each state, so their running sum passes from s to s + 1 in state s.
+        drawn = np.searchsorted(np.cumsum(self.weights), states + random.random(len(states)))
+        drawn = drawn.clip(self.offsets[states], self.offsets[states + 1] - 1)
+        noise = random.standard_normal((len(states), self.dimension))
+        if self.full:
+            for gaussian in np.unique(drawn):
+                noise[drawn == gaussian] @= np.linalg.cholesky(self.covariances[gaussian]).T
+        else:
+            noise *= np.sqrt(self.covariances[drawn])
+        frames: Floats = self.means[drawn] + noise
+        return frames

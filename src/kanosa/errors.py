@@ -1,0 +1,20 @@
+"""The one exception that means "your input is wrong", as opposed to "Kanosa is"."""
+
+from collections.abc import Sequence
+
+
+class KanosaError(ValueError):
+    """Bad input. The message names the file, the cause and, where there is one, the fix."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise KanosaError(message)
+
+
+def refuse_all(problems: Sequence[str], summary: str) -> None:
+    """Raise one error that lists every problem, so that they can be mended in one go."""
+    if len(problems) == 1:
+        raise KanosaError(problems[0])
+    if problems:
+        raise KanosaError("\n  ".join([f"{len(problems)} {summary}:", *problems]))

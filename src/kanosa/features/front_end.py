@@ -1,0 +1,171 @@
+"""One front end, whose settings can express HTK's MFCC, FBANK and MELSPEC exactly."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import scipy.fft
+
+from kanosa.arrays import Floats, Integers, Ragged, offsets_of, ranges
+from kanosa.errors import require
+from kanosa.features.kernels import cut_frames, filter_spectra, with_deltas
+from kanosa.features.mel import cepstral_transform, mel_filters
+
+_SAMPLE_SCALE = 32768  # Features are those of 16-bit samples, as in HTK and Kaldi.
+_LOG_OF_NOTHING = -1e10
+_BLOCK_SAMPLES = 1 << 17  # Frames and their spectra stay in the second-level cache.
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How samples become frames. The defaults give HTK's MFCC_E_D_A: 39 values."""
+
+    rate: int
+    kind: Literal["mfcc", "fbank", "melspec"] = "mfcc"
+
+    window_seconds: float = 0.025
+    shift_seconds: float = 0.010
+    remove_dc: bool = False
+    preemphasis: float = 0.97
+    hamming: bool = True
+
+    double_fft: bool = False
+    power: bool = False
+    channels: int = 26
+    low_hertz: float = 0.0
+    high_hertz: float | None = None
+    whole_period: bool = False
+    """Place the filters as if a sample lasted a whole number of 100 ns, as HTK does."""
+
+    cepstra: int = 12
+    lifter: float = 22.0
+    c0: bool = False
+
+    energy: bool = True
+    raw_energy: bool = True
+    """Take the energy before pre-emphasis and windowing."""
+    normalise_energy: bool = True
+    """Make it 1 at the loudest frame, and lower by `energy_scale` for each log unit below."""
+    energy_scale: float = 0.1
+    silence_decibels: float = 50.0
+
+    normalise_mean: bool = False
+    """Over each utterance, for all but the energy."""
+    normalise_variance: bool = False
+    delta_windows: tuple[int, ...] = (2, 2)
+    """Frames to each side, for deltas, delta-deltas and so on."""
+    simple_deltas: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.kind in ("mfcc", "fbank", "melspec"), f"unknown kind of feature: {self.kind}")
+        require(1 <= self.rate <= 1_000_000, f"the rate cannot be {self.rate} Hz")
+        require(
+            2 <= self.window_samples <= _BLOCK_SAMPLES // 2 and self.shift_samples >= 1,
+            "a window must hold 2 to 65,536 samples, and move by at least 1",
+        )
+        require(1 <= self.channels <= 1000, "there must be 1 to 1,000 channels")
+        require(
+            self.kind != "mfcc" or 1 <= self.cepstra <= self.channels,
+            "there must be at least 1 cepstrum, and no more than channels",
+        )
+        require(
+            0 <= self.low_hertz < (self.high_hertz or self.rate / 2) <= self.rate / 2,
+            "the band must lie between 0 and half the rate",
+        )
+        require(all(1 <= w <= 100 for w in self.delta_windows), "delta windows must be 1 to 100")
+
+    @property
+    def window_samples(self) -> int:
+        return int(self.window_seconds * self.rate + 1e-6)
+
+    @property
+    def shift_samples(self) -> int:
+        return int(self.shift_seconds * self.rate + 1e-6)
+
+    @property
+    def frame_seconds(self) -> float:
+        return self.shift_samples / self.rate
+
+    @property
+    def dimension(self) -> int:
+        statics = self.cepstra + self.c0 if self.kind == "mfcc" else self.channels
+        return (statics + self.energy) * (1 + len(self.delta_windows))
+
+    def __call__(self, recordings: Ragged) -> Ragged:
+        """Samples at `rate` in, (frames, dimension) float32 out. Only whole windows count."""
+        counts = np.maximum((recordings.lengths - self.window_samples) // self.shift_samples + 1, 0)
+        offsets = offsets_of(counts)
+        starts = np.repeat(recordings.offsets[:-1], counts)
+        starts += ranges(np.zeros_like(counts), counts) * self.shift_samples
+        statics, energies = self._analyse(recordings.values, starts)
+
+        if self.kind != "melspec":
+            statics = np.log(np.maximum(statics, 1, out=statics), out=statics)
+        if self.kind == "mfcc":
+            statics = statics @ self._cepstral_transform
+        if self.normalise_mean:
+            statics -= _utterance_means(statics, counts)
+        if self.energy:
+            statics = np.column_stack((statics, self._log_energies(energies, counts)))
+        windows = np.array(self.delta_windows, dtype=np.int64)
+        frames = with_deltas(statics, offsets, windows, self.simple_deltas)
+        if self.normalise_variance:
+            deviations = frames - _utterance_means(frames, counts)
+            frames /= np.sqrt(np.maximum(_utterance_means(deviations**2, counts), 1e-10))
+        return Ragged(frames, offsets)
+
+    def _analyse(self, samples: Floats, starts: Integers) -> tuple[Floats, Floats]:
+        """The filter outputs and the energy of the frame at each start."""
+        samples = np.ascontiguousarray(samples, np.float32)
+        outputs = np.empty((len(starts), self.channels), np.float32)
+        energies = np.empty((len(starts), 2), np.float32)
+        block = _BLOCK_SAMPLES // self._fft_size
+        padded = np.zeros((min(block, len(starts)), self._fft_size), np.float32)
+        for first in range(0, len(starts), block):
+            rows = slice(first, first + block)
+            frames = padded[: len(starts) - first]
+            shaping = (self._window, float(self.preemphasis), self.remove_dc)
+            cut_frames(samples, starts[rows], *shaping, frames, energies[rows])
+            filter_spectra(scipy.fft.rfft(frames), self.power, self._filters, outputs[rows])
+        return outputs, energies[:, 0] * _SAMPLE_SCALE**2 if self.raw_energy else energies[:, 1]
+
+    def _log_energies(self, energies: Floats, counts: Integers) -> Floats:
+        logs = np.log(energies, out=np.full_like(energies, _LOG_OF_NOTHING), where=energies > 0)
+        if not self.normalise_energy:
+            return logs
+        below_peak = _over_utterances(np.maximum, logs, counts) - logs
+        deepest = self.silence_decibels / 10 * float(np.log(10))
+        return 1 - self.energy_scale * np.minimum(below_peak, deepest)
+
+    @property
+    def _fft_size(self) -> int:
+        return (2 if self.double_fft else 1) << (self.window_samples - 1).bit_length()
+
+    @cached_property
+    def _window(self) -> Floats:
+        shape = np.hamming if self.hamming else np.ones
+        return (_SAMPLE_SCALE * shape(self.window_samples)).astype(np.float32)
+
+    @cached_property
+    def _filters(self) -> Floats:
+        rate = 1e7 / int(1e7 / self.rate) if self.whole_period else self.rate
+        high = self.high_hertz or rate / 2
+        filters = mel_filters(self.channels, self._fft_size, rate, self.low_hertz, high)
+        return np.ascontiguousarray(filters.T, np.float32)
+
+    @cached_property
+    def _cepstral_transform(self) -> Floats:
+        transform = cepstral_transform(self.channels, self.cepstra, self.lifter, self.c0)
+        return transform.astype(np.float32)
+
+
+def _over_utterances(reduction: np.ufunc, values: Floats, counts: Integers) -> Floats:
+    """Reduce each utterance's rows, and repeat the outcome for every one of them."""
+    counts = counts[counts > 0]
+    return np.repeat(reduction.reduceat(values, offsets_of(counts)[:-1]), counts, axis=0)
+
+
+def _utterance_means(values: Floats, counts: Integers) -> Floats:
+    sums = _over_utterances(np.add, values.astype(float), counts)
+    return (sums / np.repeat(counts, counts)[:, None]).astype(np.float32)

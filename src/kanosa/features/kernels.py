@@ -1,0 +1,84 @@
+"""The front end's inner loops."""
+
+import numpy as np
+
+from kanosa.arrays import Array, Floats, Integers
+from kanosa.jit import inlined, kernel
+
+
+@inlined
+def _energy(samples: Floats) -> float:
+    total = np.float32(0)
+    for i in range(len(samples)):
+        total += samples[i] * samples[i]
+    return float(total)
+
+
+@kernel
+def cut_frames(
+    samples: Floats,
+    starts: Integers,
+    window: Floats,
+    preemphasis: float,
+    remove_dc: bool,
+    frames: Floats,
+    energies: Floats,
+) -> None:
+    """Fill the left of `frames`; `energies` gets each one's energy as cut and as windowed."""
+    size, factor = len(window), np.float32(preemphasis)
+    for row, start in enumerate(starts):
+        source, frame = samples[start : start + size], frames[row, :size]
+        if remove_dc:
+            source = source - np.float32(source.mean())
+        frame[0] = source[0] * (1 - factor) * window[0]
+        for i in range(size - 1):
+            frame[i + 1] = (source[i + 1] - factor * source[i]) * window[i + 1]
+        energies[row, 0], energies[row, 1] = _energy(source), _energy(frame)
+
+
+@kernel
+def filter_spectra(spectra: Array, power: bool, filters: Floats, outputs: Floats) -> None:
+    """`spectra` is (frames, bins) complex, `filters` (bins, channels)."""
+    flat = spectra.reshape(-1)
+    strengths = np.empty(len(flat), np.float32)
+    for i in range(len(flat)):
+        squared = flat[i].real * flat[i].real + flat[i].imag * flat[i].imag
+        strengths[i] = squared if power else np.sqrt(squared)
+    np.dot(strengths.reshape(spectra.shape), filters, outputs)
+
+
+@kernel
+def with_deltas(statics: Floats, offsets: Integers, windows: Integers, simple: bool) -> Floats:
+    """Append one order of deltas for each window. A sequence's edge frames repeat beyond it."""
+    size = statics.shape[1]
+    orders = np.zeros((len(windows) + 1, len(statics) * size), np.float32)
+    orders[0] = statics.reshape(-1)
+    for order, window in enumerate(windows):
+        for lag in range(window if simple else 1, window + 1):
+            scale = 2 * window if simple else window * (window + 1) * (2 * window + 1) / (3 * lag)
+            for index in range(len(offsets) - 1):
+                span = slice(offsets[index] * size, offsets[index + 1] * size)
+                _add_slope(orders[order][span], size, lag, scale, orders[order + 1][span])
+
+    frames = np.empty((len(statics), len(orders), size), np.float32)
+    for frame in range(len(statics)):
+        for order in range(len(orders)):
+            for i in range(size):
+                frames[frame, order, i] = orders[order, np.uintp(frame * size + i)]
+    return frames.reshape(len(statics), len(orders) * size)
+
+
+@inlined
+def _add_slope(values: Floats, size: int, lag: int, scale: float, slopes: Floats) -> None:
+    """slopes[t] += (values[t + lag] - values[t - lag]) / scale, on rows of `size` laid flat."""
+    weight, reach = np.float32(1 / scale), min(lag * size, len(values))
+    inner = len(values) - reach
+    later, shifted = values[reach:], slopes[reach:]
+    for i in range(inner):
+        slopes[i] += weight * later[i]
+    for i in range(inner):
+        shifted[i] -= weight * values[i]
+    for row in range(0, reach, size):
+        for i in range(size):
+            slopes[inner + row + i] += weight * values[len(values) - size + i]
+            slopes[row + i] -= weight * values[i]

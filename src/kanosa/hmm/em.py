@@ -1,0 +1,125 @@
+"""The one EM loop: gather statistics over batches, add them up, update."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from kanosa.arrays import Floats, Ragged
+from kanosa.emissions import Emissions, Sums
+from kanosa.hmm.forward_backward import Occupancy, forward_backward
+from kanosa.hmm.graph import NONE, Graph
+from kanosa.hmm.transitions import Transitions
+from kanosa.hmm.viterbi import Search
+from kanosa.workers import Workers
+
+Kind = TypeVar("Kind", bound=Emissions)
+
+BATCH_FRAMES = 6_000
+"""Enough work to dwarf Python's share, in pieces small enough to keep every thread busy."""
+
+
+class Batch(NamedTuple):
+    """Sequences that share a graph: in speech, takes of one transcript."""
+
+    graph: Graph
+    sequences: Ragged
+
+
+@dataclass(eq=False)
+class Statistics:
+    """All that an update needs. Statistics of different data, for the same parameters, add up."""
+
+    emissions: Floats
+    transitions: Floats
+    log_likelihood: float = 0.0
+    frames: int = 0
+    unfit: int = 0
+    """Sequences that no path fits, and that are therefore in none of the other figures."""
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(**{name: own + vars(other)[name] for name, own in vars(self).items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters(Generic[Kind]):
+    transitions: Transitions
+    emissions: Kind
+
+    def updated(self, statistics: Statistics) -> Self:
+        return type(self)(
+            self.transitions.updated(statistics.transitions),
+            self.emissions.updated(statistics.emissions),
+        )
+
+
+Aligner = Callable[[Graph, Floats, Ragged], Occupancy]
+"""Shares frames out among states, given their scores."""
+
+
+def all_paths(graph: Graph, scores: Floats, sequences: Ragged) -> Occupancy:
+    """Baum-Welch: every path counts by its probability."""
+    return forward_backward(graph, scores, sequences.offsets)
+
+
+def best_path(graph: Graph, scores: Floats, sequences: Ragged) -> Occupancy:
+    """Viterbi training: only the best path counts."""
+    every_arc = np.arange(len(graph.target), dtype=np.int32)
+    paths = Search(graph._replace(label=every_arc)).feed(scores, sequences.offsets[1:])
+    arcs = paths.steps.values["label"]
+    nodes = graph.target[arcs]
+    fitted_frames = np.flatnonzero(np.repeat(paths.scores[:, 0] > -np.inf, sequences.lengths))
+    posteriors = np.zeros_like(scores)
+    posteriors[fitted_frames, graph.column[nodes[nodes < len(graph.column)]]] = 1
+    arc_counts = np.bincount(arcs, minlength=len(every_arc)).astype(float)
+    return Occupancy(paths.scores[:, 0], posteriors, arc_counts)
+
+
+def accumulate(
+    parameters: Parameters[Kind],
+    batches: Sequence[Batch],
+    workers: Workers,
+    aligner: Aligner = all_paths,
+) -> Statistics:
+    transitions, emissions = parameters.transitions, parameters.emissions
+
+    def gather(batch: Batch) -> tuple[Floats, Floats, Sums]:
+        graph, frames = batch.graph.weighted_by(transitions), batch.sequences.values
+        occupancy = aligner(graph, emissions.log_scores(frames, graph.states), batch.sequences)
+        sums = emissions.collect(frames, graph.states, occupancy.posteriors)
+        return occupancy.log_likelihoods, occupancy.arc_counts, sums
+
+    total = Statistics(np.zeros(emissions.statistics_shape), np.zeros(len(transitions.probabilities)))
+    for (log_likelihoods, arc_counts, sums), batch in zip(
+        workers.map(gather, batches), batches, strict=True
+    ):
+        fitted, trainable = log_likelihoods > -np.inf, batch.graph.cell != NONE
+        total.emissions[sums.rows] += sums.values
+        np.add.at(total.transitions, batch.graph.cell[trainable], arc_counts[trainable])
+        total.log_likelihood += float(log_likelihoods[fitted].sum())
+        total.frames += int(batch.sequences.lengths[fitted].sum())
+        total.unfit += int((~fitted).sum())
+    return total
+
+
+def reestimate(
+    parameters: Parameters[Kind],
+    batches: Sequence[Batch],
+    workers: Workers,
+    passes: int,
+    tolerance: float = -np.inf,
+    aligner: Aligner = all_paths,
+) -> Iterator[tuple[Parameters[Kind], Statistics]]:
+    """Yield each pass's new parameters, with the statistics that they came from.
+
+    Stops early once a pass gains less than `tolerance` in log likelihood a frame.
+    """
+    previous = -np.inf
+    for _ in range(passes):
+        statistics = accumulate(parameters, batches, workers, aligner)
+        parameters = parameters.updated(statistics)
+        yield parameters, statistics
+        if statistics.log_likelihood - previous < tolerance * statistics.frames:
+            return
+        previous = statistics.log_likelihood

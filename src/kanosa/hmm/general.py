@@ -1,0 +1,228 @@
+"""`HMM`: the textbook model, for any sequences."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.emissions import Discrete, Gaussians
+from kanosa.errors import KanosaError, require
+from kanosa.hmm import em, initial
+from kanosa.hmm import transitions as topologies
+from kanosa.hmm.forward_backward import forward, forward_backward
+from kanosa.hmm.graph import NONE, GraphBuilder
+from kanosa.hmm.transitions import Transitions
+from kanosa.hmm.viterbi import best_paths
+from kanosa.probability import log_of, require_distributions
+from kanosa.workers import Workers, single_threaded_blas
+
+Topology = Literal["ergodic", "left-to-right", "parallel"]
+
+_IMPOSSIBLE = "no path through this model can produce the sequence"
+
+
+class Decoding(NamedTuple):
+    states: Integers
+    log_probability: float
+    """Of this path and the sequence together."""
+
+
+class HMM:
+    """A hidden Markov model in which a sequence may end in any state.
+
+    start: (states,) probabilities of the first state.
+    transitions: (states, states) probabilities; row i is where state i leads. Zeros stay zero.
+    emissions: without them, states are seen directly, and this is a plain Markov chain.
+
+    A sequence is (frames,) symbols or numbers, or (frames, dimension) vectors.
+    """
+
+    def __init__(
+        self,
+        start: ArrayLike,
+        transitions: ArrayLike,
+        emissions: Discrete | Gaussians | None = None,
+    ) -> None:
+        start, transitions = np.asarray(start, dtype=float), np.asarray(transitions, dtype=float)
+        size = start.size
+        require(start.ndim == 1 and size, "start must hold one probability for each state")
+        require(transitions.shape == (size, size), f"transitions must be ({size}, {size})")
+        require_distributions(start, np.array([0, size]), "start probabilities")
+        require_distributions(transitions.ravel(), np.arange(size + 1) * size, "transitions")
+        emissions = emissions or Discrete(np.eye(size))
+        require(emissions.state_count == size, f"the emissions must be for {size} states")
+
+        matrix = np.zeros((size + 2, size + 2))
+        matrix[0, 1:-1], matrix[1:-1, 1:-1] = start, transitions
+        self._adopt(em.Parameters(Transitions.of([matrix]), emissions))
+        self.history: list[float] = []
+        """The training data's log likelihood before each pass of the latest `fit`."""
+
+    def _adopt(self, parameters: em.Parameters[Discrete | Gaussians]) -> None:
+        self._parameters = parameters
+        builder = GraphBuilder(parameters.transitions)
+        nodes = builder.add_model(0, range(parameters.emissions.state_count), between=(0, 0))
+        graph = builder.build(dict.fromkeys(nodes, 0.0))
+        # Label each change of state with the new state.
+        sources = np.repeat(np.arange(len(graph.final)), np.diff(graph.first_arc))
+        labels = np.where(sources == graph.target, NONE, graph.target.astype(np.int32))
+        self._graph = graph._replace(label=labels)
+
+    @classmethod
+    def from_data(
+        cls,
+        sequences: ArrayLike | Sequence[ArrayLike],
+        states: int,
+        emissions: Literal["gaussian", "discrete"] = "gaussian",
+        *,
+        topology: Topology = "ergodic",
+        skips: int = 0,
+        paths: int = 2,
+        gaussians: int = 1,
+        covariance: initial.Covariance = "diagonal",
+        symbols: int | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """A first guess from the data, for `fit` to improve."""
+        require(min(states, gaussians) >= 1, "states and gaussians must be 1 or more")
+        require(skips >= 0, "skips must be 0 or more")
+        require(emissions in ("gaussian", "discrete"), "emissions must be gaussian or discrete")
+        require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
+        data, random = _joined(sequences), np.random.default_rng(seed)
+        owners = None
+        if topology == "ergodic":
+            matrix = topologies.ergodic(states)
+        elif topology == "left-to-right":
+            matrix = topologies.left_to_right(states, skips)
+            owners = initial.owners_along([range(states)], data)
+        elif topology == "parallel":
+            matrix = topologies.parallel(states, paths)
+            owners = initial.owners_along(topologies.parallel_routes(states, paths), data)
+        else:
+            raise KanosaError("topology must be ergodic, left-to-right or parallel")
+        start, moves = matrix[0, 1:-1], matrix[1:-1, 1:-1]
+        moves = moves / moves.sum(axis=1, keepdims=True)
+
+        frames = data.values
+        if emissions == "discrete":
+            symbols = symbols or max(int(frames.max()), 0) + 1
+            return cls(start, moves, initial.initial_table(frames, owners, states, symbols, random))
+        frames = frames.astype(float)
+        if owners is None:
+            owners = initial.owners_by_clustering(frames, states, random)
+        guess = initial.initial_gaussians(frames, owners, states, gaussians, covariance)
+        return cls(start, moves, guess)
+
+    @property
+    def start(self) -> Floats:
+        return self._parameters.transitions.matrix(0)[0, 1:-1]
+
+    @property
+    def transitions(self) -> Floats:
+        return self._parameters.transitions.matrix(0)[1:-1, 1:-1]
+
+    @property
+    def emissions(self) -> Discrete | Gaussians:
+        return self._parameters.emissions
+
+    def score(self, sequence: ArrayLike) -> float:
+        """The log likelihood: -inf if the sequence is impossible."""
+        return forward(self._graph, self._scores(sequence))[1]
+
+    def forward(self, sequence: ArrayLike) -> Floats:
+        """(frames, states): log P(the frames up to and including t, state i at t)."""
+        return forward(self._graph, self._scores(sequence))[0][1:, : len(self._graph.states)]
+
+    def backward(self, sequence: ArrayLike) -> Floats:
+        """(frames, states): log P(the frames after t, given state i at t)."""
+        # This is `forward` with time and arcs reversed, read at a null node before each state.
+        builder, size = GraphBuilder(self._parameters.transitions), len(self._graph.states)
+        emitting = [builder.add_node(state) for state in range(size)]
+        before = [builder.add_node() for _ in range(size)]
+        for state, weights in enumerate(log_of(self.transitions)):
+            builder.add_arc(0, before[state])
+            builder.add_arc(before[state], emitting[state])
+            for later in np.flatnonzero(weights > -np.inf):
+                builder.add_arc(emitting[later], before[state], weights[later])
+        trellis, _ = forward(builder.build({}), self._scores(sequence)[::-1].copy())
+        return trellis[-2::-1, -size:]
+
+    def posteriors(self, sequence: ArrayLike) -> Floats:
+        """(frames, states): P(state i at t, given the whole sequence)."""
+        scores = self._scores(sequence)
+        occupancy = forward_backward(self._graph, scores, np.array([0, len(scores)]))
+        require(occupancy.log_likelihoods[0] > -np.inf, _IMPOSSIBLE)
+        return occupancy.posteriors
+
+    def decode(self, sequence: ArrayLike, beam: float = np.inf) -> Decoding:
+        """The likeliest path. A finite `beam` drops paths that far, in log units, behind the best."""
+        frames = _frames(sequence)
+        with single_threaded_blas:
+            one = Ragged(frames, np.array([0, len(frames)]))
+            paths = best_paths(self._graph, self.emissions, one, beam)
+        require(paths.scores[0, 0] > -np.inf, _IMPOSSIBLE)
+        steps = paths.steps.values
+        states = np.repeat(steps["label"], np.diff(steps["frame"], append=len(frames)))
+        return Decoding(states, float(paths.scores[0, 0]))
+
+    def fit(
+        self,
+        sequences: ArrayLike | Sequence[ArrayLike],
+        passes: int = 100,
+        tolerance: float = 1e-5,
+        method: Literal["baum-welch", "viterbi"] = "baum-welch",
+        jobs: int | None = None,
+    ) -> Self:
+        """Train on a list of sequences, or on one given as an array.
+
+        Stops after `passes`, or once a pass gains less than `tolerance` in log likelihood a frame.
+        """
+        aligners = {"baum-welch": em.all_paths, "viterbi": em.best_path}
+        require(method in aligners, "method must be baum-welch or viterbi")
+        batches = [em.Batch(self._graph, b) for b in _joined(sequences).batches(em.BATCH_FRAMES)]
+        parameters, history = self._parameters, []
+        for parameters, statistics in em.reestimate(  # noqa: B007  The last parameters are kept.
+            self._parameters, batches, Workers(jobs), passes, tolerance, aligners[method]
+        ):
+            require(not statistics.unfit, f"no path can produce {statistics.unfit} of the sequences")
+            history.append(statistics.log_likelihood)
+        self._parameters, self.history = parameters, history
+        self._graph = self._graph.weighted_by(parameters.transitions)
+        return self
+
+    def sample(self, length: int, seed: int | None = None) -> tuple[Array, Integers]:
+        """Draw a sequence, and the states that produced it."""
+        require(length >= 1, "length must be 1 or more")
+        random = np.random.default_rng(seed)
+        cumulative = np.vstack((self.transitions, self.start)).cumsum(axis=1)
+        rows = (cumulative / cumulative[:, -1:]).tolist()
+        state = -1  # The last row: the start.
+        path = np.array([state := bisect(rows[state], draw) for draw in random.random(length)])
+        return self.emissions.sample(path, random), path
+
+    def _scores(self, sequence: ArrayLike) -> Floats:
+        with single_threaded_blas:
+            return self.emissions.log_scores(_frames(sequence), self._graph.states)
+
+
+def _frames(sequence: ArrayLike) -> Array:
+    frames = np.asarray(sequence)
+    require(
+        frames.ndim in (1, 2) and frames.size and frames.dtype.kind in "iuf",
+        "a sequence must be (frames,) or (frames, dimension) numbers, and not empty",
+    )
+    require(np.isfinite(frames).all(), "the sequence holds NaN or infinity")
+    return frames.reshape(len(frames), -1)
+
+
+def _joined(sequences: ArrayLike | Sequence[ArrayLike]) -> Ragged:
+    if isinstance(sequences, Sequence) and len(sequences) and np.ndim(sequences[0]):
+        each = [_frames(sequence) for sequence in sequences]
+    else:
+        array = np.asarray(sequences)
+        each = [_frames(sequence) for sequence in (array if array.ndim == 3 else [array])]
+    require(len({frames.shape[1] for frames in each}) == 1, "sequences differ in dimension")
+    return Ragged.of(each)

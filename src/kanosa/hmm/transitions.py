@@ -1,0 +1,85 @@
+"""Transition matrices, and the usual topologies.
+
+The matrix of a model with n emitting states is (n + 2, n + 2). Its first row is the non-emitting
+entry and its last column the non-emitting exit; a value in both lets the model be skipped whole.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kanosa.arrays import Floats, offsets_of
+from kanosa.errors import require
+from kanosa.probability import estimate_distributions, log_of, require_distributions
+
+
+class Transitions:
+    """Matrices stored end to end, so that one index, a *cell*, names any probability in them.
+
+    sizes: each matrix's number of emitting states. The exit's row, all zeros, is not stored.
+    floor: training takes no possible transition below it.
+    """
+
+    def __init__(self, probabilities: Floats, sizes: Sequence[int], floor: float = 1e-30) -> None:
+        self.probabilities = probabilities
+        self.sizes = tuple(sizes)
+        self.floor = floor
+        require(
+            min(sizes, default=0) >= 1
+            and probabilities.shape == (sum((size + 1) * (size + 2) for size in sizes),),
+            "transition matrices must match their numbers of states",
+        )
+        widths = np.array(sizes) + 2
+        self.first_cells = offsets_of(widths * (widths - 1))
+        self._rows = offsets_of(np.repeat(widths, widths - 1))
+        require_distributions(probabilities, self._rows, "transition probabilities")
+        self.log_probabilities = log_of(probabilities.astype(np.float64))
+
+    @classmethod
+    def of(cls, matrices: Sequence[Floats], floor: float = 1e-30) -> "Transitions":
+        cells = np.concatenate([matrix[:-1].ravel() for matrix in matrices])
+        return cls(cells, [len(matrix) - 2 for matrix in matrices], floor)
+
+    def matrix(self, index: int) -> Floats:
+        cells = self.probabilities[self.first_cells[index] : self.first_cells[index + 1]]
+        width = self.sizes[index] + 2
+        return np.append(cells, np.zeros(width)).reshape(width, width)
+
+    def updated(self, counts: Floats) -> "Transitions":
+        estimate = estimate_distributions(counts, self.probabilities, self._rows, self.floor)
+        return Transitions(estimate, self.sizes, self.floor)
+
+
+def ergodic(states: int) -> Floats:
+    """Any state may come first, follow any other, or come last."""
+    allowed = np.zeros((states + 2, states + 2))
+    allowed[:-1, 1:-1] = allowed[1:-1, -1] = 1
+    return _evenly(allowed)
+
+
+def left_to_right(states: int, skips: int = 0) -> Floats:
+    """A state repeats, gives way to the next, or jumps over up to `skips` of them."""
+    allowed = np.sum([np.eye(states + 2, k=step) for step in range(skips + 2)], axis=0)
+    allowed[0], allowed[-1] = np.eye(states + 2)[1], 0
+    return _evenly(allowed)
+
+
+def parallel_routes(states: int, paths: int) -> list[list[int]]:
+    """Paths that share only the first state and the last."""
+    require(1 <= paths <= states - 2, f"{paths} parallel paths need at least {paths + 2} states")
+    middles = np.array_split(np.arange(1, states - 1), paths)
+    return [[0, *middle.tolist(), states - 1] for middle in middles]
+
+
+def parallel(states: int, paths: int = 2) -> Floats:
+    """Left to right, along one of the `parallel_routes`."""
+    allowed = np.diag([0.0, *[1.0] * states, 0.0])
+    for route in parallel_routes(states, paths):
+        stops = np.array([-1, *route, states]) + 1
+        allowed[stops[:-1], stops[1:]] = 1
+    return _evenly(allowed)
+
+
+def _evenly(allowed: Floats) -> Floats:
+    probabilities: Floats = allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+    return probabilities

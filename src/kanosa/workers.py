@@ -1,0 +1,91 @@
+"""Threads that own the cores, and hand results back in order."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from kanosa.errors import require
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a stage, the steps done and the steps in all."""
+
+
+class _SingleThreadedBlas:
+    """The limit holds for the whole process: the first caller in sets it, the last out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._callers == 0:
+                self._limit.enter_context(_blas_libraries().limit(limits=1))
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limit.close()
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    import scipy.linalg.cython_blas  # noqa: F401  Kernels call SciPy's BLAS, so it must be loaded.
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """Runs a function over items on `jobs` threads: by default, one a core."""
+
+    def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
+        require(jobs is None or jobs >= 1, f"jobs must be 1 or more, not {jobs}")
+        self.jobs = jobs or _usable_cores()
+        self.progress: Progress = progress or (lambda stage, done, total: None)
+
+    def map(
+        self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""
+    ) -> Iterator[Outcome]:
+        """Outcomes in the order of `items`, so that sums never depend on the number of jobs."""
+        threaded = self.jobs > 1 and len(items) > 1
+        outcomes = self._on_threads(function, items) if threaded else map(function, items)
+        with single_threaded_blas:
+            for done, outcome in enumerate(outcomes, 1):
+                if stage:
+                    self.progress(stage, done, len(items))
+                yield outcome
+
+    def _on_threads(
+        self, function: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[Outcome]:
+        pool = ThreadPoolExecutor(self.jobs)
+        pending: deque[Future[Outcome]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 4 * self.jobs:  # Finished outcomes must not pile up in memory.
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

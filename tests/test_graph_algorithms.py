@@ -1,0 +1,151 @@
+"""Forward-backward and the search, against walking every path of small random graphs."""
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from kanosa.arrays import Ragged, offsets_of
+from kanosa.errors import KanosaError
+from kanosa.hmm import em
+from kanosa.hmm.forward_backward import forward_backward
+from kanosa.hmm.graph import NONE, GraphBuilder
+from kanosa.hmm.transitions import Transitions, left_to_right
+from kanosa.hmm.viterbi import Search
+
+STATES = 3
+
+
+class RandomNetwork:
+    """Null nodes, shared states, parallel arcs and several finals. An arc's label is its number."""
+
+    def __init__(self, seed, dense=False):
+        random = np.random.default_rng(seed)
+        self.states = [NONE, *random.permutation([0, 1, 2, 1] + [NONE, NONE] * (not dense))]
+        nodes = range(len(self.states))
+        if dense:
+            pairs = [(source, target) for source in nodes for target in nodes[1:]]
+        else:
+            pairs = [(0, 1), (0, 2), *random.integers((0, 1), len(nodes), (16, 2)).tolist()]
+        self.arcs = [
+            (source, target, random.normal())
+            for source, target in pairs
+            if source > target or source == 0 or self.states[target] != NONE or self.states[source] != NONE
+        ]
+        self.finals = {int(node): random.normal() for node in random.permutation(nodes)[:4]}
+
+        builder = GraphBuilder(Transitions.of([left_to_right(1)]))
+        for state in self.states[1:]:
+            builder.add_node(state)
+        for label, arc in enumerate(self.arcs):
+            builder.add_arc(*arc, label)
+        self.graph = builder.build(self.finals)
+        assert self.graph.dense == dense
+
+    def paths(self, scores, node=0):
+        """Every (log probability, arcs, states, last node) that takes exactly these frames."""
+        if not len(scores) and node in self.finals:
+            yield self.finals[node], [], [], node
+        for label, (source, target, weight) in enumerate(self.arcs):
+            emits = [] if self.states[target] == NONE else [self.states[target]]
+            if source == node and len(scores) >= len(emits):
+                gain = weight + sum(scores[0, state] for state in emits)
+                for total, arcs, states, last in self.paths(scores[len(emits) :], target):
+                    yield gain + total, [label, *arcs], emits + states, last
+
+
+CASES = [(seed, dense, spread) for seed in range(12) for dense in (False, True) for spread in (1, 900)]
+
+
+@pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
+def test_forward_backward_sums_over_every_path(seed, dense, spread):
+    network = RandomNetwork(seed, dense)
+    lengths = [4, 0, 1, 3]
+    scores = np.random.default_rng(seed).normal(0, spread, (sum(lengths), STATES))
+    offsets = offsets_of(lengths)
+    found = forward_backward(network.graph, scores, offsets)
+
+    posteriors, counts = np.zeros_like(scores), np.zeros(len(network.arcs))
+    for index, own_scores in enumerate(Ragged(scores, offsets)):
+        paths = list(network.paths(own_scores))
+        total = logsumexp([path[0] for path in paths]) if paths else -np.inf
+        assert found.log_likelihoods[index] == pytest.approx(total, rel=1e-12)
+        for log_probability, arcs, states, _ in paths:
+            np.add.at(counts, arcs, np.exp(log_probability - total))
+            posteriors[offsets[index] + np.arange(len(states)), states] += np.exp(log_probability - total)
+    np.testing.assert_allclose(found.posteriors, posteriors, atol=1e-9)
+    np.testing.assert_allclose(found.arc_counts, counts[network.graph.label], atol=1e-9)
+
+
+@pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
+def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread):
+    network = RandomNetwork(seed, dense)
+    scores = np.random.default_rng(seed).normal(0, spread, (4, STATES))
+    found = Search(network.graph, count=5).feed(scores, np.array([4]))
+
+    best_into = {last: (total, arcs) for total, arcs, _, last in sorted(network.paths(scores))}
+    expected = sorted(best_into.values(), reverse=True)
+    totals = [total for total, _ in expected] + [-np.inf] * (5 - len(expected))
+    np.testing.assert_allclose(found.scores[0], totals)
+    for steps, (_, arcs) in zip(found.steps, expected, strict=False):
+        assert sorted(steps["label"]) == sorted(arcs)  # Loops may tie in another order.
+        emits = [network.states[network.arcs[arc][1]] != NONE for arc in steps["label"]]
+        assert steps["frame"].tolist() == offsets_of(emits)[:-1].tolist()
+
+
+@pytest.mark.parametrize(("seed", "dense"), [(1, False), (2, False), (3, True)])
+def test_search_is_the_same_in_blocks_of_any_size(seed, dense):
+    network, random = RandomNetwork(seed, dense), np.random.default_rng(seed)
+    scores = random.normal(0, 3, (30_000, STATES))  # Long enough to fill and tidy the trail.
+    whole = Search(network.graph).feed(scores, np.array([len(scores)]))
+
+    search = Search(network.graph)
+    for block in np.split(scores, np.sort(random.integers(0, len(scores), 200))):
+        search.feed(block, np.array([], int))
+    pieces = search.feed(scores[:0], np.array([0]))
+    assert pieces.scores == whole.scores > -np.inf
+    assert pieces.steps[0]["label"].tolist() == whole.steps[0]["label"].tolist()
+
+    arcs = [network.arcs[label] for label in whole.steps[0]["label"]]
+    assert [arc[0] for arc in arcs] == [0] + [arc[1] for arc in arcs[:-1]]
+    states = [network.states[arc[1]] for arc in arcs if network.states[arc[1]] != NONE]
+    total = sum(arc[2] for arc in arcs) + scores[np.arange(len(scores)), states].sum()
+    assert whole.scores[0, 0] == pytest.approx(total + network.finals[arcs[-1][1]])
+
+
+def test_a_beam_drops_a_path_that_falls_behind():
+    builder = GraphBuilder(Transitions.of([left_to_right(1)]))
+    ends = [builder.add_node(), builder.add_node()]
+    for state, end in enumerate(ends):
+        builder.add_model(0, [state], (0, end), label=state)
+    graph = builder.build(dict.fromkeys(ends, 0.0))
+    scores = np.array([[0.0, -10.0], [-30.0, 0.0]])
+    winners = [Search(graph, beam).feed(scores, np.array([2])).steps[0]["label"] for beam in (11, 9)]
+    assert np.concatenate(winners).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("aligner", [em.all_paths, em.best_path])
+def test_a_skippable_model_with_a_shared_matrix_gathers_its_counts(aligner):
+    skippable = np.array([[0, 0.5, 0.5], [0, 0, 1], [0, 0, 0]])
+    transitions = Transitions.of([skippable])
+    builder = GraphBuilder(transitions)
+    middle, end = builder.add_node(), builder.add_node()
+    builder.add_model(0, [0], (0, middle))
+    builder.add_model(0, [1], (middle, end))
+    graph = builder.build({end: 0.0})
+
+    lengths = [1, 3, 2]  # Three frames are one too many.
+    scores = np.array([[-500.0, 0.0]] * sum(lengths))
+    found = aligner(graph, scores, Ragged(scores, offsets_of(lengths)))
+    assert np.isfinite(found.log_likelihoods).tolist() == [True, False, True]
+    np.testing.assert_allclose(found.posteriors, [[0, 1], *[[0, 0]] * 3, [1, 0], [0, 1]], atol=1e-12)
+    counts = np.bincount(graph.cell, found.arc_counts, minlength=6)
+    np.testing.assert_allclose(transitions.updated(counts).matrix(0)[0], [0, 3 / 4, 1 / 4])
+
+
+def test_a_loop_of_null_nodes_is_refused():
+    builder = GraphBuilder(Transitions.of([left_to_right(1)]))
+    first, second = builder.add_node(), builder.add_node()
+    builder.add_arc(first, second)
+    builder.add_arc(second, first)
+    with pytest.raises(KanosaError, match="loop that can match nothing"):
+        builder.build({first: 0.0})
