@@ -1,28 +1,18 @@
 """Where the benchmarks find their corpora, and the corpora that they derive from them."""
 
-import csv
 import os
-from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES, write_take
+from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES, write_manifest, write_take
 
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("KANOSA_DATA", PROJECT.parent / "shared")).resolve()
 FSDD = DATA / "corpora" / "fsdd"
 DERIVED = PROJECT / "build" / "benchmarks"
-
-
-def write_manifest(path: Path, rows: Iterable[Sequence[object]]) -> Path:
-    """Write rows of (audio, text, speaker)."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("audio", "text", "speaker"), *rows])
-    return path
 
 
 def an4_as_wav() -> list[Path]:

@@ -1,7 +1,9 @@
 """Synthetic Marathi takes from espeak-ng, each with its own pitch, speed and light noise."""
 
+import csv
 import io
 import subprocess
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,4 +38,14 @@ def write_take(path: Path, word: str, voice: str, seed: list[int]) -> None:
     take = np.pad(speech, random.integers(RATE // 10, RATE // 4, size=2))
     noise_level = speech.std() * 10 ** (-random.uniform(25, 35) / 20)
     path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, take + random.normal(0, noise_level, len(take)), RATE)
+    container, codec = ("OGG", "OPUS") if path.suffix == ".opus" else (None, None)
+    take += random.normal(0, noise_level, len(take))
+    soundfile.write(path, take, RATE, subtype=codec, format=container)
+
+
+def write_manifest(path: Path, rows: Iterable[Sequence[object]]) -> Path:
+    """Write rows of (audio, text, speaker)."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([("audio", "text", "speaker"), *rows])
+    return path

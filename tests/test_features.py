@@ -13,9 +13,9 @@ C0 = {"c0": True}
 HTK_CASES = {
     "kinds/MFCC": {},
     "kinds/MFCC_E_D_A": {"energy": True, "delta_windows": (2, 2)},
-    "kinds/MFCC_0_D_A_Z": C0 | {"delta_windows": (2, 2), "normalise_mean": True},
+    "kinds/MFCC_0_D_A_Z": C0 | {"delta_windows": (2, 2), "mean_removal": 1},
     "kinds/MFCC_0_D_A_T": C0 | {"delta_windows": (2, 2, 2)},
-    "kinds/MFCC_E_Z": {"energy": True, "normalise_mean": True},
+    "kinds/MFCC_E_Z": {"energy": True, "mean_removal": 1},
     "kinds/MFCC_E_0": C0 | {"energy": True},
     "kinds/FBANK": {"kind": "fbank"},
     "kinds/MELSPEC": {"kind": "melspec"},
@@ -39,7 +39,9 @@ def assert_matches_htk(audio, expected, settings):
     front_end = FrontEnd(sound.rate, **BARE | settings)
     frames = front_end(Ragged.of([sound.samples]))[0]
     reference = np.frombuffer(content, ">f4", offset=12).reshape(count, front_end.dimension)
-    np.testing.assert_allclose(frames, reference, atol=1e-3, rtol=1e-4 * (front_end.kind == "melspec"))
+    np.testing.assert_allclose(
+        frames, reference, atol=1e-3, rtol=1e-4 * (front_end.kind == "melspec")
+    )
 
 
 @pytest.mark.parametrize("case", HTK_CASES)
@@ -65,7 +67,7 @@ def test_a_recording_has_the_same_features_alone_and_in_a_batch(seed):
     random = np.random.default_rng(seed)
     lengths = random.permutation([0, 199, 200, 280, 360, *random.integers(500, 60_000, 4)])
     recordings = [random.normal(0, random.uniform(0.001, 0.3), length) for length in lengths]
-    front_end = FrontEnd(8000, normalise_mean=True)
+    front_end = FrontEnd(8000, mean_removal=1)
     together = front_end(Ragged.of(recordings))
     assert together.lengths.tolist() == [max((length - 200) // 80 + 1, 0) for length in lengths]
     for samples, frames in zip(recordings, together, strict=True):
@@ -74,7 +76,7 @@ def test_a_recording_has_the_same_features_alone_and_in_a_batch(seed):
 
 def test_mean_and_variance_normalisation():
     noise = np.random.default_rng(0).normal(0, 0.1, 16_000)
-    front_end = FrontEnd(16_000, c0=True, energy=False, normalise_mean=True, normalise_variance=True)
+    front_end = FrontEnd(16_000, c0=True, energy=False, mean_removal=1, normalise_variance=True)
     frames = front_end(Ragged.of([noise]))[0]
     assert frames.shape == (98, 39)
     np.testing.assert_allclose(frames[:, :13].mean(axis=0), 0, atol=1e-4)
@@ -82,7 +84,7 @@ def test_mean_and_variance_normalisation():
 
 
 def test_digital_silence_gives_finite_features():
-    front_end = FrontEnd(8000, normalise_mean=True, normalise_variance=True)
+    front_end = FrontEnd(8000, mean_removal=1, normalise_variance=True)
     assert np.isfinite(front_end(Ragged.of([np.zeros(800)])).values).all()
 
 

@@ -29,7 +29,10 @@ class RandomNetwork:
         self.arcs = [
             (source, target, random.normal())
             for source, target in pairs
-            if source > target or source == 0 or self.states[target] != NONE or self.states[source] != NONE
+            if source > target
+            or source == 0
+            or self.states[target] != NONE
+            or self.states[source] != NONE
         ]
         self.finals = {int(node): random.normal() for node in random.permutation(nodes)[:4]}
 
@@ -53,7 +56,9 @@ class RandomNetwork:
                     yield gain + total, [label, *arcs], emits + states, last
 
 
-CASES = [(seed, dense, spread) for seed in range(12) for dense in (False, True) for spread in (1, 900)]
+CASES = [
+    (seed, dense, spread) for seed in range(12) for dense in (False, True) for spread in (1, 900)
+]
 
 
 @pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
@@ -71,7 +76,9 @@ def test_forward_backward_sums_over_every_path(seed, dense, spread):
         assert found.log_likelihoods[index] == pytest.approx(total, rel=1e-12)
         for log_probability, arcs, states, _ in paths:
             np.add.at(counts, arcs, np.exp(log_probability - total))
-            posteriors[offsets[index] + np.arange(len(states)), states] += np.exp(log_probability - total)
+            posteriors[offsets[index] + np.arange(len(states)), states] += np.exp(
+                log_probability - total
+            )
     np.testing.assert_allclose(found.posteriors, posteriors, atol=1e-9)
     np.testing.assert_allclose(found.arc_counts, counts[network.graph.label], atol=1e-9)
 
@@ -119,7 +126,9 @@ def test_a_beam_drops_a_path_that_falls_behind():
         builder.add_model(0, [state], (0, end), label=state)
     graph = builder.build(dict.fromkeys(ends, 0.0))
     scores = np.array([[0.0, -10.0], [-30.0, 0.0]])
-    winners = [Search(graph, beam).feed(scores, np.array([2])).steps[0]["label"] for beam in (11, 9)]
+    winners = [
+        Search(graph, beam).feed(scores, np.array([2])).steps[0]["label"] for beam in (11, 9)
+    ]
     assert np.concatenate(winners).tolist() == [1, 0]
 
 
@@ -137,7 +146,9 @@ def test_a_skippable_model_with_a_shared_matrix_gathers_its_counts(aligner):
     scores = np.array([[-500.0, 0.0]] * sum(lengths))
     found = aligner(graph, scores, Ragged(scores, offsets_of(lengths)))
     assert np.isfinite(found.log_likelihoods).tolist() == [True, False, True]
-    np.testing.assert_allclose(found.posteriors, [[0, 1], *[[0, 0]] * 3, [1, 0], [0, 1]], atol=1e-12)
+    np.testing.assert_allclose(
+        found.posteriors, [[0, 1], *[[0, 0]] * 3, [1, 0], [0, 1]], atol=1e-12
+    )
     counts = np.bincount(graph.cell, found.arc_counts, minlength=6)
     np.testing.assert_allclose(transitions.updated(counts).matrix(0)[0], [0, 3 / 4, 1 / 4])
 

@@ -50,7 +50,9 @@ def test_inference_equals_enumeration(seed, banded):
     model, _ = random_pair("discrete", seed, banded, states=3)
     symbols, _ = model.sample(5, seed)
     paths = np.array(list(product(range(3), repeat=5)))
-    moves = np.column_stack((model.start[paths[:, 0]], model.transitions[paths[:, :-1], paths[:, 1:]]))
+    moves = np.column_stack(
+        (model.start[paths[:, 0]], model.transitions[paths[:, :-1], paths[:, 1:]])
+    )
     factors = moves * model.emissions.probabilities[paths, symbols]
     joint = factors.prod(axis=1)
 
@@ -60,7 +62,9 @@ def test_inference_equals_enumeration(seed, banded):
     forward, backward = np.exp(model.forward(symbols)), np.exp(model.backward(symbols))
     for t, state in product(range(5), range(3)):
         through = paths[:, t] == state
-        assert model.posteriors(symbols)[t, state] == pytest.approx(joint[through].sum() / joint.sum())
+        assert model.posteriors(symbols)[t, state] == pytest.approx(
+            joint[through].sum() / joint.sum()
+        )
         before, after = factors[through, : t + 1], factors[through, t + 1 :]
         assert forward[t, state] == pytest.approx(before.prod(axis=1).sum() / 3 ** (4 - t))
         assert backward[t, state] == pytest.approx(after.prod(axis=1).sum() / 3**t)
@@ -107,7 +111,9 @@ def guess(kind, sequences, states, **options):
     if kind == "discrete":
         return HMM.from_data(sequences, states, "discrete", **options)
     gaussians = 3 if "mixture" in kind else 1
-    return HMM.from_data(sequences, states, gaussians=gaussians, covariance=kind.split()[0], **options)
+    return HMM.from_data(
+        sequences, states, gaussians=gaussians, covariance=kind.split()[0], **options
+    )
 
 
 def assert_never_falls(history):
@@ -118,7 +124,12 @@ def assert_never_falls(history):
 @pytest.mark.parametrize("method", ["baum-welch", "viterbi"])
 @pytest.mark.parametrize(
     "shape",
-    [{}, {"topology": "left-to-right"}, {"topology": "left-to-right", "skips": 1}, {"topology": "parallel"}],
+    [
+        {},
+        {"topology": "left-to-right"},
+        {"topology": "left-to-right", "skips": 1},
+        {"topology": "parallel"},
+    ],
 )
 @pytest.mark.parametrize("kind", KINDS)
 def test_likelihood_never_falls_and_zeros_stay(kind, shape, method):
@@ -139,7 +150,13 @@ def test_topologies():
 
     assert possible(2) == ["11", "11", "11"]
     assert possible(3, topology="left-to-right") == ["100", "110", "011", "001"]
-    assert possible(4, topology="left-to-right", skips=1) == ["1000", "1110", "0111", "0011", "0001"]
+    assert possible(4, topology="left-to-right", skips=1) == [
+        "1000",
+        "1110",
+        "0111",
+        "0011",
+        "0001",
+    ]
     assert possible(4, topology="parallel") == ["1000", "1110", "0101", "0011", "0001"]
 
 

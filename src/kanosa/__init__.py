@@ -1,1 +1,45 @@
+"""Small speech recognisers from hidden Markov models, in any language, on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kanosa.errors import KanosaError
+
+if TYPE_CHECKING:
+    from kanosa import hmm
+    from kanosa.api import Recognizer, load, train
+    from kanosa.corpus.checks import check
+    from kanosa.evaluation.protocols import crossvalidate, evaluate
+    from kanosa.search.results import Result
+
 __version__ = "0.1.0"
+__all__ = [
+    "KanosaError",
+    "Recognizer",
+    "Result",
+    "check",
+    "crossvalidate",
+    "evaluate",
+    "hmm",
+    "load",
+    "train",
+]
+
+# Imported on first use, so that `kanosa --help` does not wait for Numba.
+_HOMES = {
+    "Recognizer": "api",
+    "Result": "search.results",
+    "check": "corpus.checks",
+    "crossvalidate": "evaluation.protocols",
+    "evaluate": "evaluation.protocols",
+    "load": "api",
+    "train": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "hmm":
+        return import_module("kanosa.hmm")
+    if name in _HOMES:
+        return getattr(import_module(f"kanosa.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'kanosa' has no attribute {name!r}")

@@ -18,6 +18,11 @@ def offsets_of(sizes: ArrayLike) -> Integers:
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
 
 
+def positions(sizes: Integers) -> Integers:
+    """`range(size)` for each size, joined."""
+    return ranges(np.zeros_like(sizes), sizes)
+
+
 def ranges(starts: Integers, sizes: Integers) -> Integers:
     """`range(start, start + size)` for each pair, joined."""
     offsets = offsets_of(sizes)
@@ -47,6 +52,11 @@ class Ragged:
     def of(cls, sequences: Sequence[Array]) -> Self:
         return cls(np.concatenate(sequences), offsets_of([len(each) for each in sequences]))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Ragged"]) -> Self:
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
+
     @property
     def lengths(self) -> Integers:
         return self.offsets[1:] - self.offsets[:-1]
@@ -63,10 +73,24 @@ class Ragged:
     def with_values(self, values: Array) -> "Ragged":
         return Ragged(values, self.offsets)
 
+    def stretched_to(self, least: int) -> "Ragged":
+        """Repeat rows evenly in each sequence that has fewer than `least`. None may be empty."""
+        if self.lengths.min() >= least:
+            return self
+        lengths = np.maximum(self.lengths, least)
+        old, new, starts = (
+            np.repeat(a, lengths) for a in (self.lengths, lengths, self.offsets[:-1])
+        )
+        rows = starts + positions(lengths) * old // new
+        return Ragged(self.values.take(rows, axis=0), offsets_of(lengths))
+
     def batches(self, budget: int) -> list["Ragged"]:
         """Views of consecutive sequences, each holding about `budget` values."""
-        cuts = (
-            self.offsets[run.start : run.stop + 1]
-            for run in runs_within(self.lengths.tolist(), budget)
-        )
-        return [Ragged(self.values[cut[0] : cut[-1]], cut - cut[0]) for cut in cuts]
+        return [
+            self.part(run.start, run.stop) for run in runs_within(self.lengths.tolist(), budget)
+        ]
+
+    def part(self, start: int, stop: int) -> "Ragged":
+        """A view of the sequences from `start` up to `stop`."""
+        cuts = self.offsets[start : stop + 1]
+        return Ragged(self.values[cuts[0] : cuts[-1]], cuts - cuts[0])

@@ -1,6 +1,7 @@
 """The one exception that means "your input is wrong", as opposed to "Kanosa is"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class KanosaError(ValueError):
@@ -18,3 +19,13 @@ def refuse_all(problems: Sequence[str], summary: str) -> None:
         raise KanosaError(problems[0])
     if problems:
         raise KanosaError("\n  ".join([f"{len(problems)} {summary}:", *problems]))
+
+
+@contextmanager
+def naming(culprit: object) -> Iterator[None]:
+    """Put the name of the file at fault before any KanosaError raised inside."""
+    try:
+        yield
+    except KanosaError as error:
+        error.args = (f"{culprit}: {error}",)
+        raise

@@ -30,3 +30,15 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise KanosaError(f"{path}: cannot be written: {error.strerror}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_replaceable(path: Path, *suffixes: str) -> None:
+    """A slip of the hand must not put a model or a report in place of a manifest or a recording."""
+    require_writable(path)
+    require(
+        path.suffix.lower() in suffixes
+        or not path.exists()
+        or path.is_file()
+        and not path.stat().st_size,
+        f"{path}: exists and does not end in {suffixes[0]}, so it is left as it is; choose another name",
+    )

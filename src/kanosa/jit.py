@@ -30,4 +30,7 @@ def borrowing_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A step of a kernel, for which a call would cost as much as the work. It makes no array."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS))
+    return cast(
+        Function,
+        numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS),
+    )

@@ -55,6 +55,11 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def chunks(items: Sequence[Item], size: int = 64) -> list[Sequence[Item]]:
+    """A word is too little work to pay for Python's share, so recordings travel in groups."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
 class Workers:
     """Runs a function over items on `jobs` threads: by default, one a core."""
 

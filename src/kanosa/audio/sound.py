@@ -10,10 +10,16 @@ import soxr
 from numpy.typing import ArrayLike
 
 from kanosa.arrays import Floats
-from kanosa.errors import KanosaError, require
+from kanosa.errors import KanosaError, naming, require
 
 MAX_SECONDS = 2 * 3600
 MAX_SAMPLES = 1 << 30
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist"),
+    *(".aif", ".aiff", ".au", ".caf", ".w64", ".rf64"),
+    # These cannot be read, but are recordings all the same, and must not be passed over in silence.
+    *(".m4a", ".aac", ".mp4", ".webm", ".wma", ".amr", ".3gp", ".raw", ".pcm"),
+)
 _FORMATS = "WAV, FLAC, Ogg, Opus, MP3 or uncompressed NIST SPHERE"
 
 # libsndfile reads what is left of a truncated file, and admits it only in its log.
@@ -34,7 +40,8 @@ class Sound(NamedTuple):
         require(rate >= 1 and rate == int(rate), f"the rate must be a whole number, not {rate}")
         require(array.size, "holds no samples")
         require(
-            array.dtype.kind in "iuf" and (array.ndim == 1 or (array.ndim == 2 and array.shape[1] <= 64)),
+            array.dtype.kind in "iuf"
+            and (array.ndim == 1 or (array.ndim == 2 and array.shape[1] <= 64)),
             "samples must be numbers, shaped (frames,) or (frames, channels)",
         )
         _require_short_enough(len(array), rate)
@@ -52,15 +59,15 @@ class Sound(NamedTuple):
         return len(self.samples) / self.rate
 
     def resampled(self, rate: int) -> "Sound":
-        return self if rate == self.rate else Sound(soxr.resample(self.samples, self.rate, rate), rate)
+        return (
+            self if rate == self.rate else Sound(soxr.resample(self.samples, self.rate, rate), rate)
+        )
 
 
 def read_sound(path: Path, start: float = 0.0, end: float | None = None) -> Sound:
     """Read a file, or the part between two times, with its channels averaged."""
-    try:
+    with naming(path):
         return Sound.of(*_read_samples(path, start, end))
-    except KanosaError as error:
-        raise KanosaError(f"{path}: {error}") from None
 
 
 def _read_samples(path: Path, start: float, end: float | None) -> tuple[Floats, int]:

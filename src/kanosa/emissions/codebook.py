@@ -23,13 +23,17 @@ def kmeans(frames: Floats, count: int, random: np.random.Generator) -> Floats:
     return centres.astype(frames.dtype)
 
 
-def nearest(frames: Floats, codewords: Floats) -> Integers:
-    """The index of each frame's nearest codeword."""
+def closeness(frames: Floats, codewords: Floats) -> Floats:
+    """(frames, codewords): minus half the squared distance, but for a constant in each row."""
     centre = codewords.mean(axis=0)  # Far from the origin, the expanded square loses its digits.
     codewords = codewords - centre
-    closeness = (frames - centre) @ codewords.T
-    closeness -= 0.5 * np.square(codewords).sum(axis=1)
-    indices: Integers = closeness.argmax(axis=1)
+    scores: Floats = (frames - centre) @ codewords.T
+    scores -= 0.5 * np.square(codewords).sum(axis=1)
+    return scores
+
+
+def nearest(frames: Floats, codewords: Floats) -> Integers:
+    indices: Integers = closeness(frames, codewords).argmax(axis=1)
     return indices
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kanosa.arrays import Array, Floats, Integers, offsets_of, ranges
+from kanosa.arrays import Array, Floats, Integers, offsets_of, positions, ranges
 from kanosa.emissions.gaussian_kernels import score_states, sum_terms
 from kanosa.emissions.interface import Sums
 from kanosa.errors import require
@@ -26,6 +26,8 @@ class Gaussians:
     sizes: how many Gaussians each state has: one number for all, or one a state.
     floor: the least variance that training leaves: one number, or one a dimension.
     """
+
+    FIELDS = ("means", "covariances", "weights", "sizes", "floor")
 
     def __init__(
         self,
@@ -78,8 +80,7 @@ class Gaussians:
         require((self.floor > 0).all(), "the variance floor must be positive")
 
     def replace(self, **changes: Any) -> "Gaussians":
-        names = ("means", "covariances", "weights", "sizes", "floor")
-        return Gaussians(**{name: getattr(self, name) for name in names} | changes)
+        return Gaussians(**{name: getattr(self, name) for name in self.FIELDS} | changes)
 
     @cached_property
     def _coefficients(self) -> Floats:
@@ -157,7 +158,7 @@ class Gaussians:
         copies[heaviest_first[ranges(self.offsets[:-1], extra)]] = 2
 
         parents = np.repeat(np.arange(len(owners)), copies)
-        directions = (copies[parents] - 1) * (1 - 2 * ranges(np.zeros_like(copies), copies))
+        directions = (copies[parents] - 1) * (1 - 2 * positions(copies))
         variances = self.covariances.diagonal(axis1=1, axis2=2) if self.full else self.covariances
         steps = _SPLIT_DEVIATIONS * directions[:, None] * np.sqrt(variances[parents])
         return self.replace(

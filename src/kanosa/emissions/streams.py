@@ -35,7 +35,9 @@ class Streams:
 
     def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
         rows, values = [], []
-        for part, first_row, piece in zip(self.parts, self._rows, self._split(frames), strict=False):
+        for part, first_row, piece in zip(
+            self.parts, self._rows, self._split(frames), strict=False
+        ):
             sums = part.collect(piece, states, posteriors)
             padding = self.statistics_shape[1] - part.statistics_shape[1]
             rows.append(sums.rows + first_row)

@@ -1,5 +1,6 @@
 """One front end, whose settings can express HTK's MFCC, FBANK and MELSPEC exactly."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -7,9 +8,15 @@ from typing import Literal
 import numpy as np
 import scipy.fft
 
-from kanosa.arrays import Floats, Integers, Ragged, offsets_of, ranges
+from kanosa.arrays import Floats, Integers, Ragged, offsets_of, positions, ranges
 from kanosa.errors import require
-from kanosa.features.kernels import cut_frames, filter_spectra, with_deltas
+from kanosa.features.kernels import (
+    add_floors,
+    cut_frames,
+    filter_spectra,
+    remove_means,
+    with_deltas,
+)
 from kanosa.features.mel import cepstral_transform, mel_filters
 
 _SAMPLE_SCALE = 32768  # Features are those of 16-bit samples, as in HTK and Kaldi.
@@ -37,6 +44,8 @@ class FrontEnd:
     high_hertz: float | None = None
     whole_period: bool = False
     """Place the filters as if a sample lasted a whole number of 100 ns, as HTK does."""
+    range_decibels: float | None = None
+    """Add a floor this far below the loudest frame, so that faint noise and none look alike."""
 
     cepstra: int = 12
     lifter: float = 22.0
@@ -50,8 +59,11 @@ class FrontEnd:
     energy_scale: float = 0.1
     silence_decibels: float = 50.0
 
-    normalise_mean: bool = False
-    """Over each utterance, for all but the energy."""
+    mean_removal: float = 0.0
+    """The share of each utterance's mean to take from all but the energy. In a single word, the
+    mean tells as much of the word as of the microphone."""
+    mean_of_speech: bool = False
+    """Leave the frames below `silence_decibels` out of that mean."""
     normalise_variance: bool = False
     delta_windows: tuple[int, ...] = (2, 2)
     """Frames to each side, for deltas, delta-deltas and so on."""
@@ -73,6 +85,8 @@ class FrontEnd:
             0 <= self.low_hertz < (self.high_hertz or self.rate / 2) <= self.rate / 2,
             "the band must lie between 0 and half the rate",
         )
+        require(0 <= self.mean_removal <= 1, "the share of the mean to remove must be 0 to 1")
+        require(self.silence_decibels >= 0, "silence must lie below the peak")
         require(all(1 <= w <= 100 for w in self.delta_windows), "delta windows must be 1 to 100")
 
     @property
@@ -97,22 +111,30 @@ class FrontEnd:
         counts = np.maximum((recordings.lengths - self.window_samples) // self.shift_samples + 1, 0)
         offsets = offsets_of(counts)
         starts = np.repeat(recordings.offsets[:-1], counts)
-        starts += ranges(np.zeros_like(counts), counts) * self.shift_samples
+        starts += positions(counts) * self.shift_samples
         statics, energies = self._analyse(recordings.values, starts)
+        energies = np.log(energies, out=np.full_like(energies, _LOG_OF_NOTHING), where=energies > 0)
+        below_peak = _over_utterances(np.maximum, energies, counts) - energies
+        silence = self.silence_decibels / 10 * math.log(10)
 
+        if self.range_decibels is not None:
+            add_floors(statics, offsets, 10 ** (-self.range_decibels / (10 if self.power else 20)))
         if self.kind != "melspec":
             statics = np.log(np.maximum(statics, 1, out=statics), out=statics)
         if self.kind == "mfcc":
-            statics = statics @ self._cepstral_transform
-        if self.normalise_mean:
-            statics -= _utterance_means(statics, counts)
+            statics = statics @ self.cepstral_transform
+        if self.mean_removal:
+            counted = below_peak <= (silence if self.mean_of_speech else np.inf)
+            remove_means(statics, offsets, counted, float(self.mean_removal))
+        if self.normalise_energy:
+            energies = 1 - self.energy_scale * np.minimum(below_peak, silence)
         if self.energy:
-            statics = np.column_stack((statics, self._log_energies(energies, counts)))
+            statics = np.column_stack((statics, energies))
         windows = np.array(self.delta_windows, dtype=np.int64)
         frames = with_deltas(statics, offsets, windows, self.simple_deltas)
         if self.normalise_variance:
-            deviations = frames - _utterance_means(frames, counts)
-            frames /= np.sqrt(np.maximum(_utterance_means(deviations**2, counts), 1e-10))
+            for utterance in Ragged(frames, np.unique(offsets)):
+                utterance /= np.maximum(utterance.std(axis=0), 1e-5)
         return Ragged(frames, offsets)
 
     def _analyse(self, samples: Floats, starts: Integers) -> tuple[Floats, Floats]:
@@ -129,14 +151,6 @@ class FrontEnd:
             cut_frames(samples, starts[rows], *shaping, frames, energies[rows])
             filter_spectra(scipy.fft.rfft(frames), self.power, self._filters, outputs[rows])
         return outputs, energies[:, 0] * _SAMPLE_SCALE**2 if self.raw_energy else energies[:, 1]
-
-    def _log_energies(self, energies: Floats, counts: Integers) -> Floats:
-        logs = np.log(energies, out=np.full_like(energies, _LOG_OF_NOTHING), where=energies > 0)
-        if not self.normalise_energy:
-            return logs
-        below_peak = _over_utterances(np.maximum, logs, counts) - logs
-        deepest = self.silence_decibels / 10 * float(np.log(10))
-        return 1 - self.energy_scale * np.minimum(below_peak, deepest)
 
     @property
     def _fft_size(self) -> int:
@@ -155,7 +169,7 @@ class FrontEnd:
         return np.ascontiguousarray(filters.T, np.float32)
 
     @cached_property
-    def _cepstral_transform(self) -> Floats:
+    def cepstral_transform(self) -> Floats:
         transform = cepstral_transform(self.channels, self.cepstra, self.lifter, self.c0)
         return transform.astype(np.float32)
 
@@ -164,8 +178,3 @@ def _over_utterances(reduction: np.ufunc, values: Floats, counts: Integers) -> F
     """Reduce each utterance's rows, and repeat the outcome for every one of them."""
     counts = counts[counts > 0]
     return np.repeat(reduction.reduceat(values, offsets_of(counts)[:-1]), counts, axis=0)
-
-
-def _utterance_means(values: Floats, counts: Integers) -> Floats:
-    sums = _over_utterances(np.add, values.astype(float), counts)
-    return (sums / np.repeat(counts, counts)[:, None]).astype(np.float32)

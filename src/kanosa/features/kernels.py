@@ -48,6 +48,34 @@ def filter_spectra(spectra: Array, power: bool, filters: Floats, outputs: Floats
 
 
 @kernel
+def add_floors(outputs: Floats, offsets: Integers, share: float) -> None:
+    """Add to each sequence a share of its loudest frame's root mean square."""
+    for index in range(len(offsets) - 1):
+        own, loudest = outputs[offsets[index] : offsets[index + 1]], 0.0
+        for frame in own:
+            loudest = max(loudest, _energy(frame))
+        floor, flat = np.float32(share * np.sqrt(loudest / outputs.shape[1])), own.reshape(-1)
+        for i in range(len(flat)):
+            flat[i] += floor
+
+
+@kernel
+def remove_means(statics: Floats, offsets: Integers, counted: Array, share: float) -> None:
+    """Take from each sequence a share of the mean of its `counted` frames."""
+    size = statics.shape[1]
+    for index in range(len(offsets) - 1):
+        frames, total, count = range(offsets[index], offsets[index + 1]), np.zeros(size), 0
+        for frame in frames:
+            if counted[frame]:
+                count += 1
+                for i in range(size):
+                    total[i] += statics[frame, i]
+        for frame in frames:
+            for i in range(size):
+                statics[frame, i] -= share / count * total[i]
+
+
+@kernel
 def with_deltas(statics: Floats, offsets: Integers, windows: Integers, simple: bool) -> Floats:
     """Append one order of deltas for each window. A sequence's edge frames repeat beyond it."""
     size = statics.shape[1]

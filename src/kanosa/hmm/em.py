@@ -14,7 +14,7 @@ from kanosa.hmm.transitions import Transitions
 from kanosa.hmm.viterbi import Search
 from kanosa.workers import Workers
 
-Kind = TypeVar("Kind", bound=Emissions)
+Kind = TypeVar("Kind", bound=Emissions, covariant=True)
 
 BATCH_FRAMES = 6_000
 """Enough work to dwarf Python's share, in pieces small enough to keep every thread busy."""
@@ -90,7 +90,9 @@ def accumulate(
         sums = emissions.collect(frames, graph.states, occupancy.posteriors)
         return occupancy.log_likelihoods, occupancy.arc_counts, sums
 
-    total = Statistics(np.zeros(emissions.statistics_shape), np.zeros(len(transitions.probabilities)))
+    total = Statistics(
+        np.zeros(emissions.statistics_shape), np.zeros(len(transitions.probabilities))
+    )
     for (log_likelihoods, arc_counts, sums), batch in zip(
         workers.map(gather, batches), batches, strict=True
     ):

@@ -187,7 +187,9 @@ class HMM:
         for parameters, statistics in em.reestimate(  # noqa: B007  The last parameters are kept.
             self._parameters, batches, Workers(jobs), passes, tolerance, aligners[method]
         ):
-            require(not statistics.unfit, f"no path can produce {statistics.unfit} of the sequences")
+            require(
+                not statistics.unfit, f"no path can produce {statistics.unfit} of the sequences"
+            )
             history.append(statistics.log_likelihood)
         self._parameters, self.history = parameters, history
         self._graph = self._graph.weighted_by(parameters.transitions)

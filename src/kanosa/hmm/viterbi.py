@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Array, Floats, Integers, Ragged, offsets_of
+from kanosa.arrays import Array, Floats, Integers, Ragged
 from kanosa.emissions import Emissions
 from kanosa.errors import require
 from kanosa.hmm.graph import NONE, Graph
@@ -92,9 +92,8 @@ def best_paths(
         ends = ends[ending:]
     if len(found) == 1:
         return found[0]
-    steps = np.concatenate([paths.steps.values for paths in found])
-    offsets = offsets_of(np.concatenate([paths.steps.lengths for paths in found]))
-    return Paths(np.concatenate([paths.scores for paths in found]), Ragged(steps, offsets))
+    totals, steps = zip(*found, strict=True)
+    return Paths(np.concatenate(totals), Ragged.joined(steps))
 
 
 @kernel

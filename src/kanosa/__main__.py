@@ -1,0 +1,3 @@
+from kanosa.cli import main
+
+main()

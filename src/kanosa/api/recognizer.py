@@ -1,0 +1,94 @@
+"""The object that `train` and `load` return."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kanosa.arrays import Ragged
+from kanosa.audio.clips import Clip, NoSpeechError, clip_word
+from kanosa.audio.sound import Sound
+from kanosa.corpus import Recording
+from kanosa.errors import KanosaError, require
+from kanosa.files import PathLike
+from kanosa.model.model import Model
+from kanosa.model.storage import save_model
+from kanosa.search.isolated import WordSearch
+from kanosa.search.results import Result
+from kanosa.workers import Progress, Workers, chunks
+
+Audio = PathLike | tuple[ArrayLike, int] | Recording
+"""A file, or samples with their rate."""
+
+
+class Recognizer:
+    """A trained model. One recogniser may serve many threads at once."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @property
+    def words(self) -> list[str]:
+        return list(self.model.takes)
+
+    @property
+    def takes(self) -> Mapping[str, int]:
+        """How many recordings taught each word."""
+        return self.model.takes
+
+    @property
+    def rate(self) -> int:
+        """Audio at any other rate is resampled to this one."""
+        return self.model.front_end.rate
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole file or, if that fails, leave the old one."""
+        save_model(self.model, Path(path))
+
+    def recognize(self, audio: Audio) -> Result:
+        """The word in a file or in `(samples, rate)`. Raises KanosaError if it cannot be read."""
+        (outcome,) = self.recognize_all([audio], jobs=1)
+        if isinstance(outcome, KanosaError):
+            raise outcome
+        return outcome
+
+    def recognize_all(
+        self, inputs: Sequence[Audio], jobs: int | None = None, progress: Progress | None = None
+    ) -> Iterator[Result | KanosaError]:
+        """For each input in order, its result, or the error that `recognize` would raise."""
+        batches = Workers(jobs, progress).map(self._recognize_batch, chunks(inputs), "Recognising")
+        return chain.from_iterable(batches)
+
+    def warm_up(self) -> None:
+        """Load the compiled code now, so that the first recording is as quick as the rest."""
+        self.recognize((np.sin(np.arange(self.rate // 4)), self.rate))
+
+    @cached_property
+    def _search(self) -> WordSearch:
+        return WordSearch(self.model)
+
+    def _recognize_batch(self, inputs: Sequence[Audio]) -> list[Result | KanosaError]:
+        prepared = [self._prepare(audio) for audio in inputs]
+        found = []
+        if clips := [each for each in prepared if isinstance(each, Clip)]:
+            frames = self.model.frames(Ragged.of([clip.samples for clip in clips]))
+            found = self._search(frames, [clip.start for clip in clips])
+        results = iter(found)
+        return [next(results) if isinstance(each, Clip) else each for each in prepared]
+
+    def _prepare(self, audio: Audio) -> Clip | Result | KanosaError:
+        try:
+            if isinstance(audio, str | os.PathLike):
+                audio = Recording(Path(audio))
+            if isinstance(audio, Recording):
+                return audio.clip(audio.read(), self.rate)
+            require(isinstance(audio, tuple) and len(audio) == 2, "give a file, or (samples, rate)")
+            return clip_word(Sound.of(*audio), self.rate)
+        except NoSpeechError as error:
+            return Result(None, reason=error.reason)
+        except KanosaError as error:
+            return error

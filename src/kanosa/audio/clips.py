@@ -1,0 +1,51 @@
+"""The part of a recording that holds its word, ready for the front end."""
+
+from typing import NamedTuple
+
+from kanosa.arrays import Floats
+from kanosa.audio.endpoints import Span, find_speech
+from kanosa.audio.sound import Sound
+from kanosa.errors import KanosaError
+
+LEAST_SECONDS = 0.1
+MOST_SECONDS = 30.0
+_MARGIN_SECONDS = 0.15  # Room for what the endpoints missed, and for silence to be learnt.
+
+
+class NoSpeechError(KanosaError):
+    """The recording is sound as a file, but holds no word."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(f"is {reason} ({detail}); record it again or remove it")
+        self.reason = reason
+
+
+class Clip(NamedTuple):
+    samples: Floats
+    start: float
+    """Seconds into the recording."""
+    speech: Span
+    """Seconds into the clip."""
+
+
+def working_rate(rate: int) -> int:
+    """The rate of a model for such recordings. Speech holds little above 8 kHz."""
+    return min(max(rate, 8_000), 16_000)
+
+
+def clip_word(sound: Sound, rate: int) -> Clip:
+    """Cut the pauses round the speech down to a margin, and resample what is left."""
+    if sound.seconds < LEAST_SECONDS:
+        raise NoSpeechError("too short", f"{sound.seconds:.3f} s; a word needs {LEAST_SECONDS} s")
+    # Resampling first makes the endpoints the same at whatever rate the word was recorded.
+    sound = sound.resampled(rate)
+    if (speech := find_speech(sound)) is None:
+        raise NoSpeechError("silent", "nothing rises above the background")
+    if (seconds := speech.end - speech.start) > MOST_SECONDS:
+        raise KanosaError(
+            f"holds {seconds:.0f} s of sound, and one word may last {MOST_SECONDS:.0f} s; cut it up"
+        )
+    start = max(speech.start - _MARGIN_SECONDS, 0.0)
+    samples = sound.samples[round(start * rate) : round((speech.end + _MARGIN_SECONDS) * rate)]
+    # A copy, so that the rest of a long recording can be freed.
+    return Clip(samples.copy(), start, Span(speech.start - start, speech.end - start))

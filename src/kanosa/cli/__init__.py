@@ -1,0 +1,56 @@
+"""The command line. It only translates: commands import the library late, so that help is quick."""
+
+import io
+import os
+import signal
+import sys
+
+import click
+
+import kanosa
+from kanosa.cli import corpora, demo, models, recognition
+from kanosa.cli.terminal import note
+
+_COMMANDS = (
+    demo.demo,
+    corpora.check,
+    models.train,
+    recognition.recognize,
+    recognition.evaluate,
+    recognition.crossvalidate,
+    models.info,
+)
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # In the order in which people need them.
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # As after `| head`: click leaves quietly.
+        except (kanosa.KanosaError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            note("Interrupted.")
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(
+    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(kanosa.__version__, prog_name="kanosa")
+def cli() -> None:
+    """Teach a small speech recogniser your own words, in any language. Start with: kanosa demo"""
+
+
+def main() -> None:
+    # Kanosa's threads own the cores; the BLAS need not even start its own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no draft file behind.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    cli(prog_name="kanosa")

@@ -1,0 +1,143 @@
+"""`kanosa recognize`, `evaluate` and `crossvalidate`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import kanosa
+from kanosa.cli import options
+from kanosa.cli.terminal import counted, note, print_json, working
+from kanosa.files import require_replaceable
+
+if TYPE_CHECKING:
+    from kanosa.evaluation.scores import Evaluation
+
+_SHOWN = 10
+_SPLITS = {
+    "random": "a random 30% of each word's takes",
+    "speakers": "30% of the speakers, held out",
+    "each-speaker": "each speaker in turn, left out of training",
+}
+
+
+@click.command()
+@options.model
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
+@options.as_json
+@options.jobs
+def recognize(model: Path, inputs: tuple[Path, ...], as_json: bool, jobs: int | None) -> None:
+    """Say which word each recording holds.
+
+    An INPUT is an audio file, a folder or a manifest. A recording that cannot be read does not
+    stop the others, but makes the exit status 1.
+    """
+    from kanosa.corpus import read_inputs
+
+    failed = False
+    # On a terminal, the results themselves show the progress.
+    with working(show_bar=not sys.stdout.isatty()) as progress:
+        recognizer = kanosa.load(model)
+        recordings = [recording for path in inputs for recording in read_inputs(path)]
+        outcomes = recognizer.recognize_all(recordings, jobs, progress)
+        for outcome, recording in zip(outcomes, recordings, strict=True):
+            if isinstance(outcome, kanosa.KanosaError):
+                failed = True
+                note(f"Error: {outcome}")
+                if as_json:
+                    print_json({"audio": recording.name, "error": str(outcome)})
+            elif as_json:
+                print_json({"audio": recording.name} | outcome.as_json())
+            else:
+                heard = outcome.text or f"(no word: {outcome.reason})"
+                click.echo(f"{recording.name}\t{heard}\t{outcome.confidence:.2f}")
+    if failed:
+        raise SystemExit(1)
+
+
+@click.command()
+@options.model
+@options.corpus
+@options.report
+@options.as_json
+@options.jobs
+def evaluate(
+    model: Path, corpus: Path, report: Path | None, as_json: bool, jobs: int | None
+) -> None:
+    """Measure a model on recordings whose words are known."""
+    check_report(report)
+    with working() as progress:
+        evaluation = kanosa.evaluate(kanosa.load(model), corpus, jobs, progress)
+    present(evaluation, as_json, report, f"Evaluation of {model.name}", f"Tested on {corpus}.")
+
+
+@click.command()
+@options.corpus
+@click.option(
+    "--split",
+    type=click.Choice(list(_SPLITS)),
+    default="random",
+    show_default=True,
+    help="Test on " + "; on ".join(_SPLITS.values()) + ".",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Draw another split.")
+@options.training
+@options.report
+@options.as_json
+@options.jobs
+def crossvalidate(corpus: Path, report: Path | None, as_json: bool, **settings: Any) -> None:
+    """Train on part of one corpus, and test on the rest."""
+    check_report(report)
+    with working() as progress:
+        evaluation = kanosa.crossvalidate(corpus, progress=progress, **settings)
+    subtitle = f"Method {settings['method']}, tested on {_SPLITS[settings['split']]}."
+    present(evaluation, as_json, report, f"Cross-validation of {corpus}", subtitle)
+
+
+def check_report(report: Path | None) -> None:
+    if report:
+        require_replaceable(report, ".html", ".htm")
+
+
+def present(evaluation: "Evaluation", as_json: bool, report: Path | None, *titles: str) -> None:
+    if as_json:
+        print_json(evaluation.as_json())
+    else:
+        _print_summary(evaluation)
+    if untaught := evaluation.untaught:
+        listed = ", ".join(untaught[:_SHOWN]) + "…" * (len(untaught) > _SHOWN)
+        note(f"The model lacks {counted(len(untaught), 'word')}, counted as wrong: {listed}")
+    if report:
+        from kanosa.evaluation.report import write_report
+
+        write_report(evaluation, report, *titles)
+        note(f"Wrote {report}")
+    for message in evaluation.unreadable:
+        note(f"Error: {message}")
+    if evaluation.unreadable:
+        note(f"The figures leave out {counted(len(evaluation.unreadable), 'recording')}.")
+        raise SystemExit(1)
+
+
+def _print_summary(evaluation: "Evaluation") -> None:
+    # Names come last on each line: how wide Devanagari is depends on the terminal.
+    overall, (low, high) = evaluation.overall, evaluation.overall.interval
+    click.echo(
+        f"Accuracy {overall.share:.1%} ({overall.right} of {overall.total}; "
+        f"95% interval {low:.1%} to {high:.1%})\n{evaluation.milliseconds:.2f} ms an utterance"
+    )
+    if spread := evaluation.spread:
+        click.echo(
+            f"\n{len(evaluation.speakers)} speakers, from {spread.lowest:.1%} to {spread.highest:.1%} "
+            f"(standard deviation {100 * spread.deviation:.1f} points), the worst first:"
+        )
+        ranked = sorted(evaluation.speakers.items(), key=lambda item: item[1].share)
+        for name, accuracy in ranked[: 2 * _SHOWN]:
+            click.echo(f"{accuracy.share:>8.1%}  {f'{accuracy.right}/{accuracy.total}':>9}  {name}")
+        if (rest := len(ranked) - 2 * _SHOWN) > 0:
+            click.echo(f"  and {rest} more, in --json and --report")
+    if evaluation.confusions:
+        click.echo("\nCommonest confusions (said → heard):")
+        for said, heard, times in evaluation.confusions[:_SHOWN]:
+            click.echo(f"{times:>8}  {said} → {heard}")

@@ -1,0 +1,79 @@
+"""Notes and progress, which go to standard error; results go to standard output."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+_Progress = Callable[[str, int, int], None]
+_LOG_EVERY_SECONDS = 5
+
+
+def note(text: str) -> None:
+    click.echo(text, file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False), file=sys.stdout)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def working(show_bar: bool = True) -> Iterator[_Progress]:
+    """Show progress: as a bar on a terminal, and otherwise as a line now and then."""
+    with _announcing_compilation():
+        if not (show_bar and sys.stderr.isatty()):
+            yield _progress_lines()
+            return
+
+        from rich import console, progress
+
+        columns = (progress.TextColumn("{task.description}"), progress.BarColumn())
+        with progress.Progress(
+            *columns,
+            progress.TaskProgressColumn(),
+            console=console.Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        ) as bar:
+            task = bar.add_task("Starting", total=None)
+            yield lambda stage, done, total: bar.update(
+                task, description=stage, completed=done, total=total
+            )
+
+
+def _progress_lines() -> _Progress:
+    last = time.monotonic()
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > _LOG_EVERY_SECONDS:
+            note(f"{stage}: {done / total:.0%}")
+            last = time.monotonic()
+
+    return report
+
+
+@contextmanager
+def _announcing_compilation() -> Iterator[None]:
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _: object) -> None:
+            if not self.announced:
+                note("Compiling for this computer. It happens once, and takes under half a minute.")
+            self.announced = True
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

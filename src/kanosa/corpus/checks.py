@@ -1,0 +1,104 @@
+"""Everything that is wrong with a corpus, found in one go."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.audio.clips import NoSpeechError, working_rate
+from kanosa.audio.sound import Sound
+from kanosa.corpus.reading import Corpus, read_corpus
+from kanosa.corpus.recording import Recording
+from kanosa.errors import KanosaError
+from kanosa.workers import Progress, Workers
+
+ENOUGH_TAKES = 3
+
+_FULL_SCALE = 0.97  # Mu-law and 8-bit files stop a little short of 1.
+_CLIPPED_SHARE = 0.002
+
+
+class Problem(NamedTuple):
+    kind: str
+    """unreadable, silent, too short, too long, clipped, duplicate or few takes."""
+    message: str
+
+    @property
+    def stops_training(self) -> bool:
+        return self.kind not in ("clipped", "duplicate", "few takes")
+
+
+class Findings(NamedTuple):
+    recordings: list[Recording]
+    seconds: float
+    rates: list[int]
+    problems: list[Problem]
+
+
+class _Examined(NamedTuple):
+    problem: Problem | None
+    seconds: float = 0.0
+    rate: int = 0
+    fingerprint: bytes = b""
+
+
+def check(corpus: Corpus, jobs: int | None = None, progress: Progress | None = None) -> Findings:
+    """Read every recording of a corpus, and list all its problems."""
+    recordings = read_corpus(corpus)
+    examined = list(Workers(jobs, progress).map(_examine, recordings, "Checking"))
+    problems = [each.problem for each in examined if each.problem]
+    usable = [
+        (recording, each.fingerprint)
+        for recording, each in zip(recordings, examined, strict=True)
+        if each.fingerprint
+    ]
+    problems += _duplicates(usable)
+
+    takes = Counter(text for text, _ in {(recording.text, print_) for recording, print_ in usable})
+    for word in sorted({recording.text for recording in recordings}):
+        if takes[word] < ENOUGH_TAKES:
+            advice = f"has {takes[word]} of the {ENOUGH_TAKES} good takes that a word should have"
+            problems.append(Problem("few takes", f"{word}: {advice}; record more"))
+    rates = sorted({each.rate for each in examined} - {0})
+    return Findings(recordings, sum(each.seconds for each in examined), rates, problems)
+
+
+def _examine(recording: Recording) -> _Examined:
+    try:
+        sound = recording.read()
+    except KanosaError as error:
+        return _Examined(Problem("unreadable", str(error)))
+    try:
+        recording.clip(sound, working_rate(sound.rate))
+    except KanosaError as error:
+        kind = error.reason if isinstance(error, NoSpeechError) else "too long"
+        return _Examined(Problem(kind, str(error)), sound.seconds, sound.rate)
+
+    problem = None
+    if (share := _clipped_share(sound)) > _CLIPPED_SHARE:
+        detail = f"{share:.1%} of its samples are at the limit"
+        problem = Problem(
+            "clipped", f"{recording.name}: is clipped ({detail}); record it more quietly"
+        )
+    return _Examined(problem, sound.seconds, sound.rate, hashlib.sha1(sound.samples.data).digest())
+
+
+def _clipped_share(sound: Sound) -> float:
+    """Samples at full scale, or in flat tops at a peak that was turned down afterwards."""
+    sizes = np.abs(sound.samples)
+    at_peak = sizes == sizes.max()
+    flat_tops = at_peak[2:] & at_peak[1:-1] & at_peak[:-2]
+    return float(max((sizes >= _FULL_SCALE).mean(), flat_tops.mean()))
+
+
+def _duplicates(fingerprinted: Sequence[tuple[Recording, bytes]]) -> Iterator[Problem]:
+    alike = defaultdict(list)
+    for recording, fingerprint in fingerprinted:
+        alike[fingerprint].append(recording)
+    for first, *others in alike.values():
+        for other in others:
+            clash = f", but says {other.text} and not {first.text}" * (other.text != first.text)
+            message = f"{other.name}: is a duplicate of {first.name}{clash}; keep one"
+            yield Problem("duplicate", message)

@@ -1,0 +1,76 @@
+"""CSV and TSV manifests, as spreadsheets and people save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from kanosa.audio.sound import AUDIO_SUFFIXES
+from kanosa.corpus.recording import Recording, read_text
+from kanosa.language.labels import normalised
+from kanosa.errors import KanosaError, refuse_all, require
+
+_SEPARATORS = ",\t;|"
+_COLUMNS = ("audio", "text", "speaker")
+_HEADER_WITHIN_ROWS = 20
+_SWALLOWED_ROW = re.compile(rf"\n.*(?:{'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
+
+_Rows = Iterator[tuple[int, list[str]]]
+
+
+def read_manifest(path: Path, need_text: bool) -> list[Recording]:
+    header, rows = _find_header(path, read_text(path))
+    require(
+        "text" in header or not need_text,
+        f"{path}: has no column named text (it has: {', '.join(header)}); add one, with the words said",
+    )
+    for name in _COLUMNS:
+        require(header.count(name) <= 1, f"{path}: has two columns named {name}; keep one")
+
+    folder, recordings, problems = path.parent, [], []
+    for line, cells in rows:
+        row = dict(zip(header, cells, strict=False))
+        audio, text, speaker = (row.get(name, "") for name in _COLUMNS)
+        if any(cells[len(header) :]):
+            fault = "has more cells than the header; put quotes round text that holds a separator"
+        elif any(_SWALLOWED_ROW.search(cell) for cell in cells):
+            fault = "opens a quote that runs on into the next rows; close it or remove it"
+        elif not audio:
+            fault = "names no audio file; add it or remove the row"
+        elif need_text and not text:
+            fault = f"has no text for {audio}; add what was said or remove the row"
+        else:
+            if audio.casefold() != "audio":  # Joined manifests repeat their header.
+                file = folder / audio.replace("\\", "/")
+                recordings.append(Recording(file, normalised(text), normalised(speaker)))
+            continue
+        problems.append(f"{path}, line {line}: {fault}")
+    refuse_all(problems, "rows cannot be used")
+    return recordings
+
+
+def _find_header(path: Path, content: str) -> tuple[list[str], _Rows]:
+    """The header is the first row with a cell named audio; the separator is the one that shows it."""
+    for separator in _SEPARATORS:
+        rows = _rows(path, content, separator)
+        for _, cells in islice(rows, _HEADER_WITHIN_ROWS):
+            header = [cell.casefold() for cell in cells]
+            if "audio" in header:
+                return header, rows
+    raise KanosaError(
+        f"{path}: has no column named audio; a manifest starts with a row such as audio,text,speaker"
+    )
+
+
+def _rows(path: Path, content: str, separator: str) -> _Rows:
+    reader = csv.reader(io.StringIO(content), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for raw in reader:
+            if any(cells := [cell.strip() for cell in raw]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise KanosaError(f"{path}, line {line}: is not a table row ({error})") from error

@@ -1,0 +1,48 @@
+"""Frames as another throat and another microphone might have given them."""
+
+import numpy as np
+
+from kanosa.arrays import Floats, Ragged
+from kanosa.features.front_end import FrontEnd
+from kanosa.features.mel import warping
+
+# Standard deviations, in log units.
+_WARP = 0.06
+_COLOURING = 0.4  # Of the slowest ripple across the spectrum; each faster one is weaker.
+
+
+class Variation:
+    """Both changes are linear in cepstra, so no audio need be analysed again."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        channels, cepstra = front_end.channels, front_end.cepstra
+        to_cepstra = front_end.cepstral_transform[:, :cepstra]
+        to_spectrum = np.linalg.pinv(to_cepstra)
+        band = front_end.low_hertz, front_end.high_hertz or front_end.rate / 2
+        orders = 1 + len(front_end.delta_windows)
+
+        def warp(factor: float) -> Floats:
+            statics = np.eye(front_end.dimension // orders)  # The energy stays as it is.
+            statics[:cepstra, :cepstra] = (
+                to_spectrum @ warping(channels, *band, factor) @ to_cepstra
+            )
+            return np.kron(np.eye(orders), statics).astype(np.float32)
+
+        deviations = np.linspace(-2.5, 2.5, 21)
+        self._warps = [warp(factor) for factor in np.exp(_WARP * deviations)]
+        self._chances = np.exp(-(deviations**2) / 2) / np.exp(-(deviations**2) / 2).sum()
+        # A ripple of height 1 in the spectrum moves one cepstrum, by this much.
+        ripples = np.linalg.norm(to_cepstra, axis=0) * np.sqrt(channels / 2)
+        left_in = 1 - front_end.mean_removal
+        self._colouring = _COLOURING * left_in * ripples / np.arange(1, cepstra + 1)
+
+    def __call__(self, takes: Ragged, random: np.random.Generator) -> Ragged:
+        varied = takes.with_values(np.empty_like(takes.values))
+        drawn = random.choice(len(self._warps), len(takes), p=self._chances)
+        for take, outcome, warp in zip(takes, varied, drawn.tolist(), strict=True):
+            np.matmul(take, self._warps[warp], out=outcome)
+        colours = random.normal(0, self._colouring, (len(takes), len(self._colouring)))
+        varied.values[:, : colours.shape[1]] += colours.astype(np.float32).repeat(
+            takes.lengths, axis=0
+        )
+        return varied

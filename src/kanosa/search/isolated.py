@@ -1,0 +1,65 @@
+"""Which one word a recording holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kanosa.arrays import Ragged
+from kanosa.hmm.viterbi import best_paths
+from kanosa.language.network import SILENCE, one_word_of
+from kanosa.model.model import Model
+from kanosa.search.results import Alternative, Result, Word
+
+_ALTERNATIVES = 5
+# Neighbouring frames repeat each other's evidence, so raw scores would be far too sure.
+_CONFIDENCE_SCALES = {"gmm": 0.02, "vq": 0.1}
+
+
+class WordSearch:
+    """Holds nothing that changes, so threads can share it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        words = [word for word in model.inventory.words if word != SILENCE]
+        self._graph = model.compile(one_word_of(words))
+        self._count = min(_ALTERNATIVES, len(words))
+        self._least_frames = max(model.parameters.transitions.sizes)
+
+    def __call__(self, utterances: Ragged, starts: Sequence[float]) -> list[Result]:
+        """`utterances` holds frames; `starts`, the time of each one's first in its recording."""
+        model, count = self._model, self._count
+        # A word spoken too fast for its states must still be able to win.
+        stretched = utterances.stretched_to(self._least_frames)
+        scores, steps = best_paths(self._graph, model.parameters.emissions, stretched, count=count)
+
+        scores = _CONFIDENCE_SCALES[model.method] * scores
+        shares = np.exp(scores - np.maximum(scores[:, :1], -1e300))
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+        frame_seconds = model.front_end.frame_seconds * utterances.lengths / stretched.lengths
+        texts, firsts, stops = self._spoken(steps)
+
+        results = []
+        for index, (start, period, confidences) in enumerate(
+            zip(starts, frame_seconds.tolist(), shares.round(6).tolist(), strict=True)
+        ):
+            best = index * count
+            ranked = zip(texts[best : best + count], confidences, strict=True)
+            alternatives = tuple(Alternative(text, share) for text, share in ranked if text)
+            times = (round(start + period * frame, 3) for frame in (firsts[best], stops[best]))
+            results.append(
+                Result(texts[best], confidences[0], (Word(texts[best], *times),), alternatives)
+                if alternatives
+                else Result(None, reason="no word fits")
+            )
+        return results
+
+    def _spoken(self, steps: Ragged) -> tuple[list[str], list[int], list[int]]:
+        """Each path's word, first frame and end frame; for no path, an empty word."""
+        words = self._model.inventory.words
+        labels, frames = steps.values["label"], steps.values["frame"]
+        at = np.flatnonzero(labels != words.index(SILENCE))
+        table = np.zeros((3, len(steps)), dtype=np.int64)
+        # Each word follows a pause, be it of no length, and starts where that ends.
+        table[:, steps.lengths > 0] = labels[at] + 1, frames[at - 1], frames[at]
+        numbers, firsts, stops = table.tolist()
+        return [words[number - 1] if number else "" for number in numbers], firsts, stops

@@ -1,0 +1,1 @@
+"""Initialisation, re-estimation and the recipes that chain them."""

@@ -1,0 +1,49 @@
+"""The `gmm` method: Gaussian mixtures, grown by splitting."""
+
+import numpy as np
+
+from kanosa.arrays import Floats, Integers
+from kanosa.emissions import Gaussians
+from kanosa.hmm.em import Parameters
+from kanosa.training.options import TrainingOptions
+from kanosa.training.whole_words import Lesson
+
+_PASSES_A_SIZE = 4
+_FRAMES_A_GAUSSIAN = 50
+_MOST_A_STATE = 8
+_MOST_A_WORD = 112  # Keeps a 50-word model under 2 MB.
+_POOLED_VARIANCE_SHARE = 0.55
+
+
+def train_mixtures(
+    lesson: Lesson, options: TrainingOptions
+) -> tuple[Parameters[Gaussians], Floats]:
+    """The parameters, and the number of frames behind each Gaussian."""
+    parameters, _ = lesson.start(options.init)
+    parameters, statistics = lesson.train(parameters, _PASSES_A_SIZE, "Training 1 Gaussian a state")
+    if options.gaussians:
+        sizes: Integers = np.full(lesson.state_count, options.gaussians)
+    else:
+        sizes = _sizes_for(parameters.emissions.occupancy(statistics.emissions), lesson)
+
+    while (parameters.emissions.sizes < sizes).any():
+        grown = Parameters(parameters.transitions, parameters.emissions.split(sizes))
+        stage = f"Training {grown.emissions.sizes.max()} Gaussians a state"
+        parameters, statistics = lesson.train(grown, _PASSES_A_SIZE, stage)
+
+    occupancy = parameters.emissions.occupancy(statistics.emissions)
+    return Parameters(parameters.transitions, _pooled(parameters.emissions, occupancy)), occupancy
+
+
+def _sizes_for(frames_a_state: Floats, lesson: Lesson) -> Integers:
+    unit_sizes = np.repeat(lesson.transitions.sizes, lesson.transitions.sizes)
+    most = np.minimum(_MOST_A_WORD // unit_sizes, _MOST_A_STATE)
+    sizes: Integers = np.clip(frames_a_state // _FRAMES_A_GAUSSIAN, 1, most).astype(np.int64)
+    return sizes
+
+
+def _pooled(emissions: Gaussians, occupancy: Floats) -> Gaussians:
+    """Draw variances towards their average: else the broadest state wins any unfamiliar sound."""
+    own = emissions.covariances
+    average = np.average(own, axis=0, weights=occupancy)
+    return emissions.replace(covariances=own + _POOLED_VARIANCE_SHARE * (average - own))

@@ -1,0 +1,66 @@
+"""From recordings of single words to a model."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kanosa.corpus import Recording
+from kanosa.emissions import Emissions
+from kanosa.errors import require
+from kanosa.features import FrontEnd
+from kanosa.features.variation import Variation
+from kanosa.hmm.em import Parameters
+from kanosa.language.network import SILENCE
+from kanosa.model.model import Model
+from kanosa.training.mixtures import train_mixtures
+from kanosa.training.options import TrainingOptions
+from kanosa.training.takes import Takes, read_takes
+from kanosa.training.whole_words import Lesson, states_for
+from kanosa.workers import Workers, single_threaded_blas
+
+_SEED = 0
+_TAKES_A_WORD = 20  # A word with fewer is filled up with varied copies.
+_VQ_STATES = 5
+
+
+def train_words(
+    recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
+) -> Model:
+    require(
+        all(recording.text != SILENCE for recording in recordings),
+        f"the label {SILENCE} is reserved for pauses; rename it",
+    )
+    return train_on_takes(*read_takes(recordings, workers), options, workers)
+
+
+def train_on_takes(
+    front_end: FrontEnd, takes: Mapping[str, Takes], options: TrainingOptions, workers: Workers
+) -> Model:
+    trained: Parameters[Emissions]
+    with single_threaded_blas:
+        if options.method == "gmm":
+            sizes = {word: options.states or states_for(own) for word, own in takes.items()}
+            lesson = Lesson.of(_varied(takes, front_end, workers), sizes, workers)
+            transform, (trained, occupancy) = None, train_mixtures(lesson, options)
+        else:
+            from kanosa.training.codebooks import train_codebook  # SciPy's distances load slowly.
+
+            # Takes are not varied here: a small codebook has no codewords to spare for that.
+            lesson = Lesson.of(takes, dict.fromkeys(takes, options.states or _VQ_STATES), workers)
+            random = np.random.default_rng(_SEED)
+            transform, trained, occupancy = train_codebook(lesson, options, random)
+    counts = {word: len(own.frames) for word, own in takes.items()}
+    occupancy = occupancy.astype(np.float32)
+    return Model(options.method, front_end, transform, lesson.inventory, trained, occupancy, counts)
+
+
+def _varied(takes: Mapping[str, Takes], front_end: FrontEnd, workers: Workers) -> dict[str, Takes]:
+    vary = Variation(front_end)
+
+    def varied(word: str) -> Takes:
+        copies = Takes.joined([takes[word]] * math.ceil(_TAKES_A_WORD / len(takes[word].frames)))
+        random = np.random.default_rng([_SEED, *word.encode(errors="surrogateescape")])
+        return Takes(vary(copies.frames, random), copies.speech)
+
+    return dict(zip(takes, workers.map(varied, list(takes)), strict=True))

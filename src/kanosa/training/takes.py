@@ -1,0 +1,89 @@
+"""From a corpus to the frames of each word's takes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Floats, Ragged
+from kanosa.audio.clips import working_rate
+from kanosa.corpus import Recording
+from kanosa.errors import KanosaError, refuse_all
+from kanosa.features import FrontEnd
+from kanosa.workers import Workers, chunks
+
+
+class Takes(NamedTuple):
+    frames: Ragged
+    speech: Floats
+    """(takes, 2): where the speech starts and ends, as shares of each take's length."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Takes"]) -> "Takes":
+        frames, speech = zip(*parts, strict=True)
+        return cls(Ragged.joined(frames), np.concatenate(speech))
+
+
+class _Group(NamedTuple):
+    takes: Takes | None
+    lowest_rate: int
+    problems: list[str]
+
+
+def word_front_end(rate: int) -> FrontEnd:
+    """Settings that carry a word over to other voices, microphones and rooms."""
+    return FrontEnd(
+        rate,
+        low_hertz=60,
+        range_decibels=45,
+        silence_decibels=30,
+        mean_removal=0.35,
+        mean_of_speech=True,
+        delta_windows=(3, 2),
+    )
+
+
+def read_takes(
+    recordings: Sequence[Recording], workers: Workers
+) -> tuple[FrontEnd, dict[str, Takes]]:
+    """Analyse at the lowest rate in the corpus: the only band that all its recordings share."""
+    # Sorted, so that the order of a manifest's rows cannot change the model.
+    ordered = sorted(recordings, key=lambda r: (r.text, str(r.audio), r.start))
+    groups = [chunk for _, own in groupby(ordered, lambda r: r.text) for chunk in chunks(list(own))]
+    rate = 8_000
+    with suppress(KanosaError):  # Reported below, with any others.
+        rate = working_rate(ordered[0].read().rate)
+
+    def analyse(front_end: FrontEnd) -> list[_Group]:
+        return list(workers.map(lambda group: _analyse(group, front_end), groups, "Reading"))
+
+    analysed = analyse(front_end := word_front_end(rate))
+    refuse_all(
+        [problem for group in analysed for problem in group.problems], "recordings cannot be used"
+    )
+    if (lowest := working_rate(min(group.lowest_rate for group in analysed))) < rate:
+        analysed = analyse(front_end := word_front_end(lowest))
+
+    by_word = groupby(zip(groups, analysed, strict=True), lambda pair: pair[0][0].text)
+    return front_end, {
+        word: Takes.joined([group.takes for _, group in own if group.takes])
+        for word, own in by_word
+    }
+
+
+def _analyse(recordings: Sequence[Recording], front_end: FrontEnd) -> _Group:
+    clips, rates, problems = [], [], []
+    for recording in recordings:
+        try:
+            sound = recording.read()
+            rates.append(sound.rate)
+            clips.append(recording.clip(sound, front_end.rate))
+        except KanosaError as error:
+            problems.append(str(error))
+    if problems:
+        return _Group(None, 0, problems)
+    samples = Ragged.of([clip.samples for clip in clips])
+    speech = np.array([clip.speech for clip in clips]) * front_end.rate / samples.lengths[:, None]
+    return _Group(Takes(front_end(samples), speech), min(rates), [])

@@ -1,0 +1,123 @@
+"""One left-to-right unit a word, with a silence that may come before and after it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kanosa.arrays import Array, Integers, offsets_of, positions
+from kanosa.emissions import Gaussians
+from kanosa.hmm import em
+from kanosa.hmm.initial import fitted_to, flat_gaussians
+from kanosa.hmm.transitions import Transitions, left_to_right
+from kanosa.language.network import SILENCE, one_word_of
+from kanosa.model.inventory import Inventory, Pronunciation, Unit
+from kanosa.training.takes import Takes
+from kanosa.workers import Workers
+
+SILENCE_STATE = 0
+VARIANCE_FLOOR = 0.25
+"""As a share of all frames' variance. It is high because a few takes show too little variety."""
+
+_FRAMES_A_STATE = 3.2
+_LEAST_STATES, _MOST_STATES = 4, 28
+_TRANSITION_FLOOR = 1e-3
+_SKIPPABLE_SILENCE = np.array([[0, 0.5, 0.5], [0, 0.5, 0.5], [0, 0, 0]])
+_STARTING_PASSES = {"segmental": 3, "flat": 6}
+
+
+def states_for(takes: Takes) -> int:
+    spoken = np.median(np.diff(takes.speech)[:, 0] * takes.frames.lengths)
+    return int(np.clip(round(spoken / _FRAMES_A_STATE), _LEAST_STATES, _MOST_STATES))
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Takes laid against the units that they are to train."""
+
+    inventory: Inventory
+    transitions: Transitions
+    """As they are before training."""
+    batches: list[em.Batch]
+    first_guess: Integers
+    """A state for each of `frames`: silence outside the endpoints, and even runs inside."""
+    workers: Workers
+
+    @classmethod
+    def of(cls, takes: Mapping[str, Takes], sizes: Mapping[str, int], workers: Workers) -> Self:
+        units, firsts = {SILENCE: Unit((SILENCE_STATE,), 0)}, 1 + offsets_of(list(sizes.values()))
+        for index, word in enumerate(sizes):
+            units[word] = Unit(tuple(range(firsts[index], firsts[index + 1])), index + 1)
+        inventory = Inventory(units, {word: (Pronunciation((word,)),) for word in units})
+        matrices = [_SKIPPABLE_SILENCE, *map(left_to_right, sizes.values())]
+        transitions = Transitions.of(matrices, _TRANSITION_FLOOR)
+
+        batches, guesses = [], []
+        for word, (frames, speech) in takes.items():
+            frames = frames.stretched_to(
+                sizes[word]
+            )  # So that no take is too short for its states.
+            graph = inventory.compile(one_word_of([word]), transitions)
+            batches += [em.Batch(graph, part) for part in frames.batches(em.BATCH_FRAMES)]
+            guesses.append(_even_runs(Takes(frames, speech), units[word].states))
+        return cls(inventory, transitions, batches, np.concatenate(guesses), workers)
+
+    @property
+    def state_count(self) -> int:
+        return sum(self.transitions.sizes)
+
+    @property
+    def frames(self) -> Array:
+        return np.concatenate([batch.sequences.values for batch in self.batches])
+
+    def converted(self, convert: Callable[[Array], Array]) -> Self:
+        """The same takes, with each frame replaced by what `convert` makes of it."""
+
+        def converted_batch(batch: em.Batch) -> em.Batch:
+            return em.Batch(
+                batch.graph, batch.sequences.with_values(convert(batch.sequences.values))
+            )
+
+        return replace(self, batches=list(self.workers.map(converted_batch, self.batches)))
+
+    def train(
+        self,
+        parameters: em.Parameters[em.Kind],
+        passes: int,
+        stage: str,
+        aligner: em.Aligner = em.all_paths,
+    ) -> tuple[em.Parameters[em.Kind], em.Statistics]:
+        steps = em.reestimate(parameters, self.batches, self.workers, passes, aligner=aligner)
+        for done in range(passes):
+            self.workers.progress(stage, done, passes)
+            latest = next(steps)
+        return latest
+
+    def start(self, init: str) -> tuple[em.Parameters[Gaussians], em.Statistics]:
+        """One Gaussian a state, by segmental k-means or from a flat start."""
+        frames, aligner = self.frames, em.all_paths
+        emissions = flat_gaussians(frames, self.state_count, VARIANCE_FLOOR)
+        if init == "segmental":
+            emissions, aligner = fitted_to(emissions, frames, self.first_guess), em.best_path
+        parameters = em.Parameters(self.transitions, emissions)
+        return self.train(parameters, _STARTING_PASSES[init], "Finding the states", aligner)
+
+    def align(self, parameters: em.Parameters[em.Kind]) -> Integers:
+        """The likeliest state for each of `frames`."""
+
+        def owners(batch: em.Batch) -> Integers:
+            graph = batch.graph.weighted_by(parameters.transitions)
+            scores = parameters.emissions.log_scores(batch.sequences.values, graph.states)
+            posteriors = em.best_path(graph, scores, batch.sequences).posteriors
+            return graph.states.take(posteriors.argmax(axis=1))
+
+        return np.concatenate(list(self.workers.map(owners, self.batches)))
+
+
+def _even_runs(takes: Takes, states: tuple[int, ...]) -> Integers:
+    lengths = takes.frames.lengths
+    start, end = (takes.speech * lengths[:, None]).repeat(lengths, axis=0).T
+    through = (positions(lengths) + 0.5 - start) / (end - start)
+    inside = (through >= 0) & (through < 1)
+    return np.where(inside, states[0] + (through * len(states)).astype(int), SILENCE_STATE)
