@@ -1,0 +1,1 @@
+"""Kanosa measured beside its peers: python -m benchmarks --help"""

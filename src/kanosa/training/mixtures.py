@@ -10,8 +10,8 @@ from kanosa.training.whole_words import Lesson
 
 _PASSES_A_SIZE = 4
 _FRAMES_A_GAUSSIAN = 50
-_MOST_A_STATE = 8
-_MOST_A_WORD = 112  # Keeps a 50-word model under 2 MB.
+_MOST_A_STATE = 16
+_MOST_IN_A_SMALL_MODEL, _WORDS_IN_A_SMALL_MODEL = 5_600, 50  # Such a model stays under 2 MB.
 _POOLED_VARIANCE_SHARE = 0.55
 
 
@@ -36,8 +36,9 @@ def train_mixtures(
 
 
 def _sizes_for(frames_a_state: Floats, lesson: Lesson) -> Integers:
-    unit_sizes = np.repeat(lesson.transitions.sizes, lesson.transitions.sizes)
-    most = np.minimum(_MOST_A_WORD // unit_sizes, _MOST_A_STATE)
+    unit_sizes = lesson.transitions.sizes
+    most_a_word = _MOST_IN_A_SMALL_MODEL // min(len(unit_sizes), _WORDS_IN_A_SMALL_MODEL)
+    most = np.clip(most_a_word // np.repeat(unit_sizes, unit_sizes), 1, _MOST_A_STATE)
     sizes: Integers = np.clip(frames_a_state // _FRAMES_A_GAUSSIAN, 1, most).astype(np.int64)
     return sizes
 

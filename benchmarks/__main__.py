@@ -1,0 +1,54 @@
+"""Print any row of the targets beside the peers that are installed."""
+
+import compileall
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+import kanosa
+from benchmarks import accuracy, limits, speed
+from benchmarks.data import DATA
+from benchmarks.measure import Figure
+from benchmarks.peers import PEERS, Installed
+
+ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
+    "A1": accuracy.official_gmm,
+    "A2": accuracy.official_vq,
+    "A3": accuracy.unheard_speakers,
+    "A20": accuracy.synthetic_words,
+    "codebook": accuracy.codebook_sweep,
+    "S1": speed.features,
+    "S2": speed.training,
+    "S3": speed.decoding,
+    "S4": speed.general_hmm,
+    "S5": speed.large_vocabulary,
+    "S12": speed.threads,
+    "startup": limits.startup,
+    "device": limits.small_device,
+}
+
+
+@click.command()
+@click.argument("rows", nargs=-1, type=click.Choice(list(ROWS), case_sensitive=False))
+@click.option("--without", multiple=True, type=click.Choice(list(PEERS)), help="Leave out a peer.")
+def main(rows: tuple[str, ...], without: tuple[str, ...]) -> None:
+    """Measure the given rows, or all. The exit status is 1 if a target is missed."""
+    if not (DATA / "corpora").is_dir():
+        raise click.ClickException(
+            f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)"
+        )
+    compileall.compile_dir(Path(kanosa.__file__).parent, quiet=1)  # As pip does on installing.
+    peers = {name: peer for name, peer in PEERS.items() if name not in without and peer.installed()}
+    click.echo(f"Peers: {', '.join(peers) or 'none'}")
+    missed = False
+    for row in rows or ROWS:
+        click.echo(f"\n{row}: {ROWS[row].__doc__}")
+        for figure in ROWS[row](peers):
+            click.echo(f"  {figure}")
+            missed |= not figure.met
+    raise SystemExit(missed)
+
+
+if __name__ == "__main__":
+    main()
