@@ -1,8 +1,12 @@
 import os
 
 import pytest
+import soundfile
 
+import kanosa
 from benchmarks.data import DATA
+from kanosa.cli.demo import SAMPLE
+from kanosa.corpus import read_corpus
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +16,32 @@ def shared():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """The bundled synthetic Marathi words: (train, test) recordings."""
+    return read_corpus(SAMPLE / "train.csv"), read_corpus(SAMPLE / "test.csv")
+
+
+@pytest.fixture(scope="session", params=["gmm", "vq"])
+def model(request, sample):
+    return kanosa.train(sample[0], method=request.param)
+
+
+@pytest.fixture(scope="session")
+def model_file(sample, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "words.kanosa"
+    kanosa.train(sample[0], method="gmm").save(path)
+    return path
+
+
+@pytest.fixture
+def word_folders(sample, tmp_path):
+    """Three words, three takes each, a folder a word."""
+    folder = tmp_path / "words"
+    for first in (0, 16, 32):
+        for number, recording in enumerate(sample[0][first : first + 6 : 2]):
+            (folder / recording.text).mkdir(parents=True, exist_ok=True)
+            soundfile.write(folder / recording.text / f"{number}.wav", *recording.read())
+    return folder

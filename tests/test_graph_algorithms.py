@@ -10,7 +10,7 @@ from kanosa.hmm import em
 from kanosa.hmm.forward_backward import forward_backward
 from kanosa.hmm.graph import NONE, GraphBuilder
 from kanosa.hmm.transitions import Transitions, left_to_right
-from kanosa.hmm.viterbi import Search
+from kanosa.hmm.viterbi import Pruning, Search
 
 STATES = 3
 
@@ -127,7 +127,8 @@ def test_a_beam_drops_a_path_that_falls_behind():
     graph = builder.build(dict.fromkeys(ends, 0.0))
     scores = np.array([[0.0, -10.0], [-30.0, 0.0]])
     winners = [
-        Search(graph, beam).feed(scores, np.array([2])).steps[0]["label"] for beam in (11, 9)
+        Search(graph, Pruning(beam)).feed(scores, np.array([2])).steps[0]["label"]
+        for beam in (11, 9)
     ]
     assert np.concatenate(winners).tolist() == [1, 0]
 

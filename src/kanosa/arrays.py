@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -50,7 +50,8 @@ class Ragged:
 
     @classmethod
     def of(cls, sequences: Sequence[Array]) -> Self:
-        return cls(np.concatenate(sequences), offsets_of([len(each) for each in sequences]))
+        values = np.concatenate(sequences) if len(sequences) > 1 else sequences[0]
+        return cls(values, np.array([0, *accumulate(map(len, sequences))]))
 
     @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> Self:

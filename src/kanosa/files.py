@@ -38,7 +38,6 @@ def require_replaceable(path: Path, *suffixes: str) -> None:
     require(
         path.suffix.lower() in suffixes
         or not path.exists()
-        or path.is_file()
-        and not path.stat().st_size,
-        f"{path}: exists and does not end in {suffixes[0]}, so it is left as it is; choose another name",
+        or (path.is_file() and not path.stat().st_size),
+        f"{path}: exists and does not end in {suffixes[0]}, so it is kept; choose another name",
     )

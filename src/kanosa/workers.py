@@ -4,9 +4,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -80,17 +80,20 @@ class Workers:
                     self.progress(stage, done, len(items))
                 yield outcome
 
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.jobs)  # Its threads end when this object does.
+
     def _on_threads(
         self, function: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Iterator[Outcome]:
-        pool = ThreadPoolExecutor(self.jobs)
         pending: deque[Future[Outcome]] = deque()
         try:
             for item in items:
-                pending.append(pool.submit(function, item))
+                pending.append(self._pool.submit(function, item))
                 if len(pending) > 4 * self.jobs:  # Finished outcomes must not pile up in memory.
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in pending if not future.cancel()])

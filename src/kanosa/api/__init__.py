@@ -5,6 +5,7 @@ from typing import Any
 
 from kanosa.api.recognizer import Recognizer
 from kanosa.corpus import Corpus, read_corpus
+from kanosa.errors import naming
 from kanosa.files import PathLike
 from kanosa.model.storage import load_model
 from kanosa.training.options import TrainingOptions
@@ -27,4 +28,6 @@ def train(
 
 def load(path: PathLike) -> Recognizer:
     """Open a `.kanosa` file. Loading runs no code from it."""
-    return Recognizer(load_model(Path(path)))
+    model = load_model(Path(path))
+    with naming(path):
+        return Recognizer(model)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from kanosa.arrays import Ragged
 from kanosa.audio.clips import Clip, NoSpeechError, clip_word
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
+from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
 from kanosa.model.model import Model
@@ -30,6 +30,7 @@ class Recognizer:
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self._search = WordSearch(model)
 
     @property
     def words(self) -> list[str]:
@@ -67,12 +68,10 @@ class Recognizer:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
         self.recognize((np.sin(np.arange(self.rate // 4)), self.rate))
 
-    @cached_property
-    def _search(self) -> WordSearch:
-        return WordSearch(self.model)
-
-    def _recognize_batch(self, inputs: Sequence[Audio]) -> list[Result | KanosaError]:
-        prepared = [self._prepare(audio) for audio in inputs]
+    def _recognize_batch(self, given: Sequence[Audio]) -> list[Result | KanosaError]:
+        inputs = [Recording(Path(a)) if isinstance(a, str | os.PathLike) else a for a in given]
+        with turn_to_read([audio for audio in inputs if isinstance(audio, Recording)]):
+            prepared = [self._prepare(audio) for audio in inputs]
         found = []
         if clips := [each for each in prepared if isinstance(each, Clip)]:
             frames = self.model.frames(Ragged.of([clip.samples for clip in clips]))
@@ -80,10 +79,8 @@ class Recognizer:
         results = iter(found)
         return [next(results) if isinstance(each, Clip) else each for each in prepared]
 
-    def _prepare(self, audio: Audio) -> Clip | Result | KanosaError:
+    def _prepare(self, audio: Recording | tuple[ArrayLike, int]) -> Clip | Result | KanosaError:
         try:
-            if isinstance(audio, str | os.PathLike):
-                audio = Recording(Path(audio))
             if isinstance(audio, Recording):
                 return audio.clip(audio.read(), self.rate)
             require(isinstance(audio, tuple) and len(audio) == 2, "give a file, or (samples, rate)")

@@ -44,7 +44,7 @@ def find_speech(sound: Sound) -> Span | None:
 def _speech_blocks(samples: Floats, block: int, vowel_lag: int) -> tuple[int, int]:
     strength = np.zeros(len(samples) // block)
     audible = False
-    # Differences between samples ignore hum and rumble. A long lag shows vowels, a short one hisses.
+    # Differences ignore hum and rumble. A long lag shows vowels, and a short one hisses.
     for lag in (max(vowel_lag, 1), 1):
         powers = _block_powers(samples, block, lag)
         peak, noise = _peak_and_noise(powers)

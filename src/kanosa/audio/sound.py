@@ -1,5 +1,6 @@
 """Mono samples with their rate, from a file or an array."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,7 +10,7 @@ import soundfile
 import soxr
 from numpy.typing import ArrayLike
 
-from kanosa.arrays import Floats
+from kanosa.arrays import Array, Floats
 from kanosa.errors import KanosaError, naming, require
 
 MAX_SECONDS = 2 * 3600
@@ -45,11 +46,13 @@ class Sound(NamedTuple):
             "samples must be numbers, shaped (frames,) or (frames, channels)",
         )
         _require_short_enough(len(array), rate)
-        if array.dtype.kind != "f":
+        if array.dtype.kind == "f":
+            require(np.abs(array).max() < 1e10, "holds NaN or infinite samples; export it again")
+        else:
             # Plain Python integers have no width of their own: take them for 16-bit samples.
-            half = 2.0 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
-            array = array.astype(np.float32) / half - (array.dtype.kind == "u")
-        require(np.abs(array).max() < 1e10, "holds NaN or infinite samples; export it again")
+            half = 2 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
+            scaled = np.multiply(array, 1 / half, dtype=np.float32)
+            array = scaled - 1 if array.dtype.kind == "u" else scaled
         if array.ndim == 2:
             array = array @ np.full(array.shape[1], 1 / array.shape[1], np.float32)
         return cls(np.ascontiguousarray(array, np.float32), int(rate))
@@ -70,10 +73,10 @@ def read_sound(path: Path, start: float = 0.0, end: float | None = None) -> Soun
         return Sound.of(*_read_samples(path, start, end))
 
 
-def _read_samples(path: Path, start: float, end: float | None) -> tuple[Floats, int]:
+def _read_samples(path: Path, start: float, end: float | None) -> tuple[Array, int]:
     try:
-        file = soundfile.SoundFile(path)
-    except (soundfile.SoundFileError, TypeError) as error:  # TypeError: a .raw file has no rate.
+        file = soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path))
+    except (soundfile.SoundFileError, TypeError, ValueError) as error:  # .raw needs a rate.
         raise KanosaError(_why_unreadable(path)) from error
     with file:
         rate, length = file.samplerate, file.frames
@@ -82,10 +85,12 @@ def _read_samples(path: Path, start: float, end: float | None) -> tuple[Floats, 
         first, last = round(start * rate), length if end is None else min(round(end * rate), length)
         require(not first or first < length, f"ends before {start:g} s, where its segment starts")
         _require_short_enough(last - first, rate, file.channels)
+        # libsndfile converts in small pieces, at five times the cost of a plain read.
+        stored = "int16" if file.subtype == "PCM_16" else "float32"
         try:
             if first:
                 file.seek(first)
-            samples = file.read(last - first, dtype="float32")
+            samples = file.read(last - first, dtype=stored)
         except soundfile.SoundFileError as error:
             raise KanosaError("is truncated or damaged; copy or record it again") from error
         cut_short = len(samples) < last - first or _lost_its_end(file.extra_info)
@@ -120,4 +125,6 @@ def _why_unreadable(path: Path) -> str:
             empty = not file.read(1)
     except OSError as error:
         return f"cannot be opened: {error.strerror}"
+    except ValueError:
+        return "cannot be the name of a file"
     return "is empty (0 bytes)" if empty else f"is damaged, or is not {_FORMATS}; convert it to WAV"

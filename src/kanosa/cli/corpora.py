@@ -28,9 +28,8 @@ def check(corpus: Path, jobs: int | None) -> None:
     words, speakers = {r.text for r in recordings}, {r.speaker for r in recordings} - {""}
     by = f" by {counted(len(speakers), 'speaker')}" if speakers else ""
     at = f" at {', '.join(map(str, rates))} Hz" if rates else ""
-    click.echo(
-        f"{counted(len(recordings), 'recording')} of {counted(len(words), 'word')}{by}: {seconds:,.0f} s{at}."
-    )
+    size = f"{counted(len(recordings), 'recording')} of {counted(len(words), 'word')}"
+    click.echo(f"{size}{by}: {seconds:,.0f} s{at}.")
     tally = f"{counted(len(errors), 'error')} and {counted(len(warnings), 'warning')}."
     click.echo(tally if problems else "No problems found.")
     if errors:

@@ -129,8 +129,9 @@ def _print_summary(evaluation: "Evaluation") -> None:
     )
     if spread := evaluation.spread:
         click.echo(
-            f"\n{len(evaluation.speakers)} speakers, from {spread.lowest:.1%} to {spread.highest:.1%} "
-            f"(standard deviation {100 * spread.deviation:.1f} points), the worst first:"
+            f"\n{len(evaluation.speakers)} speakers, from {spread.lowest:.1%} "
+            f"to {spread.highest:.1%} (standard deviation {100 * spread.deviation:.1f} points), "
+            "the worst first:"
         )
         ranked = sorted(evaluation.speakers.items(), key=lambda item: item[1].share)
         for name, accuracy in ranked[: 2 * _SHOWN]:

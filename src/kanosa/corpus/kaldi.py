@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.corpus.recording import Recording, read_text
-from kanosa.language.labels import normalised
 from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.language.labels import normalised
 
 
 class _Entry(NamedTuple):

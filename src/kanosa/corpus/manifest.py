@@ -9,8 +9,8 @@ from pathlib import Path
 
 from kanosa.audio.sound import AUDIO_SUFFIXES
 from kanosa.corpus.recording import Recording, read_text
-from kanosa.language.labels import normalised
 from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.language.labels import normalised
 
 _SEPARATORS = ",\t;|"
 _COLUMNS = ("audio", "text", "speaker")
@@ -24,7 +24,8 @@ def read_manifest(path: Path, need_text: bool) -> list[Recording]:
     header, rows = _find_header(path, read_text(path))
     require(
         "text" in header or not need_text,
-        f"{path}: has no column named text (it has: {', '.join(header)}); add one, with the words said",
+        f"{path}: has no column named text (it has: {', '.join(header)}); "
+        "add one, with the words said",
     )
     for name in _COLUMNS:
         require(header.count(name) <= 1, f"{path}: has two columns named {name}; keep one")
@@ -52,16 +53,18 @@ def read_manifest(path: Path, need_text: bool) -> list[Recording]:
 
 
 def _find_header(path: Path, content: str) -> tuple[list[str], _Rows]:
-    """The header is the first row with a cell named audio; the separator is the one that shows it."""
+    """The first row that names the most of our columns, by whichever separator shows that."""
+    found = []
     for separator in _SEPARATORS:
-        rows = _rows(path, content, separator)
-        for _, cells in islice(rows, _HEADER_WITHIN_ROWS):
-            header = [cell.casefold() for cell in cells]
-            if "audio" in header:
-                return header, rows
-    raise KanosaError(
-        f"{path}: has no column named audio; a manifest starts with a row such as audio,text,speaker"
+        for line, cells in islice(_rows(path, content, separator), _HEADER_WITHIN_ROWS):
+            if "audio" in (header := [cell.casefold() for cell in cells]):
+                found.append((-len(set(header) & set(_COLUMNS)), line, header, separator))
+    require(
+        found,
+        f"{path}: has no column named audio; start it with a row such as audio,text,speaker",
     )
+    _, header_line, header, separator = min(found)
+    return header, (row for row in _rows(path, content, separator) if row[0] > header_line)
 
 
 def _rows(path: Path, content: str, separator: str) -> _Rows:

@@ -1,17 +1,17 @@
 """From a path that the user gave to the recordings that it stands for."""
 
-from collections.abc import Iterator, Sequence
 import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from kanosa.files import PathLike
 from pathlib import Path
 
 from kanosa.audio.sound import AUDIO_SUFFIXES
 from kanosa.corpus.kaldi import read_kaldi_directory
 from kanosa.corpus.manifest import read_manifest
 from kanosa.corpus.recording import Recording
-from kanosa.language.labels import normalised, usual_spellings
 from kanosa.errors import KanosaError, require
+from kanosa.files import PathLike
+from kanosa.language.labels import normalised, usual_spellings
 
 _MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -1,11 +1,17 @@
 """One entry of a corpus."""
 
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from kanosa.audio.clips import Clip, clip_word
 from kanosa.audio.sound import Sound, read_sound
 from kanosa.errors import KanosaError, naming
+
+_SMALL_FILE_BYTES = 100_000
+_READING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,9 +25,9 @@ class Recording:
 
     @property
     def name(self) -> str:
-        return (
-            str(self.audio) if self.end is None else f"{self.audio}[{self.start:g}-{self.end:g}s]"
-        )
+        if self.end is None:
+            return f"{self.audio}[{self.start}s-]" if self.start else str(self.audio)
+        return f"{self.audio}[{self.start}s-{self.end}s]"
 
     def read(self) -> Sound:
         return read_sound(self.audio, self.start, self.end)
@@ -32,6 +38,19 @@ class Recording:
             return clip_word(sound, rate)
 
 
+def turn_to_read(recordings: Sequence[Recording]) -> AbstractContextManager[object]:
+    """Let threads take turns at groups of small uncompressed files.
+
+    Reading those is all Python, and two threads that trade the GIL at every call into libsndfile
+    take twice as long as one.
+    """
+    with suppress(OSError, ValueError, IndexError):
+        first = recordings[0].audio
+        if first.suffix.lower() in (".wav", ".sph") and first.stat().st_size < _SMALL_FILE_BYTES:
+            return _READING
+    return nullcontext()
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -40,5 +59,5 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise KanosaError(
-            f"{path}, line {line}: is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)"
+            f"{path}, line {line}: is not UTF-8 text; save it as UTF-8 (in Excel: CSV UTF-8)"
         ) from error

@@ -61,7 +61,7 @@ def _expand(frame: Floats, centre: Floats, full: bool, terms: Floats) -> None:
 
 @inlined
 def _log_sum_rows(scores: Floats, total: Floats) -> None:
-    """Replace the first row by the log-sum-exp of all. Along frames, any mixture size vectorises."""
+    """Put the log-sum-exp of all rows in the first. Along frames, any mixture size vectorises."""
     top = total[1]
     for frame in range(scores.shape[1]):
         top[frame], total[0, frame] = scores[0, frame], 0

@@ -150,7 +150,7 @@ class Gaussians:
         return floored
 
     def split(self, sizes: Integers) -> "Gaussians":
-        """Grow each state towards its size, at most doubling it, by halving its heaviest Gaussians."""
+        """Grow each state towards its size, at most twofold, by halving its heaviest Gaussians."""
         extra = np.clip(sizes - self.sizes, 0, self.sizes)
         owners = np.repeat(np.arange(self.state_count), self.sizes)
         heaviest_first = np.lexsort((-self.weights, owners))

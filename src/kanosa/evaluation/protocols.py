@@ -47,7 +47,7 @@ def crossvalidate(
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Train with `options` on part of a corpus and test on the rest; pool the trials of all folds."""
+    """Train with `options` on part of a corpus and test on the rest, pooling all folds."""
     parts = folds(read_corpus(corpus), split, seed)
 
     def run(number: int) -> Evaluation:

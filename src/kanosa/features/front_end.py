@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import scipy.fft
 
-from kanosa.arrays import Floats, Integers, Ragged, offsets_of, positions, ranges
+from kanosa.arrays import Floats, Integers, Ragged, offsets_of, positions
 from kanosa.errors import require
 from kanosa.features.kernels import (
     add_floors,
@@ -21,7 +21,7 @@ from kanosa.features.mel import cepstral_transform, mel_filters
 
 _SAMPLE_SCALE = 32768  # Features are those of 16-bit samples, as in HTK and Kaldi.
 _LOG_OF_NOTHING = -1e10
-_BLOCK_SAMPLES = 1 << 17  # Frames and their spectra stay in the second-level cache.
+_BLOCK_SAMPLES = 1 << 18  # Frames and their spectra stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class FrontEnd:
         require(self.kind in ("mfcc", "fbank", "melspec"), f"unknown kind of feature: {self.kind}")
         require(1 <= self.rate <= 1_000_000, f"the rate cannot be {self.rate} Hz")
         require(
-            2 <= self.window_samples <= _BLOCK_SAMPLES // 2 and self.shift_samples >= 1,
-            "a window must hold 2 to 65,536 samples, and move by at least 1",
+            2 <= self.window_samples <= 32_768 and self.shift_samples >= 1,
+            "a window must hold 2 to 32,768 samples, and move by at least 1",
         )
         require(1 <= self.channels <= 1000, "there must be 1 to 1,000 channels")
         require(
@@ -141,16 +141,17 @@ class FrontEnd:
         """The filter outputs and the energy of the frame at each start."""
         samples = np.ascontiguousarray(samples, np.float32)
         outputs = np.empty((len(starts), self.channels), np.float32)
-        energies = np.empty((len(starts), 2), np.float32)
+        energies = np.empty(len(starts), np.float32)
         block = _BLOCK_SAMPLES // self._fft_size
         padded = np.zeros((min(block, len(starts)), self._fft_size), np.float32)
         for first in range(0, len(starts), block):
             rows = slice(first, first + block)
             frames = padded[: len(starts) - first]
-            shaping = (self._window, float(self.preemphasis), self.remove_dc)
+            shaping = (self._window, float(self.preemphasis), self.remove_dc, self.raw_energy)
             cut_frames(samples, starts[rows], *shaping, frames, energies[rows])
-            filter_spectra(scipy.fft.rfft(frames), self.power, self._filters, outputs[rows])
-        return outputs, energies[:, 0] * _SAMPLE_SCALE**2 if self.raw_energy else energies[:, 1]
+            spectra = scipy.fft.rfft(frames.T, axis=0)
+            filter_spectra(spectra, self.power, self._filters, outputs[rows])
+        return outputs, energies * _SAMPLE_SCALE**2 if self.raw_energy else energies
 
     @property
     def _fft_size(self) -> int:

@@ -21,10 +21,11 @@ def cut_frames(
     window: Floats,
     preemphasis: float,
     remove_dc: bool,
+    raw_energy: bool,
     frames: Floats,
     energies: Floats,
 ) -> None:
-    """Fill the left of `frames`; `energies` gets each one's energy as cut and as windowed."""
+    """Fill the left of `frames`, and note each one's energy: raw, or after shaping."""
     size, factor = len(window), np.float32(preemphasis)
     for row, start in enumerate(starts):
         source, frame = samples[start : start + size], frames[row, :size]
@@ -33,18 +34,30 @@ def cut_frames(
         frame[0] = source[0] * (1 - factor) * window[0]
         for i in range(size - 1):
             frame[i + 1] = (source[i + 1] - factor * source[i]) * window[i + 1]
-        energies[row, 0], energies[row, 1] = _energy(source), _energy(frame)
+        energies[row] = _energy(source if raw_energy else frame)
 
 
 @kernel
 def filter_spectra(spectra: Array, power: bool, filters: Floats, outputs: Floats) -> None:
-    """`spectra` is (frames, bins) complex, `filters` (bins, channels)."""
-    flat = spectra.reshape(-1)
-    strengths = np.empty(len(flat), np.float32)
-    for i in range(len(flat)):
-        squared = flat[i].real * flat[i].real + flat[i].imag * flat[i].imag
-        strengths[i] = squared if power else np.sqrt(squared)
-    np.dot(strengths.reshape(spectra.shape), filters, outputs)
+    """From (bins, frames) `spectra` through (bins, channels) `filters` to (frames, channels).
+
+    A bin feeds two channels at most, so skipping the zeros beats a matrix product.
+    """
+    frames, channels = outputs.shape
+    strengths, sums = np.empty(frames, np.float32), np.zeros((channels, frames), np.float32)
+    for index in range(len(spectra)):
+        for i in range(frames):
+            value = spectra[index, i]
+            squared = value.real * value.real + value.imag * value.imag
+            strengths[i] = squared if power else np.sqrt(squared)
+        for channel in range(channels):
+            weight = filters[index, channel]
+            if weight:
+                for i in range(frames):
+                    sums[channel, i] += weight * strengths[i]
+    for i in range(frames):
+        for channel in range(channels):
+            outputs[i, channel] = sums[channel, i]
 
 
 @kernel

@@ -35,7 +35,7 @@ def cepstral_transform(channels: int, cepstra: int, lifter: float, c0: bool) -> 
 
 
 def warping(channels: int, low: float, high: float, factor: float) -> Floats:
-    """(channels, channels): log filter outputs times this are those of a spectrum stretched by `factor`."""
+    """The matrix that takes log filter outputs to those of a spectrum stretched by `factor`."""
     centres = np.linspace(mel(low), mel(high), channels + 2)[1:-1]
     sources = mel(700 * np.expm1(centres / 1127) / factor)
     return np.array([np.interp(sources, centres, channel) for channel in np.eye(channels)])

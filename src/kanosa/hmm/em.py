@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from kanosa.arrays import Floats, Ragged
+from kanosa.arrays import Floats, Ragged, runs_within
 from kanosa.emissions import Emissions, Sums
 from kanosa.hmm.forward_backward import Occupancy, forward_backward
-from kanosa.hmm.graph import NONE, Graph
+from kanosa.hmm.graph import Graph
 from kanosa.hmm.transitions import Transitions
 from kanosa.hmm.viterbi import Search
 from kanosa.workers import Workers
@@ -90,18 +91,20 @@ def accumulate(
         sums = emissions.collect(frames, graph.states, occupancy.posteriors)
         return occupancy.log_likelihoods, occupancy.arc_counts, sums
 
-    total = Statistics(
-        np.zeros(emissions.statistics_shape), np.zeros(len(transitions.probabilities))
-    )
-    for (log_likelihoods, arc_counts, sums), batch in zip(
-        workers.map(gather, batches), batches, strict=True
-    ):
-        fitted, trainable = log_likelihoods > -np.inf, batch.graph.cell != NONE
+    # A thread takes several small batches at a time, for waking it costs as much as one of them.
+    sizes = (len(batch.sequences.values) for batch in batches)
+    tasks = [batches[run] for run in runs_within(sizes, BATCH_FRAMES)]
+    gathered = chain.from_iterable(workers.map(lambda task: list(map(gather, task)), tasks))
+
+    counts = np.zeros(len(transitions.probabilities) + 1)  # The last is where NONE, or -1, lands.
+    total = Statistics(np.zeros(emissions.statistics_shape), counts[:-1])
+    for (log_likelihoods, arc_counts, sums), batch in zip(gathered, batches, strict=True):
         total.emissions[sums.rows] += sums.values
-        np.add.at(total.transitions, batch.graph.cell[trainable], arc_counts[trainable])
+        np.add.at(counts, batch.graph.cell, arc_counts)
+        fitted = log_likelihoods > -np.inf
         total.log_likelihood += float(log_likelihoods[fitted].sum())
-        total.frames += int(batch.sequences.lengths[fitted].sum())
-        total.unfit += int((~fitted).sum())
+        total.frames += int(batch.sequences.lengths @ fitted)
+        total.unfit += len(fitted) - int(np.count_nonzero(fitted))
     return total
 
 

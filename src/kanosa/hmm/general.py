@@ -7,15 +7,15 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.arrays import Array, Floats, Integers, Ragged, runs_within
 from kanosa.emissions import Discrete, Gaussians
 from kanosa.errors import KanosaError, require
 from kanosa.hmm import em, initial
 from kanosa.hmm import transitions as topologies
-from kanosa.hmm.forward_backward import forward, forward_backward
-from kanosa.hmm.graph import NONE, GraphBuilder
+from kanosa.hmm.forward_backward import forward, forward_backward, log_likelihood
+from kanosa.hmm.graph import NONE, Graph, GraphBuilder
 from kanosa.hmm.transitions import Transitions
-from kanosa.hmm.viterbi import best_paths
+from kanosa.hmm.viterbi import Pruning, best_paths
 from kanosa.probability import log_of, require_distributions
 from kanosa.workers import Workers, single_threaded_blas
 
@@ -57,19 +57,10 @@ class HMM:
 
         matrix = np.zeros((size + 2, size + 2))
         matrix[0, 1:-1], matrix[1:-1, 1:-1] = start, transitions
-        self._adopt(em.Parameters(Transitions.of([matrix]), emissions))
+        self._parameters = em.Parameters(Transitions.of([matrix]), emissions)
+        self._graph = _graph_of(self._parameters.transitions)
         self.history: list[float] = []
         """The training data's log likelihood before each pass of the latest `fit`."""
-
-    def _adopt(self, parameters: em.Parameters[Discrete | Gaussians]) -> None:
-        self._parameters = parameters
-        builder = GraphBuilder(parameters.transitions)
-        nodes = builder.add_model(0, range(parameters.emissions.state_count), between=(0, 0))
-        graph = builder.build(dict.fromkeys(nodes, 0.0))
-        # Label each change of state with the new state.
-        sources = np.repeat(np.arange(len(graph.final)), np.diff(graph.first_arc))
-        labels = np.where(sources == graph.target, NONE, graph.target.astype(np.int32))
-        self._graph = graph._replace(label=labels)
 
     @classmethod
     def from_data(
@@ -91,7 +82,7 @@ class HMM:
         require(skips >= 0, "skips must be 0 or more")
         require(emissions in ("gaussian", "discrete"), "emissions must be gaussian or discrete")
         require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
-        data, random = _joined(sequences), np.random.default_rng(seed)
+        data, random = Ragged.of(_sequences(sequences)), np.random.default_rng(seed)
         owners = None
         if topology == "ergodic":
             matrix = topologies.ergodic(states)
@@ -130,7 +121,7 @@ class HMM:
 
     def score(self, sequence: ArrayLike) -> float:
         """The log likelihood: -inf if the sequence is impossible."""
-        return forward(self._graph, self._scores(sequence))[1]
+        return log_likelihood(self._graph, self._scores(sequence))
 
     def forward(self, sequence: ArrayLike) -> Floats:
         """(frames, states): log P(the frames up to and including t, state i at t)."""
@@ -158,11 +149,10 @@ class HMM:
         return occupancy.posteriors
 
     def decode(self, sequence: ArrayLike, beam: float = np.inf) -> Decoding:
-        """The likeliest path. A finite `beam` drops paths that far, in log units, behind the best."""
+        """The likeliest path. Paths that fall `beam` log units behind the best are dropped."""
         frames = _frames(sequence)
         with single_threaded_blas:
-            one = Ragged(frames, np.array([0, len(frames)]))
-            paths = best_paths(self._graph, self.emissions, one, beam)
+            paths = best_paths(self._graph, self.emissions, Ragged.of([frames]), Pruning(beam))
         require(paths.scores[0, 0] > -np.inf, _IMPOSSIBLE)
         steps = paths.steps.values
         states = np.repeat(steps["label"], np.diff(steps["frame"], append=len(frames)))
@@ -182,7 +172,9 @@ class HMM:
         """
         aligners = {"baum-welch": em.all_paths, "viterbi": em.best_path}
         require(method in aligners, "method must be baum-welch or viterbi")
-        batches = [em.Batch(self._graph, b) for b in _joined(sequences).batches(em.BATCH_FRAMES)]
+        each = _sequences(sequences)
+        runs = runs_within(map(len, each), em.BATCH_FRAMES)
+        batches = [em.Batch(self._graph, Ragged.of(each[run])) for run in runs]
         parameters, history = self._parameters, []
         for parameters, statistics in em.reestimate(  # noqa: B007  The last parameters are kept.
             self._parameters, batches, Workers(jobs), passes, tolerance, aligners[method]
@@ -210,6 +202,17 @@ class HMM:
             return self.emissions.log_scores(_frames(sequence), self._graph.states)
 
 
+def _graph_of(transitions: Transitions) -> Graph:
+    """Node i is state i, and each change of state is labelled with the new state."""
+    builder = GraphBuilder(transitions)
+    nodes = builder.add_model(0, range(transitions.sizes[0]), between=(0, builder.add_node()))
+    graph = builder.build(dict.fromkeys(nodes, 0.0))
+    sources = np.repeat(np.arange(len(graph.final)), np.diff(graph.first_arc))
+    return graph._replace(
+        label=np.where(sources == graph.target, NONE, graph.target.astype(np.int32))
+    )
+
+
 def _frames(sequence: ArrayLike) -> Array:
     frames = np.asarray(sequence)
     require(
@@ -220,11 +223,11 @@ def _frames(sequence: ArrayLike) -> Array:
     return frames.reshape(len(frames), -1)
 
 
-def _joined(sequences: ArrayLike | Sequence[ArrayLike]) -> Ragged:
+def _sequences(sequences: ArrayLike | Sequence[ArrayLike]) -> list[Array]:
     if isinstance(sequences, Sequence) and len(sequences) and np.ndim(sequences[0]):
         each = [_frames(sequence) for sequence in sequences]
     else:
         array = np.asarray(sequences)
         each = [_frames(sequence) for sequence in (array if array.ndim == 3 else [array])]
     require(len({frames.shape[1] for frames in each}) == 1, "sequences differ in dimension")
-    return Ragged.of(each)
+    return each

@@ -40,23 +40,27 @@ class Graph(NamedTuple):
     final: Floats
     """For each node, the log probability of ending there."""
     dense: bool
-    """The first arcs form a full matrix over the emitting nodes, to be stepped as vectors."""
+    """The start leads straight to emitting nodes, and their arcs form a full matrix."""
 
     def weighted_by(self, transitions: Transitions) -> "Graph":
         trained = np.where(self.cell == NONE, 0, transitions.log_probabilities[self.cell])
         weight = self.fixed_weight + trained
+        return self._replace(weight=weight, dense=self._is_dense(weight))
+
+    def _is_dense(self, weight: Floats) -> bool:
         size = len(self.column)
-        # Vector steps add plain probabilities, which is exact only if none is vanishingly small.
-        dense = (
-            self.first_arc[size] == size * size
-            and np.array_equal(self.target[: size * size], np.tile(np.arange(size), size))
+        if self.first_arc[size] != size * size:
+            return False
+        entries = self.target[size * size : self.first_arc[size + 1]].tolist()
+        return bool(
+            (self.target[: size * size].reshape(size, size) == np.arange(size)).all()
             and weight[: size * size].min() > _LEAST_DENSE_WEIGHT
+            and len(set(entries) & set(range(size))) == len(entries)
         )
-        return self._replace(weight=weight, dense=bool(dense))
 
 
 class GraphBuilder:
-    """Collects nodes and arcs in any order. Node 0 is the start."""
+    """Collects nodes and arcs in any order. Node 0 is the start, and no arc may enter it."""
 
     def __init__(self, transitions: Transitions) -> None:
         self._transitions = transitions
@@ -122,7 +126,7 @@ class GraphBuilder:
 
     def _null_nodes_in_order(self) -> list[int]:
         nulls = [node for node, state in enumerate(self._states) if state == NONE]
-        earlier = {node: [0] for node in nulls[1:]} | {0: []}
+        earlier = {node: [0] if node else [] for node in nulls}
         for source, target, *_ in self._arcs:
             if source in earlier and target in earlier:
                 earlier[target].append(source)

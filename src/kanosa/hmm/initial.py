@@ -1,15 +1,15 @@
 """First guesses for EM to start from."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Discrete, Gaussians
+from kanosa.emissions import Discrete, Emissions, Gaussians
 from kanosa.emissions.codebook import kmeans, nearest
-from kanosa.hmm.em import Kind
 
+Kind = TypeVar("Kind", bound=Emissions)
 Covariance = Literal["diagonal", "full"]
 
 _FLOOR_SHARE = 1e-6

@@ -20,7 +20,18 @@ STEP = np.dtype([("label", "i4"), ("previous", "i4"), ("frame", "i8")])
 
 _BLOCK_SCORES = 1 << 19
 _LEAST_BLOCK_FRAMES = 256
+_SAMPLE_SIZE, _BISECTIONS = 64, 10
 _FRAME, _WAITING, _LIVE, _STEPS = range(4)
+
+
+class Pruning(NamedTuple):
+    beam: float = np.inf
+    """Tokens this far behind the best, in log units, go no further."""
+    most_active: int = 2**62
+    """Nor do any but about this many of the best."""
+
+
+EXACT = Pruning()
 
 
 class Paths(NamedTuple):
@@ -33,9 +44,9 @@ class Paths(NamedTuple):
 
 
 class _Tokens(NamedTuple):
-    # By node: the best offer made to it, the arc that made it, and the offer's latest step.
+    # By node: the best offer made to it, the label of its arc, and its latest step.
     offer: Floats
-    offer_arc: Integers
+    offer_label: Integers
     offer_step: Integers
     waiting: Integers
     """The emitting nodes that hold an offer, and wait for the next frame."""
@@ -50,13 +61,14 @@ class _Tokens(NamedTuple):
 class Search:
     """Feed it the scores of one sequence after another, in blocks of any size."""
 
-    def __init__(self, graph: Graph, beam: float = np.inf, count: int = 1) -> None:
-        require(beam > 0, f"the beam must be positive, not {beam}")
-        self._graph, self._beam, self._count = graph, float(beam), count
+    def __init__(self, graph: Graph, pruning: Pruning = EXACT, count: int = 1) -> None:
+        require(min(pruning) > 0, "the beam and the number of active nodes must be positive")
+        self._graph, self._count = graph, count
+        self._pruning = Pruning(float(pruning.beam), int(pruning.most_active))
         nodes = len(graph.final)
         self._tokens = _Tokens(
             offer=np.full(nodes, -np.inf),
-            offer_arc=np.zeros(nodes, np.uint32),
+            offer_label=np.zeros(nodes, np.int32),
             offer_step=np.zeros(nodes, np.int32),
             waiting=np.zeros(nodes, np.uint32),
             node=np.zeros(nodes, np.uint32),
@@ -73,16 +85,16 @@ class Search:
         """
         require(scores.shape[1] == len(self._graph.states), "the scores are not for this graph")
         self._trail, totals, steps, offsets = _search(
-            self._graph, self._tokens, self._trail, scores, ends, self._beam, self._count
+            self._graph, self._tokens, self._trail, scores, ends, self._pruning, self._count
         )
         return Paths(totals, Ragged(steps, offsets))
 
 
 def best_paths(
-    graph: Graph, emissions: Emissions, sequences: Ragged, beam: float = np.inf, count: int = 1
+    graph: Graph, emissions: Emissions, sequences: Ragged, pruning: Pruning = EXACT, count: int = 1
 ) -> Paths:
     """Search many sequences, scoring a block of bounded size at a time."""
-    search = Search(graph, beam, count)
+    search = Search(graph, pruning, count)
     block = max(_BLOCK_SCORES // len(graph.states), _LEAST_BLOCK_FRAMES)
     found, ends = [], sequences.offsets[1:]
     for start in range(0, max(len(sequences.values), 1), block):
@@ -103,7 +115,7 @@ def _search(
     trail: Array,
     scores: Floats,
     ends: Integers,
-    beam: float,
+    pruning: Pruning,
     count: int,
 ) -> tuple[Array, Floats, Array, Integers]:
     totals = np.full((len(ends), count), -np.inf)
@@ -111,7 +123,10 @@ def _search(
     row = 0
     for index in range(len(ends) + 1):
         stop = ends[index] if index < len(ends) else len(scores)
-        while (row := row + _advance(graph, tokens, trail, scores[row:stop], beam)) < stop:
+        while True:
+            row += _advance(graph, tokens, trail, scores[row:stop], pruning)
+            if row == stop:
+                break
             trail = _tidied(trail, tokens)
         if index < len(ends):
             steps = _finish(graph, tokens, trail, totals[index], steps, offsets[index * count :])
@@ -119,102 +134,132 @@ def _search(
 
 
 @borrowing_kernel
-def _advance(graph: Graph, tokens: _Tokens, trail: Array, scores: Floats, beam: float) -> int:
+def _advance(graph: Graph, tokens: _Tokens, trail: Array, scores: Floats, pruning: Pruning) -> int:
     """Take frames until they, or the room in the trail, run out; return how many were taken."""
     counts = tokens.counts
     if counts[_FRAME] == NONE:
         for node in range(len(tokens.offer)):
             tokens.offer[node] = -np.inf
-        counts[_FRAME], counts[_WAITING], counts[_LIVE], counts[_STEPS] = 0, 0, 1, 0
-        tokens.node[0], tokens.score[0], tokens.step[0] = len(graph.column), 0.0, NONE
-        _spread(graph, tokens, 0)
+        counts[_FRAME] = counts[_WAITING] = counts[_LIVE] = counts[_STEPS] = 0
+        start = len(graph.column)
+        tokens.offer[start], tokens.offer_label[start], tokens.offer_step[start] = 0.0, NONE, NONE
         _pass_null_nodes(graph, tokens, trail)
 
     for row in range(len(scores)):
         if counts[_STEPS] + len(tokens.offer) > len(trail):
             return row
-        _take_frame(graph, tokens, trail, scores[row], beam)
+        best = _take_frame(graph, tokens, trail, scores[row])
+        cutoff = _cutoff(tokens.score[: counts[_LIVE]], best, pruning)
         if graph.dense:
-            _spread_dense(graph, tokens)
+            _spread_dense(graph, tokens, cutoff)
         else:
-            _spread(graph, tokens, 0)
+            waiting = 0
+            for slot in range(counts[_LIVE]):
+                if tokens.score[slot] > cutoff:
+                    waiting = _spread(graph, tokens, slot, waiting)
+            counts[_WAITING] = waiting
         _pass_null_nodes(graph, tokens, trail)
     return len(scores)
 
 
 @inlined
-def _take_frame(graph: Graph, tokens: _Tokens, trail: Array, scores: Floats, beam: float) -> None:
-    """Score the waiting nodes; those within the beam become the live tokens."""
-    waiting, counts, best = tokens.waiting[: tokens.counts[_WAITING]], tokens.counts, -np.inf
-    for node in waiting:
-        tokens.offer[node] += scores[graph.column[node]]
-        best = max(best, tokens.offer[node])
-    counts[_LIVE] = 0
-    for node in waiting:
-        if tokens.offer[node] > best - beam:
-            _accept_offer(graph, tokens, trail, node)
-        tokens.offer[node] = -np.inf
-    counts[_FRAME], counts[_WAITING] = counts[_FRAME] + 1, 0
+def _take_frame(graph: Graph, tokens: _Tokens, trail: Array, scores: Floats) -> float:
+    """Turn the waiting offers into the live tokens, and return the best of their scores."""
+    counts, best = tokens.counts, -np.inf
+    frame, steps = counts[_FRAME], counts[_STEPS]
+    for slot in range(counts[_WAITING]):
+        node = tokens.waiting[slot]
+        score = tokens.offer[node] + scores[graph.column[node]]
+        steps = _accept(tokens, trail, node, score, slot, frame, steps)
+        best = max(best, score)
+    counts[_FRAME], counts[_LIVE], counts[_STEPS] = frame + 1, counts[_WAITING], steps
+    return best
+
+
+@inlined
+def _cutoff(scores: Floats, best: float, pruning: Pruning) -> float:
+    """The score that a token must beat to go on."""
+    if len(scores) <= pruning.most_active:
+        return best - pruning.beam
+    # Bisect on a sample. Its stride is odd, so as not to fall in step with the graph's layout.
+    sample, low, high = scores[:: len(scores) // _SAMPLE_SIZE | 1], best, best
+    for score in sample:
+        low = min(low, score) if score > -np.inf else low
+    for _ in range(_BISECTIONS):
+        middle, above = (low + high) / 2, 0
+        for score in sample:
+            above += score > middle
+        crowded = above * len(scores) > pruning.most_active * len(sample)
+        low, high = (middle, high) if crowded else (low, middle)
+    return max(low - 1e-6, best - pruning.beam)
 
 
 @inlined
 def _pass_null_nodes(graph: Graph, tokens: _Tokens, trail: Array) -> None:
     """In order, so that each comes to life only when all offers to it have been made."""
+    counts = tokens.counts
+    frame, waiting, live, steps = counts[_FRAME], counts[_WAITING], counts[_LIVE], counts[_STEPS]
     for node in range(np.uintp(len(graph.column)), np.uintp(len(tokens.offer))):
         if tokens.offer[node] > -np.inf:
-            _accept_offer(graph, tokens, trail, node)
-            tokens.offer[node] = -np.inf
-            _spread(graph, tokens, tokens.counts[_LIVE] - 1)
+            steps = _accept(tokens, trail, node, tokens.offer[node], live, frame, steps)
+            waiting, live = _spread(graph, tokens, live, waiting), live + 1
+    counts[_WAITING], counts[_LIVE], counts[_STEPS] = waiting, live, steps
 
 
 @inlined
-def _accept_offer(graph: Graph, tokens: _Tokens, trail: Array, node: int) -> None:
-    counts, step = tokens.counts, tokens.offer_step[node]
-    label = graph.label[tokens.offer_arc[node]]
+def _accept(
+    tokens: _Tokens, trail: Array, node: int, score: float, slot: int, frame: int, steps: int
+) -> int:
+    """Make a node's offer the token in `slot`, and return the new length of the trail."""
+    label, step = tokens.offer_label[node], tokens.offer_step[node]
     if label != NONE:
-        note = trail[np.uintp(counts[_STEPS])]
-        note["label"], note["previous"], note["frame"] = label, step, counts[_FRAME]
-        step = counts[_STEPS]
-        counts[_STEPS] += 1
-    slot = np.uintp(counts[_LIVE])
-    tokens.node[slot], tokens.score[slot], tokens.step[slot] = node, tokens.offer[node], step
-    counts[_LIVE] += 1
+        note = trail[np.uintp(steps)]
+        note["label"], note["previous"], note["frame"] = label, step, frame
+        step, steps = steps, steps + 1
+    at = np.uintp(slot)
+    tokens.node[at], tokens.score[at], tokens.step[at] = node, score, step
+    tokens.offer[node] = -np.inf
+    return steps
 
 
 @inlined
-def _spread(graph: Graph, tokens: _Tokens, first_slot: int) -> None:
-    """Offer the live tokens, from `first_slot` on, along their arcs."""
-    offer, waiting = tokens.offer, tokens.counts[_WAITING]
-    for slot in range(np.uintp(first_slot), np.uintp(tokens.counts[_LIVE])):
-        node, score, step = tokens.node[slot], tokens.score[slot], tokens.step[slot]
-        for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
-            target, candidate = graph.target[arc], score + graph.weight[arc]
-            if candidate > offer[target]:
-                if offer[target] == -np.inf and target < len(graph.column):
-                    tokens.waiting[np.uintp(waiting)] = target
-                    waiting += 1
-                offer[target] = candidate
-                tokens.offer_arc[target], tokens.offer_step[target] = arc, step
-    tokens.counts[_WAITING] = waiting
+def _spread(graph: Graph, tokens: _Tokens, slot: int, waiting: int) -> int:
+    """Offer a token along its node's arcs, and return the new number of waiting nodes."""
+    at, offer = np.uintp(slot), tokens.offer
+    node, score, step = tokens.node[at], tokens.score[at], tokens.step[at]
+    for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
+        target, candidate = graph.target[arc], score + graph.weight[arc]
+        # Stored either way and counted only if new: which offer wins is too random to predict.
+        tokens.waiting[np.uintp(waiting)] = target
+        waiting += (offer[target] == -np.inf) & (candidate > -np.inf) & (target < len(graph.column))
+        _offer(tokens, target, candidate, graph.label[arc], step)
+    return waiting
 
 
 @inlined
-def _spread_dense(graph: Graph, tokens: _Tokens) -> None:
-    """Offer every token to every node, with no branch in the inner loop."""
-    offer, offer_arc, offer_step = tokens.offer, tokens.offer_arc, tokens.offer_step
+def _spread_dense(graph: Graph, tokens: _Tokens, cutoff: float) -> None:
+    """Offer every token to every node, in a loop that vectorises."""
     size = tokens.counts[_WAITING] = len(graph.column)
-    for target in range(size):
-        tokens.waiting[target] = target
+    for node in range(size):
+        tokens.waiting[node], tokens.offer_label[node], tokens.offer_step[node] = node, NONE, NONE
     for slot in range(tokens.counts[_LIVE]):
         score, step, first = tokens.score[slot], tokens.step[slot], tokens.node[slot] * size
-        for target in range(size):
+        for target in range(size if score > cutoff else 0):
             arc = np.uintp(first + target)
-            candidate, held = score + graph.weight[arc], offer[target]
-            held_arc, held_step = offer_arc[target], offer_step[target]
-            better = candidate > held
-            offer[target] = candidate if better else held
-            offer_arc[target] = np.uint32(arc) if better else held_arc
-            offer_step[target] = step if better else held_step
+            _offer(tokens, target, score + graph.weight[arc], graph.label[arc], step)
+
+
+@inlined
+def _offer(tokens: _Tokens, node: int, score: float, label: int, step: int) -> None:
+    held, held_label, held_step = (
+        tokens.offer[node],
+        tokens.offer_label[node],
+        tokens.offer_step[node],
+    )
+    better = -np.int32(score > held)  # A mask, where the compiler would make a condition a branch.
+    tokens.offer[node] = max(held, score)
+    tokens.offer_label[node] = held_label ^ ((held_label ^ label) & better)
+    tokens.offer_step[node] = held_step ^ ((held_step ^ step) & better)
 
 
 @kernel
@@ -264,8 +309,7 @@ def _tidied(trail: Array, tokens: _Tokens) -> Array:
     for slot in range(counts[_LIVE]):
         tokens.step[slot] = moved[tokens.step[slot]]
     for node in tokens.waiting[: counts[_WAITING]]:
-        if tokens.offer[node] > -np.inf:
-            tokens.offer_step[node] = moved[tokens.offer_step[node]]
+        tokens.offer_step[node] = moved[tokens.offer_step[node]]
     counts[_STEPS] = kept
     return _grown(trail, 2 * (kept + len(tokens.offer)))
 

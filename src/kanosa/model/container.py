@@ -54,7 +54,7 @@ def read_contents(path: Path) -> Contents:
             raise KanosaError(DAMAGED) from error
         require(
             is_readable,
-            f"was made by a newer Kanosa (format {version}; this one reads up to {FORMAT_VERSION}); "
+            f"was made by a newer Kanosa (format {version}; this reads up to {FORMAT_VERSION}); "
             "upgrade Kanosa",
         )
         require(contents.checksum() == checksum, DAMAGED)

@@ -41,7 +41,8 @@ class Inventory:
     def compile(self, network: WordNetwork, transitions: Transitions) -> Graph:
         """Lay every pronunciation along each arc. A path passes a word's label as the word ends."""
         builder = GraphBuilder(transitions)
-        nodes = defaultdict(builder.add_node, {0: 0})
+        nodes: dict[int, int] = defaultdict(builder.add_node)
+        builder.add_arc(0, nodes[0])  # A network may loop back to its start, and a graph may not.
         for source, target, word, weight in network.arcs:
             if word is None:
                 builder.add_arc(nodes[source], nodes[target], weight)

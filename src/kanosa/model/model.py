@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import index
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from kanosa.hmm.em import Parameters
 from kanosa.hmm.graph import Graph
 from kanosa.language.network import WordNetwork
 from kanosa.model.inventory import Inventory
+
+METHODS = ("gmm", "vq")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Model:
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
         emissions, sizes = self.parameters.emissions, self.parameters.transitions.sizes
+        require(self.method in METHODS, f"the method {self.method} is unknown")
         shape = (self.front_end.dimension, emissions.dimension)
         if self.transform is None:
             require(shape[0] == shape[1], "the front end does not fit the emissions")
@@ -42,7 +46,7 @@ class Model:
             require(
                 matrix in range(len(sizes))
                 and len(states) == sizes[matrix]
-                and all(state in range(emissions.state_count) for state in states),
+                and all(state in range(emissions.state_count) for state in map(index, states)),
                 f"the unit {name} does not fit the states and transitions",
             )
         for word, pronunciations in self.inventory.lexicon.items():

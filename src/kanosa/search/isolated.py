@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from kanosa.arrays import Ragged
-from kanosa.hmm.viterbi import best_paths
+from kanosa.errors import require
+from kanosa.hmm.viterbi import Pruning, best_paths
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.model import Model
 from kanosa.search.results import Alternative, Result, Word
 
 _ALTERNATIVES = 5
+_ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
 # Neighbouring frames repeat each other's evidence, so raw scores would be far too sure.
 _CONFIDENCE_SCALES = {"gmm": 0.02, "vq": 0.1}
 
@@ -21,7 +23,11 @@ class WordSearch:
     def __init__(self, model: Model) -> None:
         self._model = model
         words = [word for word in model.inventory.words if word != SILENCE]
+        require(
+            0 < len(words) < len(model.inventory.words), "is damaged: it lacks words or silence"
+        )
         self._graph = model.compile(one_word_of(words))
+        self._pruning = Pruning(most_active=max(_ALWAYS_ACTIVE, len(self._graph.column) // 4))
         self._count = min(_ALTERNATIVES, len(words))
         self._least_frames = max(model.parameters.transitions.sizes)
 
@@ -30,12 +36,16 @@ class WordSearch:
         model, count = self._model, self._count
         # A word spoken too fast for its states must still be able to win.
         stretched = utterances.stretched_to(self._least_frames)
-        scores, steps = best_paths(self._graph, model.parameters.emissions, stretched, count=count)
+        scores, steps = best_paths(
+            self._graph, model.parameters.emissions, stretched, self._pruning, count
+        )
 
         scores = _CONFIDENCE_SCALES[model.method] * scores
         shares = np.exp(scores - np.maximum(scores[:, :1], -1e300))
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
         frame_seconds = model.front_end.frame_seconds * utterances.lengths / stretched.lengths
+        # A frame stands for the middle of its window.
+        lead = (model.front_end.window_seconds - model.front_end.shift_seconds) / 2
         texts, firsts, stops = self._spoken(steps)
 
         results = []
@@ -45,7 +55,9 @@ class WordSearch:
             best = index * count
             ranked = zip(texts[best : best + count], confidences, strict=True)
             alternatives = tuple(Alternative(text, share) for text, share in ranked if text)
-            times = (round(start + period * frame, 3) for frame in (firsts[best], stops[best]))
+            times = (
+                round(start + lead + period * frame, 3) for frame in (firsts[best], stops[best])
+            )
             results.append(
                 Result(texts[best], confidences[0], (Word(texts[best], *times),), alternatives)
                 if alternatives

@@ -10,6 +10,7 @@ import numpy as np
 from kanosa.arrays import Floats, Ragged
 from kanosa.audio.clips import working_rate
 from kanosa.corpus import Recording
+from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.features import FrontEnd
 from kanosa.workers import Workers, chunks
@@ -75,13 +76,14 @@ def read_takes(
 
 def _analyse(recordings: Sequence[Recording], front_end: FrontEnd) -> _Group:
     clips, rates, problems = [], [], []
-    for recording in recordings:
-        try:
-            sound = recording.read()
-            rates.append(sound.rate)
-            clips.append(recording.clip(sound, front_end.rate))
-        except KanosaError as error:
-            problems.append(str(error))
+    with turn_to_read(recordings):
+        for recording in recordings:
+            try:
+                sound = recording.read()
+                rates.append(sound.rate)
+                clips.append(recording.clip(sound, front_end.rate))
+            except KanosaError as error:
+                problems.append(str(error))
     if problems:
         return _Group(None, 0, problems)
     samples = Ragged.of([clip.samples for clip in clips])

@@ -22,6 +22,7 @@ VARIANCE_FLOOR = 0.25
 
 _FRAMES_A_STATE = 3.2
 _LEAST_STATES, _MOST_STATES = 4, 28
+_SAMPLE_FRAMES = 20_000  # Plenty for a mean and a variance.
 _TRANSITION_FLOOR = 1e-3
 _SKIPPABLE_SILENCE = np.array([[0, 0.5, 0.5], [0, 0.5, 0.5], [0, 0, 0]])
 _STARTING_PASSES = {"segmental": 3, "flat": 6}
@@ -97,7 +98,9 @@ class Lesson:
     def start(self, init: str) -> tuple[em.Parameters[Gaussians], em.Statistics]:
         """One Gaussian a state, by segmental k-means or from a flat start."""
         frames, aligner = self.frames, em.all_paths
-        emissions = flat_gaussians(frames, self.state_count, VARIANCE_FLOOR)
+        emissions = flat_gaussians(
+            frames[:: 1 + len(frames) // _SAMPLE_FRAMES], self.state_count, VARIANCE_FLOOR
+        )
         if init == "segmental":
             emissions, aligner = fitted_to(emissions, frames, self.first_guess), em.best_path
         parameters = em.Parameters(self.transitions, emissions)
@@ -110,7 +113,8 @@ class Lesson:
             graph = batch.graph.weighted_by(parameters.transitions)
             scores = parameters.emissions.log_scores(batch.sequences.values, graph.states)
             posteriors = em.best_path(graph, scores, batch.sequences).posteriors
-            return graph.states.take(posteriors.argmax(axis=1))
+            states: Integers = graph.states[posteriors.argmax(axis=1)]
+            return states
 
         return np.concatenate(list(self.workers.map(owners, self.batches)))
 
