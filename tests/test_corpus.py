@@ -74,6 +74,11 @@ def test_labels_that_differ_only_in_capitals_are_one_word(tmp_path):
     assert [recording.text for recording in recordings] == ["yes"] * 4 + labels[4:]
 
 
+def test_so_are_speakers(tmp_path):
+    recordings = read_manifest(tmp_path, "audio,text,speaker\na.wav,x,asha\nb.wav,x,ASHA\n")
+    assert {recording.speaker for recording in recordings} == {"asha"}
+
+
 def test_word_folders(tmp_path):
     decomposed = unicodedata.normalize("NFD", "café 2")
     names = ["होय/1.WAV", "होय/._1.WAV", "होय/notes.txt", ".git/x.wav", f"{decomposed}/asha/1.flac"]

@@ -91,8 +91,8 @@ def crossvalidate(corpus: Path, report: Path | None, as_json: bool, **settings: 
     check_report(report)
     with working() as progress:
         evaluation = kanosa.crossvalidate(corpus, progress=progress, **settings)
-    subtitle = f"Method {settings['method']}, tested on {_SPLITS[settings['split']]}."
-    present(evaluation, as_json, report, f"Cross-validation of {corpus}", subtitle)
+    subtitle = f"{corpus}, method {settings['method']}, tested on {_SPLITS[settings['split']]}."
+    present(evaluation, as_json, report, "Cross-validation", subtitle)
 
 
 def check_report(report: Path | None) -> None:

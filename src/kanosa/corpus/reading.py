@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from kanosa.audio.sound import AUDIO_SUFFIXES
@@ -20,13 +19,14 @@ Corpus = PathLike | Sequence[Recording]
 
 
 def read_corpus(corpus: Corpus) -> list[Recording]:
-    """Labelled recordings, in which labels that differ only in capitals have one spelling."""
+    """Labelled recordings, in which words or speakers that differ in capitals are spelt alike."""
     recordings = _read_path(Path(corpus)) if isinstance(corpus, str | os.PathLike) else corpus
     require(recordings, "the corpus holds no recordings")
-    spellings = usual_spellings(recording.text for recording in recordings)
-    require(all(spellings.values()), "every recording in a corpus needs its text")
+    words = usual_spellings(recording.text for recording in recordings)
+    speakers = usual_spellings(recording.speaker for recording in recordings)
+    require(all(words.values()), "every recording in a corpus needs its text")
     return [
-        r if r.text == spellings[r.text] else replace(r, text=spellings[r.text]) for r in recordings
+        Recording(r.audio, words[r.text], speakers[r.speaker], r.start, r.end) for r in recordings
     ]
 
 

@@ -104,7 +104,9 @@ class HMM:
         frames = frames.astype(float)
         if owners is None:
             owners = initial.owners_by_clustering(frames, states, random)
-        guess = initial.initial_gaussians(frames, owners, states, gaussians, covariance)
+        guess = initial.initial_gaussians(
+            initial.Assigned(frames, owners), states, gaussians, covariance
+        )
         return cls(start, moves, guess)
 
     @property

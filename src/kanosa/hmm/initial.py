@@ -1,13 +1,14 @@
 """First guesses for EM to start from."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Discrete, Emissions, Gaussians
+from kanosa.emissions import Discrete, Emissions, Gaussians, Sums
 from kanosa.emissions.codebook import kmeans, nearest
+from kanosa.workers import Workers
 
 Kind = TypeVar("Kind", bound=Emissions)
 Covariance = Literal["diagonal", "full"]
@@ -28,14 +29,23 @@ def flat_gaussians(
     return Gaussians(means, np.stack([spread] * states), floor=floor_share * variance)
 
 
-def fitted_to(emissions: Kind, frames: Array, owners: Integers) -> Kind:
-    """Update emissions as if each frame were known to come from the state in `owners`."""
+class Assigned(NamedTuple):
+    frames: Array
+    owners: Integers
+    """The state that each frame is taken to come from."""
+
+
+def fitted_to(emissions: Kind, pieces: Sequence[Assigned], workers: Workers) -> Kind:
+    """Update emissions as if the state behind each frame were known."""
+
+    def collect(piece: Assigned) -> Sums:
+        states = np.flatnonzero(np.bincount(piece.owners))
+        certain = (piece.owners[:, None] == states).astype(np.float32)
+        return emissions.collect(piece.frames, states, certain)
+
     statistics = np.zeros(emissions.statistics_shape)
-    order = np.argsort(owners, kind="stable")
-    states, starts = np.unique(owners[order], return_index=True)
-    for state, own in zip(states[:, None], np.split(order, starts[1:]), strict=True):
-        sums = emissions.collect(frames[own], state, np.ones((len(own), 1), np.float32))
-        statistics[sums.rows] = sums.values
+    for rows, values in workers.map(collect, pieces):
+        statistics[rows] += values
     return emissions.updated(statistics)
 
 
@@ -55,13 +65,14 @@ def owners_by_clustering(frames: Floats, states: int, random: np.random.Generato
 
 
 def initial_gaussians(
-    frames: Floats, owners: Integers, states: int, gaussians: int, covariance: Covariance
+    data: Assigned, states: int, gaussians: int, covariance: Covariance
 ) -> Gaussians:
-    emissions = fitted_to(flat_gaussians(frames, states, _FLOOR_SHARE, covariance), frames, owners)
+    flat, workers = flat_gaussians(data.frames, states, _FLOOR_SHARE, covariance), Workers(1)
+    emissions = fitted_to(flat, [data], workers)
     while emissions.sizes[0] < gaussians:
         emissions = emissions.split(np.full(states, gaussians))
         for _ in range(_ROUNDS_AFTER_A_SPLIT):
-            emissions = fitted_to(emissions, frames, owners)
+            emissions = fitted_to(emissions, [data], workers)
     return emissions
 
 
@@ -72,4 +83,5 @@ def initial_table(
     chance = Discrete(random.dirichlet(np.ones(symbols), states))
     if owners is None:
         return chance
-    return Discrete((chance.probabilities + fitted_to(chance, frames, owners).probabilities) / 2)
+    evidence = fitted_to(chance, [Assigned(frames, owners)], Workers(1))
+    return Discrete((chance.probabilities + evidence.probabilities) / 2)

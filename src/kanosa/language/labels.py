@@ -18,7 +18,7 @@ def normalised(label: str) -> str:
 
 def word_key(label: str) -> str:
     """The same for yes, Yes and YES. Capitals inside a word, as in transliterated taL, count."""
-    words = normalised(label).split()
+    words = unicodedata.normalize("NFKC", normalised(label)).split()
     return " ".join(w.lower() if w.isupper() or w[1:] == w[1:].lower() else w for w in words)
 
 

@@ -10,7 +10,6 @@ from kanosa.arrays import Floats, Integers
 from kanosa.emissions import Codebook, Discrete
 from kanosa.emissions.codebook import closeness, kmeans, nearest
 from kanosa.hmm.em import Parameters
-from kanosa.hmm.initial import fitted_to
 from kanosa.training.discriminant import discriminant_transform
 from kanosa.training.options import TrainingOptions
 from kanosa.training.whole_words import SILENCE_STATE, Lesson
@@ -41,7 +40,8 @@ def train_codebook(
 ) -> Quantiser:
     # Gaussians find which frames belong to which state; the codebook is built to tell those apart.
     guide, _ = lesson.start(options.init)
-    frames, owners = lesson.frames, lesson.align(guide)
+    alignment = lesson.align(guide)
+    frames, owners = np.concatenate(lesson.frames), np.concatenate(alignment)
     kept = (owners != SILENCE_STATE) | (random.random(len(owners)) < _SILENCE_KEPT)
     count = options.codewords or _CODEWORDS
     sample = random.permutation(np.flatnonzero(kept))[: _REFINING_CELLS // count]
@@ -51,7 +51,7 @@ def train_codebook(
 
     lesson = lesson.converted(lambda frames: nearest(frames @ transform, codewords))
     even = Discrete(np.full((lesson.state_count, count), 1 / count, np.float32), _PROBABILITY_FLOOR)
-    start = Parameters(guide.transitions, fitted_to(even, lesson.frames, owners))
+    start = Parameters(guide.transitions, lesson.fit(even, alignment))
     parameters, statistics = lesson.train(start, _PASSES, "Training the words")
     occupancy = statistics.emissions.sum(axis=1)
     emissions = Codebook(codewords, _smoothed(parameters.emissions, occupancy, codewords))

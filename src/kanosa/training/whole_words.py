@@ -1,6 +1,6 @@
 """One left-to-right unit a word, with a silence that may come before and after it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from kanosa.arrays import Array, Integers, offsets_of, positions
 from kanosa.emissions import Gaussians
 from kanosa.hmm import em
-from kanosa.hmm.initial import fitted_to, flat_gaussians
+from kanosa.hmm.initial import Assigned, Kind, fitted_to, flat_gaussians
 from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.inventory import Inventory, Pronunciation, Unit
@@ -41,8 +41,8 @@ class Lesson:
     transitions: Transitions
     """As they are before training."""
     batches: list[em.Batch]
-    first_guess: Integers
-    """A state for each of `frames`: silence outside the endpoints, and even runs inside."""
+    first_guess: list[Integers]
+    """For each batch, its frames' states: silence outside the endpoints, and even runs inside."""
     workers: Workers
 
     @classmethod
@@ -56,21 +56,24 @@ class Lesson:
 
         batches, guesses = [], []
         for word, (frames, speech) in takes.items():
-            frames = frames.stretched_to(
-                sizes[word]
-            )  # So that no take is too short for its states.
+            frames = frames.stretched_to(sizes[word])  # No take may be too short for its states.
             graph = inventory.compile(one_word_of([word]), transitions)
+            guess = frames.with_values(_even_runs(Takes(frames, speech), units[word].states))
             batches += [em.Batch(graph, part) for part in frames.batches(em.BATCH_FRAMES)]
-            guesses.append(_even_runs(Takes(frames, speech), units[word].states))
-        return cls(inventory, transitions, batches, np.concatenate(guesses), workers)
+            guesses += [part.values for part in guess.batches(em.BATCH_FRAMES)]
+        return cls(inventory, transitions, batches, guesses, workers)
 
     @property
     def state_count(self) -> int:
         return sum(self.transitions.sizes)
 
     @property
-    def frames(self) -> Array:
-        return np.concatenate([batch.sequences.values for batch in self.batches])
+    def frames(self) -> list[Array]:
+        return [batch.sequences.values for batch in self.batches]
+
+    def fit(self, emissions: Kind, owners: Sequence[Integers]) -> Kind:
+        """Fit emissions to the frames, given the state of each in each batch."""
+        return fitted_to(emissions, list(map(Assigned, self.frames, owners)), self.workers)
 
     def converted(self, convert: Callable[[Array], Array]) -> Self:
         """The same takes, with each frame replaced by what `convert` makes of it."""
@@ -84,11 +87,11 @@ class Lesson:
 
     def train(
         self,
-        parameters: em.Parameters[em.Kind],
+        parameters: em.Parameters[Kind],
         passes: int,
         stage: str,
         aligner: em.Aligner = em.all_paths,
-    ) -> tuple[em.Parameters[em.Kind], em.Statistics]:
+    ) -> tuple[em.Parameters[Kind], em.Statistics]:
         steps = em.reestimate(parameters, self.batches, self.workers, passes, aligner=aligner)
         for done in range(passes):
             self.workers.progress(stage, done, passes)
@@ -97,17 +100,16 @@ class Lesson:
 
     def start(self, init: str) -> tuple[em.Parameters[Gaussians], em.Statistics]:
         """One Gaussian a state, by segmental k-means or from a flat start."""
-        frames, aligner = self.frames, em.all_paths
-        emissions = flat_gaussians(
-            frames[:: 1 + len(frames) // _SAMPLE_FRAMES], self.state_count, VARIANCE_FLOOR
-        )
+        stride = 1 + sum(map(len, self.frames)) // _SAMPLE_FRAMES
+        sample = np.concatenate([frames[::stride] for frames in self.frames])
+        emissions, aligner = flat_gaussians(sample, self.state_count, VARIANCE_FLOOR), em.all_paths
         if init == "segmental":
-            emissions, aligner = fitted_to(emissions, frames, self.first_guess), em.best_path
+            emissions, aligner = self.fit(emissions, self.first_guess), em.best_path
         parameters = em.Parameters(self.transitions, emissions)
         return self.train(parameters, _STARTING_PASSES[init], "Finding the states", aligner)
 
-    def align(self, parameters: em.Parameters[em.Kind]) -> Integers:
-        """The likeliest state for each of `frames`."""
+    def align(self, parameters: em.Parameters[Kind]) -> list[Integers]:
+        """The likeliest state of each frame in each batch."""
 
         def owners(batch: em.Batch) -> Integers:
             graph = batch.graph.weighted_by(parameters.transitions)
@@ -116,7 +118,7 @@ class Lesson:
             states: Integers = graph.states[posteriors.argmax(axis=1)]
             return states
 
-        return np.concatenate(list(self.workers.map(owners, self.batches)))
+        return list(self.workers.map(owners, self.batches))
 
 
 def _even_runs(takes: Takes, states: tuple[int, ...]) -> Integers:
