@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from kanosa.audio.clips import NoSpeechError, clip_word
+from kanosa.audio.clips import NotAWordError, clip_word
 from kanosa.audio.endpoints import find_speech
-from kanosa.audio.sound import Sound, read_sound
+from kanosa.audio.files import read_sound
+from kanosa.audio.sound import Sound
 from kanosa.errors import KanosaError
 
 RATE = 16_000
@@ -48,6 +49,40 @@ def test_a_truncated_file_is_refused(tmp_path, suffix, container, codec):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(KanosaError, match=f"cut.{suffix}: is truncated"):
         read_sound(path)
+
+
+def test_a_flac_file_that_does_not_know_its_length_is_whole(tmp_path):
+    path = tmp_path / "piped.flac"
+    soundfile.write(path, tone(20), RATE)
+    content = bytearray(path.read_bytes())
+    content[22:42] = bytes(20)  # The sample count and the checksum.
+    path.write_bytes(content)
+    np.testing.assert_allclose(read_sound(path).samples, tone(20), atol=1e-4)
+
+
+@pytest.mark.parametrize("loud_first", [True, False])
+def test_an_mp3_without_its_length_tag_is_whole(tmp_path, loud_first):
+    path, halves = (
+        tmp_path / "piped.mp3",
+        [np.random.default_rng(0).normal(0, 0.2, 44_100), np.zeros(44_100)],
+    )
+    soundfile.write(path, np.concatenate(halves if loud_first else halves[::-1]), 44_100)
+    content = path.read_bytes()
+    path.write_bytes(content[content.index(content[:2], content.index(b"LAME") + 36) :])
+    assert read_sound(path).seconds == pytest.approx(2, abs=0.1)
+
+
+def test_channels_in_opposite_phase_do_not_cancel():
+    np.testing.assert_allclose(
+        Sound.of(np.outer(tone(1), [1, -1]), RATE).samples, tone(1), atol=1e-6
+    )
+
+
+def test_a_segment_past_the_end_is_refused(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tone(1), RATE)
+    assert read_sound(tmp_path / "a.wav", 0.5, 1.2).seconds == 0.5
+    with pytest.raises(KanosaError, match="ends before its segment"):
+        read_sound(tmp_path / "a.wav", 0, 50)
 
 
 def test_real_wav_and_sphere_variants_agree(shared):
@@ -155,5 +190,5 @@ def test_endpoints_of_a_real_word_among_noise_hum_and_a_click(shared, seed):
     ],
 )
 def test_recordings_without_a_word(samples, reason):
-    with pytest.raises(NoSpeechError, match=reason):
+    with pytest.raises(NotAWordError, match=reason):
         clip_word(Sound.of(samples, RATE), RATE)

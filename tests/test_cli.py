@@ -82,6 +82,15 @@ def test_bad_input_gives_one_line_and_changes_nothing(
     assert {path.name: path.read_text() for path in tmp_path.glob("*.*")} == files
 
 
+def test_recognize_goes_on_past_a_bad_manifest_and_reads_standard_input(model_file, word_folders):
+    line = [sys.executable, "-m", "kanosa", "recognize", model_file, "none.csv", "-", "--json"]
+    done = subprocess.run(
+        line, input=(word_folders / "होय/0.wav").read_bytes(), capture_output=True
+    )
+    failed, heard = map(json.loads, done.stdout.splitlines())
+    assert (done.returncode, failed["audio"], heard["text"]) == (1, "none.csv", "होय")
+
+
 def test_check_fails_only_for_what_stops_training(kanosa, word_folders):
     (word_folders / "होय" / "0.wav").unlink()
     assert kanosa("check", word_folders).exit_code == 0

@@ -56,9 +56,12 @@ def test_manifests_as_people_save_them(tmp_path, content):
         ("audio,text\na.wav,yes\nb.wav,\n", "line 3: has no text for b.wav"),
         (
             "audio,text\n,yes\nb.wav,no, thanks\n",
-            "(?s)2 rows.*line 2: names no audio.*line 3: has more",
+            "(?s)2 entries.*line 2: names no audio.*line 3: has more",
         ),
         ('audio,text\na.wav,"yes\nb.wav,no\n', "line 2: opens a quote"),
+        ("audio,text\na.wav,????\n", "a.wav: .*lost in saving"),
+        ("audio,text\na.wav,<silence>\n", "a.wav: .*reserved"),
+        ("audio,text\na.wav,\u200b\n", "a.wav: has a blank label"),
         (CLEAN.encode("utf-16"), "line 1: is not UTF-8"),
         ("audio,text\na.wav,café".encode("cp1252"), "line 2: is not UTF-8"),
     ],
@@ -94,6 +97,28 @@ def test_word_folders(tmp_path):
     (tmp_path / "stray.wav").touch()
     with pytest.raises(KanosaError, match=r"stray\.wav: lies outside any word's folder"):
         read_corpus(tmp_path)
+
+
+def test_a_file_of_unknown_kind_is_not_passed_over(word_folders):
+    (word_folders / "होय" / "0.wav").rename(word_folders / "होय" / "take")
+    (word_folders / "होय" / "memo.mka").write_bytes(b"x" * 99)
+    findings = kanosa.check(word_folders)
+    assert len(findings.recordings) == 10
+    assert [(p.kind, "memo.mka" in p.message) for p in findings.problems] == [("unreadable", True)]
+
+
+def test_a_folder_whose_labels_are_in_a_manifest_is_not_taken_for_word_folders(word_folders):
+    (word_folders / "list.csv").write_text("audio,text\nहोय/0.wav,होय\n", encoding="utf-8")
+    assert len(read_corpus(word_folders)) == 9
+    (word_folders / "list.csv").write_text("audio,text\nहोय/0.wav,yes\n", encoding="utf-8")
+    with pytest.raises(KanosaError, match=r"give .*list\.csv"):
+        read_corpus(word_folders)
+
+
+def test_check_goes_on_past_a_bad_row(tmp_path):
+    (tmp_path / "list.csv").write_text("audio,text\na.wav,\nb.wav,yes\n")
+    kinds = [problem.kind for problem in kanosa.check(tmp_path / "list.csv").problems]
+    assert kinds == ["bad entry", "unreadable", "few takes"]
 
 
 def kaldi_directory(folder, **tables):
@@ -188,6 +213,12 @@ def test_splits_part_the_corpus(split, count, seed):
         assert Counter(train + test) == Counter(TAKES)
         assert Counter(r.text for r in test) == dict.fromkeys("abc", 6 if count == 1 else 2)
         assert split == "random" or not {r.speaker for r in train} & {r.speaker for r in test}
+
+
+def test_duplicates_stay_on_one_side_of_a_random_split():
+    originals = dict(zip(TAKES[1::2], TAKES[::2], strict=True))
+    ((_, test),) = folds(TAKES, "random", originals=originals)
+    assert test[::2] == [originals[copy] for copy in test[1::2]] != []
 
 
 def test_a_split_by_speaker_needs_speakers():

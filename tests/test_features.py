@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kanosa.arrays import Ragged
-from kanosa.audio.sound import read_sound
+from kanosa.audio.files import read_sound
 from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 

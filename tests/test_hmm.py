@@ -178,6 +178,28 @@ def test_degenerate_data_gives_no_nan(kind, frames):
     np.testing.assert_allclose(model.posteriors(frames).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize(
+    ("emissions", "mixing"),
+    [
+        (Gaussians([[0], [1e-6]], [[1e-14]] * 2, floor=1e-12), [[1]]),
+        (Gaussians([[0], [1e-6]], [[[1e-14]]] * 2, floor=1e-12), [[1]]),
+        (Gaussians(np.float32([[0], [1e4]]), [[1]] * 2), [[1]]),
+        (Gaussians([[0, 0], [3, 3]], [np.eye(2)] * 2), [[1, 1], [0, 0]]),
+    ],
+    ids=["below the floor", "full, below the floor", "float32 far apart", "a repeated column"],
+)
+def test_likelihood_never_falls_from_awkward_starts(emissions, mixing):
+    model = HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], emissions)
+    frames = model.sample(400, seed=0)[0] @ mixing
+    assert_never_falls(model.fit(frames, passes=10, tolerance=-np.inf).history)
+
+
+def test_parameters_cannot_be_changed_behind_the_models_back():
+    for array in (CHAIN.transitions, CHAIN.emissions.probabilities, Gaussians([[0]], [[1]]).means):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0, 0] = 0.5
+
+
 def test_a_starved_state_keeps_its_values():
     moves = [[0.8, 0.2], [0.3, 0.7]]
     model = HMM([0.5, 0.5], moves, Gaussians([[0.0], [1e4]], [[1.0], [2.0]]))
@@ -241,6 +263,10 @@ CHAIN = HMM([1, 0], [[0, 1], [1, 0]])
         (lambda: HMM([1, 0], np.eye(3)), r"must be \(2, 2\)"),
         (lambda: HMM([1, 0], np.eye(2), Discrete([[1.0]])), "for 2 states"),
         (lambda: Gaussians([[0.0]], [[0.0]]), "positive"),
+        (lambda: Gaussians([[0, 0]], [[[2, 1], [0, 2]]]), "symmetric"),
+        (lambda: HMM([1], [[1]], np.ones((1, 1))), "wrap emissions"),
+        (lambda: HMM.from_data([[0.0, 1], [2, 3], [4, 5]], 2), "could be one sequence"),
+        (lambda: HMM.from_data(np.arange(9) * 1e200, 2), "infinity"),
         (lambda: CHAIN.score([0, 2]), "from 0 to 1"),
         (lambda: CHAIN.score([0, -1]), "from 0 to 1"),
         (lambda: CHAIN.score([0.5]), "whole numbers"),

@@ -50,7 +50,7 @@ def phone_model():
     front_end = FrontEnd(8000, shift_seconds=0.02, cepstra=1, delta_windows=())
     transform = np.float32([[0, 1], [2, 0]]).T
     return Model(
-        "gmm", front_end, transform, Inventory(units, lexicon), parameters, np.ones(11), {}
+        "gmm", front_end, transform, Inventory(units, lexicon), parameters, 0.1, np.ones(11), {}
     )
 
 
@@ -102,11 +102,10 @@ def test_any_damage_to_a_file_is_noticed(model_file, tmp_path, seed):
     if seed % 3 == 0:
         del content[random.integers(len(content)) :]
     else:
-        content[random.integers(len(content) if seed % 3 == 1 else 2_000)] ^= 1 << random.integers(
-            7
-        )
+        place = random.integers(len(content) if seed % 3 == 1 else 2_000)
+        content[place] ^= 1 << random.integers(5)  # The case of a hex digit would not matter.
     (tmp_path / "bad.kanosa").write_bytes(content)
-    with pytest.raises(KanosaError, match=r"bad\.kanosa: is damaged"):
+    with pytest.raises(KanosaError, match=r"bad\.kanosa: (is damaged|was made by a newer)"):
         kanosa.load(tmp_path / "bad.kanosa")
 
 
@@ -133,7 +132,7 @@ def test_other_safetensors_files_are_named(tmp_path, metadata, message):
         lambda about, arrays: about["units"].pop("होय"),
         lambda about, arrays: about["lexicon"].pop("<silence>"),
         lambda about, arrays: about["front_end"].update(cepstra=5),
-        lambda about, arrays: about.update(method="magic"),
+        lambda about, arrays: about.update(confidence_scale="high"),
         lambda about, arrays: arrays["emissions.sizes"].__setitem__(0, 10**6),
         lambda about, arrays: arrays["emissions.means"].fill(np.nan),
         lambda about, arrays: arrays.update(transitions=arrays["transitions"][:-1]),

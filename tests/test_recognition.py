@@ -35,6 +35,26 @@ def test_real_digits(digits, options, least):
 
 
 @METHODS
+@pytest.mark.parametrize(
+    ("decibels", "lead_in"), [(10, 0), (20, 3_200)], ids=["noise", "quiet start"]
+)
+def test_long_noisy_pauses_do_little_harm(digits, method, decibels, lead_in):
+    random, model = np.random.default_rng(0), kanosa.train(digits[0][::3], method=method)
+    right = np.zeros(2)
+    for recording in digits[0][1::15]:
+        word, rate = recording.read()
+        noisy = np.pad(word, rate) + random.normal(
+            0, word.std() * 10 ** (-decibels / 20), len(word) + 2 * rate
+        )
+        forms = (
+            noisy[rate - 1_200 : 1_200 - rate],
+            np.append(random.normal(0, 2e-5, lead_in), noisy),
+        )
+        right += [model.recognize((samples, rate)).text == recording.text for samples in forms]
+    assert right[1] > 0.95 * right[0] > 100
+
+
+@METHODS
 def test_one_real_take_a_word_is_enough(digits, method):
     own = [recording for recording in digits[0] if recording.speaker == "jackson"]
     model = kanosa.train(
@@ -152,7 +172,7 @@ def test_fifty_words_stay_under_two_megabytes_however_many_takes(sample, tmp_pat
 def test_likelihood_never_falls_on_speech(digits, init):
     _, takes = read_takes(digits[1], Workers())
     lesson = Lesson.of(takes, dict.fromkeys(takes, 16), Workers())
-    parameters, _ = lesson.start(init)
+    parameters = lesson.start(init)
     parameters = replace(parameters, emissions=parameters.emissions.split(np.full(161, 2)))
     passes = [s for _, s in em.reestimate(parameters, lesson.batches, Workers(), 12)]
     assert not any(statistics.unfit for statistics in passes)

@@ -72,13 +72,17 @@ class Workers:
         self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""
     ) -> Iterator[Outcome]:
         """Outcomes in the order of `items`, so that sums never depend on the number of jobs."""
+
+        def run(item: Item) -> Outcome:
+            with single_threaded_blas:
+                return function(item)
+
         threaded = self.jobs > 1 and len(items) > 1
-        outcomes = self._on_threads(function, items) if threaded else map(function, items)
-        with single_threaded_blas:
-            for done, outcome in enumerate(outcomes, 1):
-                if stage:
-                    self.progress(stage, done, len(items))
-                yield outcome
+        outcomes = self._on_threads(run, items) if threaded else map(run, items)
+        for done, outcome in enumerate(outcomes, 1):
+            if stage:
+                self.progress(stage, done, len(items))
+            yield outcome
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:

@@ -1,7 +1,7 @@
 """The object that `train` and `load` return."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.arrays import Ragged
-from kanosa.audio.clips import Clip, NoSpeechError, clip_word
+from kanosa.audio.clips import Clip, NotAWordError, clip_word
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.corpus.recording import turn_to_read
@@ -58,10 +58,12 @@ class Recognizer:
         return outcome
 
     def recognize_all(
-        self, inputs: Sequence[Audio], jobs: int | None = None, progress: Progress | None = None
+        self, inputs: Iterable[Audio], jobs: int | None = None, progress: Progress | None = None
     ) -> Iterator[Result | KanosaError]:
         """For each input in order, its result, or the error that `recognize` would raise."""
-        batches = Workers(jobs, progress).map(self._recognize_batch, chunks(inputs), "Recognising")
+        require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
+        groups = chunks(list(inputs))
+        batches = Workers(jobs, progress).map(self._recognize_batch, groups, "Recognising")
         return chain.from_iterable(batches)
 
     def warm_up(self) -> None:
@@ -85,7 +87,7 @@ class Recognizer:
                 return audio.clip(audio.read(), self.rate)
             require(isinstance(audio, tuple) and len(audio) == 2, "give a file, or (samples, rate)")
             return clip_word(Sound.of(*audio), self.rate)
-        except NoSpeechError as error:
+        except NotAWordError as error:
             return Result(None, reason=error.reason)
         except KanosaError as error:
             return error

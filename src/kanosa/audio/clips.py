@@ -12,8 +12,8 @@ MOST_SECONDS = 30.0
 _MARGIN_SECONDS = 0.15  # Room for what the endpoints missed, and for silence to be learnt.
 
 
-class NoSpeechError(KanosaError):
-    """The recording is sound as a file, but holds no word."""
+class NotAWordError(KanosaError):
+    """The file is sound, but what it holds is `reason`: silent, too short or too long."""
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(f"is {reason} ({detail}); record it again or remove it")
@@ -36,15 +36,14 @@ def working_rate(rate: int) -> int:
 def clip_word(sound: Sound, rate: int) -> Clip:
     """Cut the pauses round the speech down to a margin, and resample what is left."""
     if sound.seconds < LEAST_SECONDS:
-        raise NoSpeechError("too short", f"{sound.seconds:.3f} s; a word needs {LEAST_SECONDS} s")
+        raise NotAWordError("too short", f"{sound.seconds:.3f} s; a word needs {LEAST_SECONDS} s")
     # Resampling first makes the endpoints the same at whatever rate the word was recorded.
     sound = sound.resampled(rate)
     if (speech := find_speech(sound)) is None:
-        raise NoSpeechError("silent", "nothing rises above the background")
+        raise NotAWordError("silent", "too quiet, or no louder than its background")
     if (seconds := speech.end - speech.start) > MOST_SECONDS:
-        raise KanosaError(
-            f"holds {seconds:.0f} s of sound, and one word may last {MOST_SECONDS:.0f} s; cut it up"
-        )
+        detail = f"{seconds:.0f} s of sound, where a word may last {MOST_SECONDS:.0f} s"
+        raise NotAWordError("too long", detail)
     start = max(speech.start - _MARGIN_SECONDS, 0.0)
     samples = sound.samples[round(start * rate) : round((speech.end + _MARGIN_SECONDS) * rate)]
     # A copy, so that the rest of a long recording can be freed.

@@ -13,15 +13,16 @@ _VOWEL_LAG_SECONDS = 0.0005
 
 # Levels, in decibels. Full scale is 0.
 _NOTHING, _BEYOND_ANYTHING = -120, 240
-_ALWAYS_SILENT = -70
+_ALWAYS_SILENT = -80
 _HISS_AT_MOST = -40  # A steady sound below this is a quiet room, not a held vowel.
 _STEADY_WITHIN = 5
 _SPEECH_RANGE = 35  # Weak consonants lie this far below the loudest vowel.
-_ABOVE_NOISE = 8
+_ABOVE_NOISE, _JUST_ABOVE_NOISE = 8, 4
 _ALWAYS_SPEECH_WITHIN = 10  # Of the peak: a tightly cut word has no noise to measure.
 _WEAK_BURST = 15  # Below the energy of the greatest burst.
 
-# Gaps, in blocks.
+# Durations, in blocks.
+_BACKGROUND_BLOCKS = 50
 _WITHIN_A_BURST = 4
 _WITHIN_A_WORD = 20  # A weak burst this near a strong one is a consonant; further off, a noise.
 
@@ -53,6 +54,8 @@ def _speech_blocks(samples: Floats, block: int, vowel_lag: int) -> tuple[int, in
             continue
         audible = True
         above_noise = min(noise + _ABOVE_NOISE, peak - _ALWAYS_SPEECH_WITHIN)
+        if not steady:
+            above_noise = max(above_noise, noise + _JUST_ABOVE_NOISE)
         threshold, top = 10.0 ** (max(peak - _SPEECH_RANGE, above_noise) / 10), 10.0 ** (peak / 10)
         for index, power in enumerate(powers):
             strength[index] += power / top if power > threshold else 0.0
@@ -78,7 +81,7 @@ def _block_powers(samples: Floats, block: int, lag: int) -> Floats:
 
 @kernel
 def _peak_and_noise(powers: Floats) -> tuple[int, int]:
-    """The greatest level, and the one above a tenth of the blocks, digital silence aside."""
+    """The greatest level, and the background's: at least that above a tenth of the blocks."""
     histogram = np.zeros(_BEYOND_ANYTHING - _NOTHING, np.int64)
     peak, heard = _NOTHING, 0
     for power in powers:
@@ -90,6 +93,11 @@ def _peak_and_noise(powers: Floats) -> tuple[int, int]:
     while below * 10 < heard:
         noise += 1
         below += histogram[noise - _NOTHING]
+    # A recorder may start quieter than the room. A level that is held for long is the room's.
+    for level in range(noise + 3, peak - _STEADY_WITHIN):
+        held = histogram[level - _NOTHING - 1 : level - _NOTHING + 2].sum()
+        if held >= max(_BACKGROUND_BLOCKS, heard / 4):
+            return peak, level
     return peak, noise
 
 

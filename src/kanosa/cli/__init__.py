@@ -11,6 +11,7 @@ import kanosa
 from kanosa.cli import corpora, demo, models, recognition
 from kanosa.cli.terminal import note
 
+_INTERRUPTED = 128 + signal.SIGINT
 _COMMANDS = (
     demo.demo,
     corpora.check,
@@ -35,7 +36,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
         except KeyboardInterrupt:
             note("Interrupted.")
-            ctx.exit(128 + signal.SIGINT)
+            ctx.exit(_INTERRUPTED)
 
 
 @click.group(
@@ -46,7 +47,16 @@ def cli() -> None:
     """Teach a small speech recogniser your own words, in any language. Start with: kanosa demo"""
 
 
+def _stop_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Ctrl-C may land in a callback of the compiler, from which no exception can get out."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        note("\x1b[?25h\nInterrupted.")  # The progress bar hid the cursor.
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
+    sys.unraisablehook = _stop_if_interrupted
     # Kanosa's threads own the cores; the BLAS need not even start its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no draft file behind.

@@ -18,7 +18,7 @@ def check(corpus: Path, jobs: int | None) -> None:
     The exit status is 1 if any of them would stop training.
     """
     with working() as progress:
-        recordings, seconds, rates, problems = kanosa.check(corpus, jobs, progress)
+        recordings, seconds, rates, problems, _ = kanosa.check(corpus, jobs, progress)
     errors = [problem for problem in problems if problem.stops_training]
     warnings = [problem for problem in problems if not problem.stops_training]
     for severity, group in (("error", errors), ("warning", warnings)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kanosa.training.options import LIMITS, TrainingOptions
+from kanosa.training.options import CHOICES, LIMITS, TrainingOptions
 
 PATH = click.Path(path_type=Path, readable=False)  # The library explains what is wrong with one.
 
@@ -21,24 +21,15 @@ def _size(name: str, text: str) -> Callable[[Any], Any]:
     return click.option(f"--{name}", type=click.IntRange(*LIMITS[name]), metavar="N", help=text)
 
 
+def _choice(name: str, text: str) -> Callable[[Any], Any]:
+    choices, default = click.Choice(CHOICES[name]), getattr(TrainingOptions, name)
+    return click.option(f"--{name}", type=choices, default=default, show_default=True, help=text)
+
+
 _TRAINING = (
-    click.option(
-        "--method",
-        type=click.Choice(["gmm", "vq"]),
-        default=TrainingOptions.method,
-        show_default=True,
-        help="Gaussian mixtures, or a codebook.",
-    ),
-    click.option(
-        "--units", type=click.Choice(["words"]), default="words", help="What one HMM models."
-    ),
-    click.option(
-        "--init",
-        type=click.Choice(["segmental", "flat"]),
-        default=TrainingOptions.init,
-        show_default=True,
-        help="Start from segmental k-means, or from equal states.",
-    ),
+    _choice("method", "Gaussian mixtures, or a codebook."),
+    _choice("units", "What one HMM models."),
+    _choice("init", "Start from segmental k-means, or from equal states."),
     _size("states", "States a word. Default: by its length for gmm, 5 for vq."),
     _size("gaussians", "Gaussians a state, for gmm. Default: by the amount of data."),
     _size("codewords", "Size of the codebook, for vq. Default: 64."),

@@ -1,6 +1,7 @@
 """`kanosa recognize`, `evaluate` and `crossvalidate`."""
 
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from kanosa.cli.terminal import counted, note, print_json, working
 from kanosa.files import require_replaceable
 
 if TYPE_CHECKING:
+    from kanosa.corpus import Recording
     from kanosa.evaluation.scores import Evaluation
 
 _SHOWN = 10
@@ -30,30 +32,39 @@ _SPLITS = {
 def recognize(model: Path, inputs: tuple[Path, ...], as_json: bool, jobs: int | None) -> None:
     """Say which word each recording holds.
 
-    An INPUT is an audio file, a folder or a manifest. A recording that cannot be read does not
-    stop the others, but makes the exit status 1.
+    An INPUT is an audio file, a folder, a manifest, or - for a WAV file on standard input. One that
+    cannot be read does not stop the others, but makes the exit status 1.
     """
-    from kanosa.corpus import read_inputs
-
     failed = False
-    # On a terminal, the results themselves show the progress.
-    with working(show_bar=not sys.stdout.isatty()) as progress:
-        recognizer = kanosa.load(model)
-        recordings = [recording for path in inputs for recording in read_inputs(path)]
+    # Results that reach a terminal, be it through a pipe, show the progress themselves.
+    with working(show_bar=sys.stdout.seekable() and not sys.stdout.isatty()) as progress:
+        recognizer, entries = kanosa.load(model), list(_entries(inputs))
+        recordings = [entry for _, entry in entries if not isinstance(entry, kanosa.KanosaError)]
         outcomes = recognizer.recognize_all(recordings, jobs, progress)
-        for outcome, recording in zip(outcomes, recordings, strict=True):
+        for name, entry in entries:
+            outcome = entry if isinstance(entry, kanosa.KanosaError) else next(outcomes)
             if isinstance(outcome, kanosa.KanosaError):
                 failed = True
                 note(f"Error: {outcome}")
                 if as_json:
-                    print_json({"audio": recording.name, "error": str(outcome)})
+                    print_json({"audio": name, "error": str(outcome)})
             elif as_json:
-                print_json({"audio": recording.name} | outcome.as_json())
+                print_json({"audio": name} | outcome.as_json())
             else:
                 heard = outcome.text or f"(no word: {outcome.reason})"
-                click.echo(f"{recording.name}\t{heard}\t{outcome.confidence:.2f}")
+                click.echo(f"{name}\t{heard}\t{outcome.confidence:.2f}")
     if failed:
         raise SystemExit(1)
+
+
+def _entries(inputs: Sequence[Path]) -> Iterator[tuple[str, "Recording | kanosa.KanosaError"]]:
+    from kanosa.corpus import read_inputs
+
+    for path in inputs:
+        try:
+            yield from ((recording.name, recording) for recording in read_inputs(path))
+        except kanosa.KanosaError as error:
+            yield str(path), error
 
 
 @click.command()
@@ -101,6 +112,10 @@ def check_report(report: Path | None) -> None:
 
 
 def present(evaluation: "Evaluation", as_json: bool, report: Path | None, *titles: str) -> None:
+    if report:  # First, as printing ends the program if its reader has gone.
+        from kanosa.evaluation.report import write_report
+
+        write_report(evaluation, report, *titles)
     if as_json:
         print_json(evaluation.as_json())
     else:
@@ -109,9 +124,6 @@ def present(evaluation: "Evaluation", as_json: bool, report: Path | None, *title
         listed = ", ".join(untaught[:_SHOWN]) + "…" * (len(untaught) > _SHOWN)
         note(f"The model lacks {counted(len(untaught), 'word')}, counted as wrong: {listed}")
     if report:
-        from kanosa.evaluation.report import write_report
-
-        write_report(evaluation, report, *titles)
         note(f"Wrote {report}")
     for message in evaluation.unreadable:
         note(f"Error: {message}")

@@ -1,15 +1,14 @@
 """Everything that is wrong with a corpus, found in one go."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.audio.clips import NoSpeechError, working_rate
+from kanosa.audio.clips import NotAWordError, working_rate
 from kanosa.audio.sound import Sound
-from kanosa.corpus.reading import Corpus, read_corpus
+from kanosa.corpus.reading import Corpus, list_corpus
 from kanosa.corpus.recording import Recording
 from kanosa.errors import KanosaError
 from kanosa.workers import Progress, Workers
@@ -22,7 +21,7 @@ _CLIPPED_SHARE = 0.002
 
 class Problem(NamedTuple):
     kind: str
-    """unreadable, silent, too short, too long, clipped, duplicate or few takes."""
+    """bad entry, unreadable, silent, too short, too long, clipped, duplicate or few takes."""
     message: str
 
     @property
@@ -35,6 +34,8 @@ class Findings(NamedTuple):
     seconds: float
     rates: list[int]
     problems: list[Problem]
+    originals: dict[Recording, Recording]
+    """For each duplicate, the first recording with the same samples."""
 
 
 class _Examined(NamedTuple):
@@ -46,23 +47,26 @@ class _Examined(NamedTuple):
 
 def check(corpus: Corpus, jobs: int | None = None, progress: Progress | None = None) -> Findings:
     """Read every recording of a corpus, and list all its problems."""
-    recordings = read_corpus(corpus)
+    recordings, faults = list_corpus(corpus)
     examined = list(Workers(jobs, progress).map(_examine, recordings, "Checking"))
-    problems = [each.problem for each in examined if each.problem]
-    usable = [
-        (recording, each.fingerprint)
-        for recording, each in zip(recordings, examined, strict=True)
-        if each.fingerprint
-    ]
-    problems += _duplicates(usable)
+    problems = [Problem("bad entry", fault) for fault in faults]
+    problems += [each.problem for each in examined if each.problem]
 
-    takes = Counter(text for text, _ in {(recording.text, print_) for recording, print_ in usable})
+    firsts: dict[bytes, Recording] = {}
+    originals, takes = {}, Counter[str]()
+    for recording, each in zip(recordings, examined, strict=True):
+        if first := firsts.get(each.fingerprint):
+            originals[recording] = first
+            problems.append(_duplicate(recording, first))
+        elif each.fingerprint:
+            firsts[each.fingerprint] = recording
+            takes[recording.text] += 1
     for word in sorted({recording.text for recording in recordings}):
         if takes[word] < ENOUGH_TAKES:
             advice = f"has {takes[word]} of the {ENOUGH_TAKES} good takes that a word should have"
             problems.append(Problem("few takes", f"{word}: {advice}; record more"))
     rates = sorted({each.rate for each in examined} - {0})
-    return Findings(recordings, sum(each.seconds for each in examined), rates, problems)
+    return Findings(recordings, sum(each.seconds for each in examined), rates, problems, originals)
 
 
 def _examine(recording: Recording) -> _Examined:
@@ -72,9 +76,8 @@ def _examine(recording: Recording) -> _Examined:
         return _Examined(Problem("unreadable", str(error)))
     try:
         recording.clip(sound, working_rate(sound.rate))
-    except KanosaError as error:
-        kind = error.reason if isinstance(error, NoSpeechError) else "too long"
-        return _Examined(Problem(kind, str(error)), sound.seconds, sound.rate)
+    except NotAWordError as error:
+        return _Examined(Problem(error.reason, str(error)), sound.seconds, sound.rate)
 
     problem = None
     if (share := _clipped_share(sound)) > _CLIPPED_SHARE:
@@ -93,12 +96,6 @@ def _clipped_share(sound: Sound) -> float:
     return float(max((sizes >= _FULL_SCALE).mean(), flat_tops.mean()))
 
 
-def _duplicates(fingerprinted: Sequence[tuple[Recording, bytes]]) -> Iterator[Problem]:
-    alike = defaultdict(list)
-    for recording, fingerprint in fingerprinted:
-        alike[fingerprint].append(recording)
-    for first, *others in alike.values():
-        for other in others:
-            clash = f", but says {other.text} and not {first.text}" * (other.text != first.text)
-            message = f"{other.name}: is a duplicate of {first.name}{clash}; keep one"
-            yield Problem("duplicate", message)
+def _duplicate(copy: Recording, first: Recording) -> Problem:
+    clash = f", but says {copy.text} and not {first.text}" if copy.text != first.text else ""
+    return Problem("duplicate", f"{copy.name}: is a duplicate of {first.name}{clash}; keep one")

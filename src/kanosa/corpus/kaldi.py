@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from kanosa.corpus.recording import Recording, read_text
-from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.corpus.recording import Listing, Recording, read_text
+from kanosa.errors import KanosaError, require
 from kanosa.language.labels import normalised
 
 
@@ -14,7 +14,7 @@ class _Entry(NamedTuple):
     place: str
 
 
-def read_kaldi_directory(folder: Path, need_text: bool) -> list[Recording]:
+def read_kaldi_directory(folder: Path, need_text: bool) -> Listing:
     files = _table(folder / "wav.scp")
     texts = _table(folder / "text", optional=not need_text)
     speakers = _table(folder / "utt2spk", optional=True)
@@ -37,8 +37,7 @@ def read_kaldi_directory(folder: Path, need_text: bool) -> list[Recording]:
             recordings.append(recording(key, entry))
         except KanosaError as error:
             problems.append(str(error))
-    refuse_all(list(dict.fromkeys(problems)), "entries cannot be used")
-    return recordings
+    return Listing(recordings, list(dict.fromkeys(problems)))
 
 
 def _table(path: Path, optional: bool = False) -> dict[str, _Entry]:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from kanosa.audio.sound import AUDIO_SUFFIXES
-from kanosa.corpus.recording import Recording, read_text
-from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording, read_text
+from kanosa.errors import KanosaError, require
 from kanosa.language.labels import normalised
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _SEPARATORS = ",\t;|"
 _COLUMNS = ("audio", "text", "speaker")
@@ -20,7 +21,7 @@ _SWALLOWED_ROW = re.compile(rf"\n.*(?:{'|'.join(map(re.escape, AUDIO_SUFFIXES))}
 _Rows = Iterator[tuple[int, list[str]]]
 
 
-def read_manifest(path: Path, need_text: bool) -> list[Recording]:
+def read_manifest(path: Path, need_text: bool) -> Listing:
     header, rows = _find_header(path, read_text(path))
     require(
         "text" in header or not need_text,
@@ -48,8 +49,7 @@ def read_manifest(path: Path, need_text: bool) -> list[Recording]:
                 recordings.append(Recording(file, normalised(text), normalised(speaker)))
             continue
         problems.append(f"{path}, line {line}: {fault}")
-    refuse_all(problems, "rows cannot be used")
-    return recordings
+    return Listing(recordings, problems)
 
 
 def _find_header(path: Path, content: str) -> tuple[list[str], _Rows]:

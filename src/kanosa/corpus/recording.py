@@ -5,11 +5,17 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kanosa.audio.clips import Clip, clip_word
-from kanosa.audio.sound import Sound, read_sound
+from kanosa.audio.files import read_sound
+from kanosa.audio.sound import Sound
 from kanosa.errors import KanosaError, naming
 
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff"),
+    *(".au", ".caf", ".w64", ".m4a", ".aac", ".mp4", ".webm", ".wma", ".amr"),
+)
 _SMALL_FILE_BYTES = 100_000
 _READING = threading.Lock()
 
@@ -36,6 +42,12 @@ class Recording:
         """The word in what `read` gave."""
         with naming(self.name):
             return clip_word(sound, rate)
+
+
+class Listing(NamedTuple):
+    recordings: list[Recording]
+    faults: list[str]
+    """What is wrong with each entry that gave no recording."""
 
 
 def turn_to_read(recordings: Sequence[Recording]) -> AbstractContextManager[object]:

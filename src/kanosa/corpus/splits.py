@@ -1,7 +1,7 @@
 """Ways to cut one corpus into recordings to train on and recordings to test on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +19,14 @@ class Fold(NamedTuple):
     test: list[Recording]
 
 
-def folds(recordings: Sequence[Recording], split: Split, seed: int = 0) -> list[Fold]:
+def folds(
+    recordings: Sequence[Recording],
+    split: Split,
+    seed: int = 0,
+    originals: Mapping[Recording, Recording] | None = None,
+) -> list[Fold]:
+    """In a random split, a duplicate goes to the same side as its entry in `originals`."""
+    originals = originals or {}
     random = np.random.default_rng(seed)
 
     def fold(is_test: Callable[[Recording], bool]) -> Fold:
@@ -29,11 +36,11 @@ def folds(recordings: Sequence[Recording], split: Split, seed: int = 0) -> list[
 
     if split == "random":
         by_word = defaultdict(list)
-        for recording in dict.fromkeys(recordings):
+        for recording in dict.fromkeys(originals.get(r, r) for r in recordings):
             by_word[recording.text].append(recording)
         held_out = {takes[i] for takes in by_word.values() for i in _drawn(len(takes), random)}
         require(held_out, "a random split needs at least two takes of a word")
-        return [fold(held_out.__contains__)]
+        return [fold(lambda recording: originals.get(recording, recording) in held_out)]
 
     speakers = sorted({recording.speaker for recording in recordings})
     require(

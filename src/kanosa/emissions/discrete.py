@@ -18,9 +18,10 @@ class Discrete:
     dimension = 1
 
     def __init__(self, probabilities: ArrayLike, floor: float = 0.0) -> None:
-        table = np.asarray(probabilities)
+        table = np.array(probabilities)
         require(table.ndim == 2 and table.size, "emission probabilities must be (states, symbols)")
         self.probabilities: Floats = table if table.dtype == np.float32 else table.astype(float)
+        self.probabilities.flags.writeable = False  # Scoring works from a cache of them.
         self.floor = float(floor)
         self.state_count, self.symbol_count = self.statistics_shape = table.shape
         self._offsets = np.arange(0, table.size + 1, self.symbol_count)

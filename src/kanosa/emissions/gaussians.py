@@ -24,7 +24,8 @@ class Gaussians:
     covariances: (gaussians, dimension) variances, or (gaussians, dimension, dimension) matrices.
     weights: (gaussians,), summing to 1 in each state; equal by default.
     sizes: how many Gaussians each state has: one number for all, or one a state.
-    floor: the least variance that training leaves: one number, or one a dimension.
+    floor: the least variance that training leaves: one number, or one a dimension. By default, a
+        millionth of the least given. A variance that starts below the floor need not rise.
     """
 
     FIELDS = ("means", "covariances", "weights", "sizes", "floor")
@@ -35,9 +36,9 @@ class Gaussians:
         covariances: ArrayLike,
         weights: ArrayLike | None = None,
         sizes: ArrayLike = 1,
-        floor: ArrayLike = 1e-12,
+        floor: ArrayLike | None = None,
     ) -> None:
-        means, sizes = np.asarray(means), np.asarray(sizes, dtype=np.int64)
+        means, sizes = np.asarray(means), np.array(sizes, dtype=np.int64)
         require(means.ndim == 2 and means.size, "means must be (gaussians, dimension)")
         require(sizes.ndim <= 1 and (sizes >= 1).all(), "each state needs at least one Gaussian")
         count, self.dimension = means.shape
@@ -50,12 +51,16 @@ class Gaussians:
         self.means: Floats = means.astype(dtype)
         self.covariances: Floats = np.array(covariances, dtype)
         self.weights: Floats = np.array(weights, dtype)
-        self.floor: Floats = np.broadcast_to(floor, self.dimension).astype(dtype)
 
         self.state_count = len(self.sizes)
         self.offsets = offsets_of(self.sizes)
         self.full = self.covariances.ndim == 3
         self._check()
+        floor = 1e-6 * self._variances.min(axis=0) if floor is None else floor
+        self.floor: Floats = np.broadcast_to(floor, self.dimension).astype(dtype)
+        require((self.floor > 0).all(), "the variance floor must be positive")
+        for name in self.FIELDS:
+            getattr(self, name).flags.writeable = False  # Scoring works from a cache of them.
 
         size = self.dimension
         self._term_count = 1 + size + (size * (size + 1) // 2 if self.full else size)
@@ -77,7 +82,12 @@ class Gaussians:
         )
         spreads = np.linalg.eigvalsh(self.covariances) if self.full else self.covariances
         require((spreads > 0).all(), "covariances must be positive (definite)")
-        require((self.floor > 0).all(), "the variance floor must be positive")
+        symmetric = not self.full or np.allclose(self.covariances, self.covariances.mT)
+        require(symmetric, "covariance matrices must be symmetric")
+
+    @property
+    def _variances(self) -> Floats:
+        return self.covariances.diagonal(axis1=1, axis2=2) if self.full else self.covariances
 
     def replace(self, **changes: Any) -> "Gaussians":
         return Gaussians(**{name: getattr(self, name) for name in self.FIELDS} | changes)
@@ -136,17 +146,22 @@ class Gaussians:
             rows, columns = np.tril_indices(self.dimension)
             products = np.empty((len(shifts), self.dimension, self.dimension))
             products[:, rows, columns] = products[:, columns, rows] = squares
-            covariances[fed] = self._floored(products - shifts[:, :, None] * shifts[:, None, :])
+            products -= shifts[:, :, None] * shifts[:, None, :]
+            covariances[fed] = self._floored(products, covariances[fed])
         else:
-            covariances[fed] = np.maximum(squares - shifts**2, self.floor)
+            covariances[fed] = np.maximum(
+                squares - shifts**2, np.minimum(self.floor, covariances[fed])
+            )
         weights = estimate_distributions(counts, self.weights, self.offsets, _WEIGHT_FLOOR)
         return self.replace(means=means, covariances=covariances, weights=weights)
 
-    def _floored(self, covariances: Floats) -> Floats:
+    def _floored(self, covariances: Floats, old: Floats) -> Floats:
         """Raise the variance to the floor in every direction, not only along the axes."""
-        scale = np.sqrt(np.outer(self.floor, self.floor))
+        scale = np.outer(np.sqrt(self.floor), np.sqrt(self.floor))
+        least = np.minimum(np.linalg.eigvalsh(old / scale)[:, :1], 1)
         values, vectors = np.linalg.eigh(covariances / scale)
-        floored: Floats = (vectors * np.maximum(values, 1)[:, None, :]) @ vectors.mT * scale
+        raised = (vectors * np.maximum(values, least)[:, None, :]) @ vectors.mT
+        floored: Floats = (raised + raised.mT) / 2 * scale
         return floored
 
     def split(self, sizes: Integers) -> "Gaussians":
@@ -159,8 +174,7 @@ class Gaussians:
 
         parents = np.repeat(np.arange(len(owners)), copies)
         directions = (copies[parents] - 1) * (1 - 2 * positions(copies))
-        variances = self.covariances.diagonal(axis1=1, axis2=2) if self.full else self.covariances
-        steps = _SPLIT_DEVIATIONS * directions[:, None] * np.sqrt(variances[parents])
+        steps = _SPLIT_DEVIATIONS * directions[:, None] * np.sqrt(self._variances[parents])
         return self.replace(
             means=(self.means[parents] + steps).astype(self.means.dtype),
             covariances=self.covariances[parents],

@@ -5,6 +5,7 @@ from typing import Any
 
 from kanosa.api import Recognizer, train
 from kanosa.corpus import Corpus, read_corpus
+from kanosa.corpus.checks import check
 from kanosa.corpus.splits import Split, folds
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
@@ -48,7 +49,9 @@ def crossvalidate(
     **options: Any,
 ) -> Evaluation:
     """Train with `options` on part of a corpus and test on the rest, pooling all folds."""
-    parts = folds(read_corpus(corpus), split, seed)
+    found = check(corpus, jobs, progress)
+    refuse_all([p.message for p in found.problems if p.stops_training], "entries cannot be used")
+    parts = folds(found.recordings, split, seed, found.originals)
 
     def run(number: int) -> Evaluation:
         def report(stage: str, done: int, total: int) -> None:

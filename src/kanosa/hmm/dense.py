@@ -54,7 +54,8 @@ def _fill(
                 graph.final[node] if t == frames - 1 else 0.0
             )
             logs[node] = scores[t, graph.column[node]] + edges
-            top, before[t, node] = max(top, logs[node]), t == 0
+            top = max(top, logs[node])
+            before[t, node] = 1.0 if t == 0 else 0.0
         if top == -np.inf:
             return top
         if t > 0:

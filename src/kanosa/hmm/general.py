@@ -52,7 +52,13 @@ class HMM:
         require(transitions.shape == (size, size), f"transitions must be ({size}, {size})")
         require_distributions(start, np.array([0, size]), "start probabilities")
         require_distributions(transitions.ravel(), np.arange(size + 1) * size, "transitions")
-        emissions = emissions or Discrete(np.eye(size))
+        if emissions is None:
+            emissions = Discrete(np.eye(size))
+        elif isinstance(emissions, Gaussians):  # float32 is too coarse for data of any scale.
+            emissions = emissions.replace(means=emissions.means.astype(float))
+        require(
+            isinstance(emissions, Discrete | Gaussians), "wrap emissions in Discrete or Gaussians"
+        )
         require(emissions.state_count == size, f"the emissions must be for {size} states")
 
         matrix = np.zeros((size + 2, size + 2))
@@ -82,7 +88,10 @@ class HMM:
         require(skips >= 0, "skips must be 0 or more")
         require(emissions in ("gaussian", "discrete"), "emissions must be gaussian or discrete")
         require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
-        data, random = Ragged.of(_sequences(sequences)), np.random.default_rng(seed)
+        data, random = (
+            Ragged.of(_sequences(sequences, emissions == "gaussian")),
+            np.random.default_rng(seed),
+        )
         owners = None
         if topology == "ergodic":
             matrix = topologies.ergodic(states)
@@ -174,7 +183,7 @@ class HMM:
         """
         aligners = {"baum-welch": em.all_paths, "viterbi": em.best_path}
         require(method in aligners, "method must be baum-welch or viterbi")
-        each = _sequences(sequences)
+        each = _sequences(sequences, isinstance(self.emissions, Gaussians))
         runs = runs_within(map(len, each), em.BATCH_FRAMES)
         batches = [em.Batch(self._graph, Ragged.of(each[run])) for run in runs]
         parameters, history = self._parameters, []
@@ -221,13 +230,22 @@ def _frames(sequence: ArrayLike) -> Array:
         frames.ndim in (1, 2) and frames.size and frames.dtype.kind in "iuf",
         "a sequence must be (frames,) or (frames, dimension) numbers, and not empty",
     )
-    require(np.isfinite(frames).all(), "the sequence holds NaN or infinity")
+    require(
+        -1e100 < float(frames.min()) <= float(frames.max()) < 1e100,
+        "the sequence holds NaN or infinity",
+    )
     return frames.reshape(len(frames), -1)
 
 
-def _sequences(sequences: ArrayLike | Sequence[ArrayLike]) -> list[Array]:
+def _sequences(sequences: ArrayLike | Sequence[ArrayLike], vectors: bool) -> list[Array]:
     if isinstance(sequences, Sequence) and len(sequences) and np.ndim(sequences[0]):
         each = [_frames(sequence) for sequence in sequences]
+        table = np.ndim(sequences[0]) == 1 and len(each) > 1 == len(set(map(len, each)))
+        require(
+            not (vectors and table and isinstance(sequences[0], list | tuple)),
+            "these lists could be one sequence of vectors, or many of numbers: "
+            "give one NumPy array, or a list of NumPy arrays",
+        )
     else:
         array = np.asarray(sequences)
         each = [_frames(sequence) for sequence in (array if array.ndim == 3 else [array])]

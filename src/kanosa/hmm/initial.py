@@ -13,7 +13,8 @@ from kanosa.workers import Workers
 Kind = TypeVar("Kind", bound=Emissions)
 Covariance = Literal["diagonal", "full"]
 
-_FLOOR_SHARE = 1e-6
+# As low as rounding allows, which is less far where a matrix must be inverted.
+_FLOOR_SHARES = {"diagonal": 1e-9, "full": 1e-6}
 _ROUNDS_AFTER_A_SPLIT = 4
 
 
@@ -67,7 +68,10 @@ def owners_by_clustering(frames: Floats, states: int, random: np.random.Generato
 def initial_gaussians(
     data: Assigned, states: int, gaussians: int, covariance: Covariance
 ) -> Gaussians:
-    flat, workers = flat_gaussians(data.frames, states, _FLOOR_SHARE, covariance), Workers(1)
+    flat, workers = (
+        flat_gaussians(data.frames, states, _FLOOR_SHARES[covariance], covariance),
+        Workers(1),
+    )
     emissions = fitted_to(flat, [data], workers)
     while emissions.sizes[0] < gaussians:
         emissions = emissions.split(np.full(states, gaussians))

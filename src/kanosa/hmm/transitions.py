@@ -43,7 +43,9 @@ class Transitions:
     def matrix(self, index: int) -> Floats:
         cells = self.probabilities[self.first_cells[index] : self.first_cells[index + 1]]
         width = self.sizes[index] + 2
-        return np.append(cells, np.zeros(width)).reshape(width, width)
+        matrix = np.append(cells, np.zeros(width)).reshape(width, width)
+        matrix.flags.writeable = False  # It is a copy: a change to it would be lost.
+        return matrix
 
     def updated(self, counts: Floats) -> "Transitions":
         estimate = estimate_distributions(counts, self.probabilities, self._rows, self.floor)

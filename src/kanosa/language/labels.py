@@ -4,6 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+from kanosa.language.network import SILENCE
+
 # Zero-width spaces and direction marks come along with pasted text. Joiners are not among them:
 # one tells the Marathi for "valleys" from that for "sea".
 _INVISIBLE = dict.fromkeys(
@@ -20,6 +22,17 @@ def word_key(label: str) -> str:
     """The same for yes, Yes and YES. Capitals inside a word, as in transliterated taL, count."""
     words = unicodedata.normalize("NFKC", normalised(label)).split()
     return " ".join(w.lower() if w.isupper() or w[1:] == w[1:].lower() else w for w in words)
+
+
+def label_fault(label: str) -> str | None:
+    """Why a normalised label cannot be a word."""
+    if not label:
+        return "has a blank label; say which word it holds"
+    if label == SILENCE:
+        return f"has the label {SILENCE}, which is reserved for pauses; rename it"
+    if "??" in label or "\ufffd" in label:
+        return f"has the label {label}, whose letters were lost in saving; save it as CSV UTF-8"
+    return None
 
 
 def usual_spellings(labels: Iterable[str]) -> dict[str, str]:

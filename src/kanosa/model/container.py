@@ -45,6 +45,7 @@ def read_contents(path: Path) -> Contents:
             with safetensors.safe_open(path, "numpy") as file:
                 header = json.loads(file.metadata()["kanosa"])
                 version = header["format"]
+                require(version >= 1, DAMAGED)
                 if is_readable := version <= FORMAT_VERSION:
                     arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                     contents, checksum = Contents(header["model"], arrays), header["crc32"]

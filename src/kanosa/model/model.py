@@ -15,8 +15,6 @@ from kanosa.hmm.graph import Graph
 from kanosa.language.network import WordNetwork
 from kanosa.model.inventory import Inventory
 
-METHODS = ("gmm", "vq")
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -26,6 +24,8 @@ class Model:
     """A matrix that takes the front end's frames to those that the emissions read."""
     inventory: Inventory
     parameters: Parameters[Emissions]
+    confidence_scale: float
+    """Neighbouring frames repeat each other's evidence, so unscaled scores are far too sure."""
     occupancy: Floats
     """Training frames behind each Gaussian or table row. With the parameters, it restores the
     training statistics, so that new recordings can be weighed against the old."""
@@ -35,7 +35,7 @@ class Model:
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
         emissions, sizes = self.parameters.emissions, self.parameters.transitions.sizes
-        require(self.method in METHODS, f"the method {self.method} is unknown")
+        require(0 < self.confidence_scale <= 1, "the confidence scale must be above 0, up to 1")
         shape = (self.front_end.dimension, emissions.dimension)
         if self.transform is None:
             require(shape[0] == shape[1], "the front end does not fit the emissions")

@@ -22,6 +22,7 @@ def save_model(model: Model, path: Path) -> None:
         arrays["transform"] = model.transform
     description = {
         "method": model.method,
+        "confidence_scale": model.confidence_scale,
         "takes": dict(model.takes),
         "front_end": asdict(model.front_end),
         "units": dict(model.inventory.units),
@@ -52,6 +53,7 @@ def load_model(path: Path) -> Model:
                 Transitions(arrays["transitions"], **description["transitions"]),
                 _unpack(description["emissions"], arrays, "emissions."),
             ),
+            confidence_scale=description["confidence_scale"],
             occupancy=arrays["occupancy"],
             takes=description["takes"],
         )

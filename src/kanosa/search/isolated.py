@@ -13,8 +13,6 @@ from kanosa.search.results import Alternative, Result, Word
 
 _ALTERNATIVES = 5
 _ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
-# Neighbouring frames repeat each other's evidence, so raw scores would be far too sure.
-_CONFIDENCE_SCALES = {"gmm": 0.02, "vq": 0.1}
 
 
 class WordSearch:
@@ -40,7 +38,7 @@ class WordSearch:
             self._graph, model.parameters.emissions, stretched, self._pruning, count
         )
 
-        scores = _CONFIDENCE_SCALES[model.method] * scores
+        scores = model.confidence_scale * scores
         shares = np.exp(scores - np.maximum(scores[:, :1], -1e300))
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
         frame_seconds = model.front_end.frame_seconds * utterances.lengths / stretched.lengths

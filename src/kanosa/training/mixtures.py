@@ -19,7 +19,7 @@ def train_mixtures(
     lesson: Lesson, options: TrainingOptions
 ) -> tuple[Parameters[Gaussians], Floats]:
     """The parameters, and the number of frames behind each Gaussian."""
-    parameters, _ = lesson.start(options.init)
+    parameters = lesson.start(options.init)
     parameters, statistics = lesson.train(parameters, _PASSES_A_SIZE, "Training 1 Gaussian a state")
     if options.gaussians:
         sizes: Integers = np.full(lesson.state_count, options.gaussians)

@@ -7,11 +7,9 @@ import numpy as np
 
 from kanosa.corpus import Recording
 from kanosa.emissions import Emissions
-from kanosa.errors import require
 from kanosa.features import FrontEnd
 from kanosa.features.variation import Variation
 from kanosa.hmm.em import Parameters
-from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
 from kanosa.training.mixtures import train_mixtures
 from kanosa.training.options import TrainingOptions
@@ -22,15 +20,12 @@ from kanosa.workers import Workers, single_threaded_blas
 _SEED = 0
 _TAKES_A_WORD = 20  # A word with fewer is filled up with varied copies.
 _VQ_STATES = 5
+_CONFIDENCE_SCALES = {"gmm": 0.02, "vq": 0.1}
 
 
 def train_words(
     recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
 ) -> Model:
-    require(
-        all(recording.text != SILENCE for recording in recordings),
-        f"the label {SILENCE} is reserved for pauses; rename it",
-    )
     return train_on_takes(*read_takes(recordings, workers), options, workers)
 
 
@@ -52,7 +47,10 @@ def train_on_takes(
             transform, trained, occupancy = train_codebook(lesson, options, random)
     counts = {word: len(own.frames) for word, own in takes.items()}
     occupancy = occupancy.astype(np.float32)
-    return Model(options.method, front_end, transform, lesson.inventory, trained, occupancy, counts)
+    scale = _CONFIDENCE_SCALES[options.method]
+    return Model(
+        options.method, front_end, transform, lesson.inventory, trained, scale, occupancy, counts
+    )
 
 
 def _varied(takes: Mapping[str, Takes], front_end: FrontEnd, workers: Workers) -> dict[str, Takes]:

@@ -93,12 +93,12 @@ class Lesson:
         aligner: em.Aligner = em.all_paths,
     ) -> tuple[em.Parameters[Kind], em.Statistics]:
         steps = em.reestimate(parameters, self.batches, self.workers, passes, aligner=aligner)
-        for done in range(passes):
+        for done, step in enumerate(steps, 1):
             self.workers.progress(stage, done, passes)
-            latest = next(steps)
+            latest = step
         return latest
 
-    def start(self, init: str) -> tuple[em.Parameters[Gaussians], em.Statistics]:
+    def start(self, init: str) -> em.Parameters[Gaussians]:
         """One Gaussian a state, by segmental k-means or from a flat start."""
         stride = 1 + sum(map(len, self.frames)) // _SAMPLE_FRAMES
         sample = np.concatenate([frames[::stride] for frames in self.frames])
@@ -106,7 +106,7 @@ class Lesson:
         if init == "segmental":
             emissions, aligner = self.fit(emissions, self.first_guess), em.best_path
         parameters = em.Parameters(self.transitions, emissions)
-        return self.train(parameters, _STARTING_PASSES[init], "Finding the states", aligner)
+        return self.train(parameters, _STARTING_PASSES[init], "Finding the states", aligner)[0]
 
     def align(self, parameters: em.Parameters[Kind]) -> list[Integers]:
         """The likeliest state of each frame in each batch."""

@@ -1,0 +1,123 @@
+"""Audio files, through libsndfile, which on its own passes off part of a file as the whole."""
+
+import io
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from kanosa.arrays import Array
+from kanosa.audio.sound import Sound, require_short_enough
+from kanosa.errors import KanosaError, naming, require
+
+_FORMATS = "WAV, FLAC, Ogg, Opus, MP3 or uncompressed NIST SPHERE"
+_TRUNCATED = "is truncated or damaged: it ends before it should; copy or record it again"
+_SEGMENT_OVERSHOOT_SECONDS = 0.5  # As much as Kaldi allows.
+_BLOCK_FRAMES = 1 << 18
+
+# libsndfile reads what is left of a truncated file, and admits it only in its log.
+_WRONG_LENGTH = re.compile(r"(?:data|SSND|Size|size|riff) *: (\d+) \(should be (\d+)\)")
+_UNFINISHED_OGG = "lacks an end-of-stream bit"
+_PLACEHOLDER_LENGTH = 0x7F00_0000  # A recorder that writes to a pipe claims 2 GB or more.
+_MP3_LENGTH_TAG = re.compile(rb"\0{7}(?:Xing|Info)\0\0\0")
+
+
+class _Stream(soundfile.SoundFile):  # type: ignore[misc]
+    """Spares soundfile's seek after each read, which is slow, and fails at an unknown end."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+class _Overstated(io.BytesIO):
+    """An MP3 with no length tag is read only as far as its first frame's bit rate suggests.
+    Claiming a larger size lets the decoder go on to the real end."""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        asks_size = (offset, whence) == (0, os.SEEK_END)
+        return super().seek(20 * len(self.getbuffer()) if asks_size else offset, whence)
+
+
+def read_sound(path: Path, start: float = 0.0, end: float | None = None) -> Sound:
+    """Read a file, or the part between two times, with its channels averaged."""
+    with naming(path):
+        file, length = _opened(path)
+        with file:
+            rate = file.samplerate
+            first = round(start * rate)
+            last = None if end is None else round(end * rate)
+            if length is not None:
+                _require_whole(path, file, length)
+                needed = max(first, (last or 0) - _SEGMENT_OVERSHOOT_SECONDS * rate)
+                require(needed <= length, "ends before its segment does; check the times")
+                last = length if last is None else min(last, length)
+            samples = _read(file, first, last)
+        require(length is None or first + len(samples) == last, _TRUNCATED)
+        return Sound.of(samples, rate)
+
+
+def _opened(path: Path) -> tuple[_Stream, int | None]:
+    """The file, and its number of frames if its header knows."""
+    try:
+        file = _Stream(path if os.name == "nt" else os.fsencode(path))
+    except (soundfile.SoundFileError, TypeError, ValueError) as error:  # .raw needs a rate.
+        raise KanosaError(_why_unreadable(path)) from error
+    kind = file.format
+    if kind == "RAW":  # libsndfile takes any bytes named .au for audio.
+        raise KanosaError(_why_unreadable(path))
+    if (
+        kind == "MP3"
+        and path.is_file()
+        and not _MP3_LENGTH_TAG.search(content := path.read_bytes())
+    ):
+        file.close()
+        return _Stream(_Overstated(content)), None
+    known = file.frames < _PLACEHOLDER_LENGTH and soundfile.SoundFile.seekable(file)
+    return file, file.frames if known else None
+
+
+def _require_whole(path: Path, file: _Stream, length: int) -> None:
+    log = file.extra_info
+    for claimed, found in _WRONG_LENGTH.findall(log) if "should be" in log else ():
+        # A missing pad byte is no loss.
+        require(not int(found) + 1 < int(claimed) < _PLACEHOLDER_LENGTH, _TRUNCATED)
+    require(_UNFINISHED_OGG not in log, _TRUNCATED)
+    if file.format == "NIST":
+        with path.open("rb") as raw:
+            promised = re.search(rb"sample_count -i (\d+)", raw.read(1024))
+        require(not promised or int(promised[1]) <= length, _TRUNCATED)
+
+
+def _read(file: _Stream, first: int, last: int | None) -> Array:
+    # libsndfile converts in small pieces, at several times the cost of a plain read.
+    dtype = "int16" if file.subtype == "PCM_16" else "float32"
+    try:
+        if first:
+            file.seek(first)
+        if last is not None:
+            require_short_enough(last - first, file.samplerate, file.channels)
+            return np.asarray(file.read(last - first, dtype))
+        blocks = [file.read(_BLOCK_FRAMES, dtype)]
+        while len(blocks[-1]) == _BLOCK_FRAMES:
+            require_short_enough(len(blocks) * _BLOCK_FRAMES, file.samplerate, file.channels)
+            blocks.append(file.read(_BLOCK_FRAMES, dtype))
+        return np.concatenate(blocks)
+    except soundfile.SoundFileError as error:
+        raise KanosaError(_TRUNCATED) from error
+
+
+def _why_unreadable(path: Path) -> str:
+    if str(path) == "-":  # libsndfile's name for standard input.
+        return "standard input does not hold a WAV file"
+    try:
+        with path.open("rb") as file:
+            empty = not file.read(1)
+    except OSError as error:
+        return f"cannot be opened: {error.strerror}"
+    except ValueError:
+        return "cannot be the name of a file"
+    return (
+        "is empty (0 bytes)" if empty else f"is damaged, or is not {_FORMATS}; convert or remove it"
+    )
