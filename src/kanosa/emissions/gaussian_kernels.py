@@ -146,8 +146,8 @@ def sum_terms(
     sizes: Integers,
     posteriors: Floats,
     negligible: float,
-) -> Floats:
-    """The terms of all frames, summed for each Gaussian of the states by its share in them.
+) -> tuple[Integers, Floats]:
+    """The states' Gaussians, and for each the terms of all frames, summed by its share in them.
 
     A frame belongs to one or two states, so visiting those beats a dense matrix product.
     """
@@ -168,4 +168,9 @@ def sum_terms(
                         for i in range(width):
                             sums[np.uintp(row + gaussian), i] += share * terms[i]
             row += size
-    return sums
+
+    gaussians, row = np.empty(len(sums), np.int64), 0
+    for state, size in enumerate(sizes):
+        for gaussian in range(size):
+            gaussians[row], row = starts[state] + gaussian, row + 1
+    return gaussians, sums

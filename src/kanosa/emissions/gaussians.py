@@ -127,8 +127,7 @@ class Gaussians:
     def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
         negligible = 1e-4 if self.means.dtype == np.float32 else 1e-10
         posteriors = posteriors.astype(self.means.dtype, copy=False)
-        sums = sum_terms(*self._kernel_arguments(frames, states), posteriors, negligible)
-        return Sums(ranges(self.offsets[states], self.sizes[states]), sums)
+        return Sums(*sum_terms(*self._kernel_arguments(frames, states), posteriors, negligible))
 
     def occupancy(self, statistics: Floats) -> Floats:
         """How many frames each Gaussian accounts for."""

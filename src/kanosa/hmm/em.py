@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from kanosa.arrays import Floats, Ragged, runs_within
-from kanosa.emissions import Emissions, Sums
+from kanosa.arrays import Array, Floats, Integers, Ragged, runs_within
+from kanosa.emissions import Emissions
 from kanosa.hmm.forward_backward import Occupancy, forward_backward
 from kanosa.hmm.graph import Graph
 from kanosa.hmm.transitions import Transitions
 from kanosa.hmm.viterbi import Search
+from kanosa.jit import kernel
 from kanosa.workers import Workers
 
 Kind = TypeVar("Kind", bound=Emissions, covariant=True)
 
 BATCH_FRAMES = 6_000
 """Enough work to dwarf Python's share, in pieces small enough to keep every thread busy."""
+_MOST_TASKS = 64
 
 
 class Batch(NamedTuple):
@@ -85,27 +86,39 @@ def accumulate(
 ) -> Statistics:
     transitions, emissions = parameters.transitions, parameters.emissions
 
-    def gather(batch: Batch) -> tuple[Floats, Floats, Sums]:
+    def gather(batch: Batch) -> tuple[Array, ...]:
         graph, frames = batch.graph.weighted_by(transitions), batch.sequences.values
         occupancy = aligner(graph, emissions.log_scores(frames, graph.states), batch.sequences)
         sums = emissions.collect(frames, graph.states, occupancy.posteriors)
-        return occupancy.log_likelihoods, occupancy.arc_counts, sums
+        lengths = batch.sequences.lengths
+        return *sums, graph.cell, occupancy.arc_counts, occupancy.log_likelihoods, lengths
+
+    def gather_several(task: Sequence[Batch]) -> list[Array]:
+        return list(map(np.concatenate, zip(*map(gather, task), strict=True)))
 
     # A thread takes several small batches at a time, for waking it costs as much as one of them.
-    sizes = (len(batch.sequences.values) for batch in batches)
-    tasks = [batches[run] for run in runs_within(sizes, BATCH_FRAMES)]
-    gathered = chain.from_iterable(workers.map(lambda task: list(map(gather, task)), tasks))
+    sizes = [len(batch.sequences.values) for batch in batches]
+    tasks = [
+        batches[run] for run in runs_within(sizes, max(BATCH_FRAMES, sum(sizes) // _MOST_TASKS))
+    ]
 
-    counts = np.zeros(len(transitions.probabilities) + 1)  # The last is where NONE, or -1, lands.
+    counts = np.zeros(len(transitions.weights))
     total = Statistics(np.zeros(emissions.statistics_shape), counts[:-1])
-    for (log_likelihoods, arc_counts, sums), batch in zip(gathered, batches, strict=True):
-        total.emissions[sums.rows] += sums.values
-        np.add.at(counts, batch.graph.cell, arc_counts)
+    for rows, sums, cells, taken, log_likelihoods, lengths in workers.map(gather_several, tasks):
+        _add_rows(total.emissions, rows, np.ascontiguousarray(sums))
+        np.add.at(counts, cells, taken)
         fitted = log_likelihoods > -np.inf
         total.log_likelihood += float(log_likelihoods[fitted].sum())
-        total.frames += int(batch.sequences.lengths @ fitted)
+        total.frames += int(lengths @ fitted)
         total.unfit += len(fitted) - int(np.count_nonzero(fitted))
     return total
+
+
+@kernel
+def _add_rows(table: Floats, rows: Integers, values: Floats) -> None:
+    for index, row in enumerate(rows):
+        for column in range(table.shape[1]):
+            table[row, column] += values[index, column]
 
 
 def reestimate(

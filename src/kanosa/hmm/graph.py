@@ -43,8 +43,7 @@ class Graph(NamedTuple):
     """The start leads straight to emitting nodes, and their arcs form a full matrix."""
 
     def weighted_by(self, transitions: Transitions) -> "Graph":
-        trained = np.where(self.cell == NONE, 0, transitions.log_probabilities[self.cell])
-        weight = self.fixed_weight + trained
+        weight = self.fixed_weight + transitions.weights[self.cell]
         return self._replace(weight=weight, dense=self._is_dense(weight))
 
     def _is_dense(self, weight: Floats) -> bool:

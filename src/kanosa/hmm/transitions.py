@@ -33,7 +33,8 @@ class Transitions:
         self.first_cells = offsets_of(widths * (widths - 1))
         self._rows = offsets_of(np.repeat(widths, widths - 1))
         require_distributions(probabilities, self._rows, "transition probabilities")
-        self.log_probabilities = log_of(probabilities.astype(np.float64))
+        self.weights = np.append(log_of(probabilities.astype(np.float64)), 0)
+        """By cell, as log probabilities. The one more at the end is for cell -1: none."""
 
     @classmethod
     def of(cls, matrices: Sequence[Floats], floor: float = 1e-30) -> "Transitions":
