@@ -20,6 +20,7 @@ _SILENCE_KEPT = 0.2  # Pauses need few codewords, however many frames they fill.
 _PROBABILITY_FLOOR = 1e-4
 _SMOOTHING_FRAMES = 3.0
 
+_TRANSFORM_FRAMES = 200_000
 _SAMPLE_CELLS = 4_000_000  # Frames times codewords, in the making of the codebook.
 
 
@@ -38,8 +39,9 @@ def train_codebook(
     frames, owners = np.concatenate(lesson.frames), np.concatenate(alignment)
     kept = (owners != SILENCE_STATE) | (random.random(len(owners)) < _SILENCE_KEPT)
     count = options.codewords or _CODEWORDS
-    sample = random.permutation(np.flatnonzero(kept))[: _SAMPLE_CELLS // count]
-    transform = discriminant_transform(frames[kept], owners[kept])
+    sample = random.permutation(np.flatnonzero(kept))[:_TRANSFORM_FRAMES]
+    transform = discriminant_transform(frames[sample], owners[sample])
+    sample = sample[: _SAMPLE_CELLS // count]
     points = frames[sample] @ transform
     codewords = refined(kmeans(points, count, random), points, owners[sample], lesson.workers)
 
