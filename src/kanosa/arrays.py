@@ -12,6 +12,10 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it returns
+# each batch's arrays to the system, and a tenth of our time goes on faulting them back in.
+np.empty(30_000_000, np.uint8)
+
 
 def offsets_of(sizes: ArrayLike) -> Integers:
     """Where each of several consecutive runs starts, and where the last one ends."""

@@ -5,43 +5,15 @@ products, for a full covariance). So scoring is a matrix product of terms and *c
 the statistics are weighted sums of the same terms.
 """
 
-from typing import Any
-
 import numpy as np
 
 from kanosa.arrays import Floats, Integers
 from kanosa.jit import inlined, kernel
+from kanosa.vector_math import exp, log
 
 # A tile of scores this large stays in the second-level cache between the product and the sum.
 _TILE_FRAMES = 256
 _TILE_GAUSSIANS = 256
-
-
-@inlined
-def _exp(x: Any) -> Any:
-    """e^x for x <= 0. In float32 it is a polynomial, because libm's call does not vectorise."""
-    if not isinstance(x, np.float32):
-        return np.exp(x)
-    power = max(x, np.float32(-80)) * np.float32(1.442695041)
-    whole = np.rint(power)
-    y = (power - whole) * np.float32(0.6931471806)
-    series = np.float32(1 / 24) + y * np.float32(1 / 120)
-    series = np.float32(1 / 2) + y * (np.float32(1 / 6) + y * series)
-    two_to_the_whole = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return (np.float32(1) + y * (np.float32(1) + y * series)) * two_to_the_whole
-
-
-@inlined
-def _log(x: Any) -> Any:
-    """ln x for finite x > 0, likewise: the exponent's bits, plus a series in the mantissa."""
-    if not isinstance(x, np.float32):
-        return np.log(x)
-    bits = np.float32(x).view(np.int32)
-    exponent = np.int32((bits - 0x3F3504F3) >> 23)  # Leaves a mantissa between √½ and √2.
-    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
-    z = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
-    series = np.float32(2) + z * z * (np.float32(2 / 3) + z * z * np.float32(2 / 5))
-    return np.float32(exponent) * np.float32(0.6931471806) + z * series
 
 
 @inlined
@@ -70,9 +42,9 @@ def _log_sum_rows(scores: Floats, total: Floats) -> None:
             top[frame] = max(top[frame], scores[row, frame])
     for row in range(len(scores)):
         for frame in range(scores.shape[1]):
-            total[0, frame] += _exp(scores[row, frame] - top[frame])
+            total[0, frame] += exp(scores[row, frame] - top[frame])
     for frame in range(scores.shape[1]):
-        scores[0, frame] = top[frame] + _log(total[0, frame])
+        scores[0, frame] = top[frame] + log(total[0, frame])
 
 
 @kernel
@@ -130,7 +102,7 @@ def _share_out(terms: Floats, coefficients: Floats, posterior: float, shares: Fl
         top = max(top, score)
     for gaussian in range(len(shares)):
         shares[gaussian] -= top
-        shares[gaussian] = _exp(shares[gaussian])
+        shares[gaussian] = exp(shares[gaussian])
         total += shares[gaussian]
     for gaussian in range(len(shares)):
         shares[gaussian] *= posterior / total

@@ -21,7 +21,8 @@ from kanosa.features.mel import cepstral_transform, mel_filters
 
 _SAMPLE_SCALE = 32768  # Features are those of 16-bit samples, as in HTK and Kaldi.
 _LOG_OF_NOTHING = -1e10
-_BLOCK_SAMPLES = 1 << 18  # Frames and their spectra stay in the cache.
+# Frames and their spectra stay in the cache. Rows a power of two long would collide in it.
+_BLOCK_SAMPLES = 480 * 512
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 
 from kanosa.arrays import Floats
 from kanosa.hmm.graph import Graph
-from kanosa.jit import borrowing_kernel, inlined, kernel
+from kanosa.jit import kernel
+from kanosa.vector_math import exp
 
 _NEGLIGIBLE_GAP = -300.0  # Even beside a dense graph's least transition.
 
@@ -25,58 +26,53 @@ def transition_matrix(graph: Graph) -> Floats:
 
 @kernel
 def forward(graph: Graph, matrix: Floats, scores: Floats) -> tuple[Floats, float]:
-    """The log likelihood, after a (2, frames, nodes) trellis: each node's probability given the
-    frames before, and given this frame too."""
+    """A (2, frames, nodes) trellis, and the log likelihood.
+
+    The trellis holds each node's probability given the frames before, and given this one too.
+    """
     frames, size = len(scores), len(matrix)
-    trellis, logs = np.empty((2, frames, size)), np.empty(size)
-    start = np.full(size, -np.inf)
+    trellis = np.zeros((2, frames, size))
+    forecasts, beliefs = trellis[0], trellis[1]
+    total = _scaled_likelihoods(graph, scores, beliefs)
+    forecasts[0] = 1.0
+    for t in range(frames if total > -np.inf else 0):
+        for source in range(size if t > 0 else 0):
+            belief = beliefs[t - 1, source]
+            for target in range(size):
+                forecasts[t, target] += belief * matrix[source, target]
+        mass = 0.0
+        for node in range(size):
+            mass += forecasts[t, node] * beliefs[t, node]
+        for node in range(size):
+            beliefs[t, node] *= forecasts[t, node] / mass
+        total += np.log(mass)
+    return trellis, total
+
+
+@kernel
+def _scaled_likelihoods(graph: Graph, scores: Floats, likelihoods: Floats) -> float:
+    """Fill in each frame's likelihoods, the greatest at 1; return the log of all the scales."""
+    frames, size = likelihoods.shape
+    # Starting and ending may be impossible, so they join the scores while those are logarithms.
+    likelihoods[0] = -np.inf
     for arc in range(graph.first_arc[size], graph.first_arc[size + 1]):
-        start[graph.target[arc]] = graph.weight[arc]
-    return trellis, _fill(graph, matrix, scores, start, logs, trellis[0], trellis[1])
+        likelihoods[0, graph.target[arc]] = graph.weight[arc]
+    for node in range(size):
+        likelihoods[frames - 1, node] += graph.final[node]
 
-
-@borrowing_kernel
-def _fill(
-    graph: Graph,
-    matrix: Floats,
-    scores: Floats,
-    start: Floats,
-    logs: Floats,
-    before: Floats,
-    after: Floats,
-) -> float:
-    frames, size, total = len(scores), len(matrix), 0.0
+    total = 0.0
     for t in range(frames):
         top = -np.inf
         for node in range(size):
-            # Starting and ending may be impossible, so they join the scores while still in logs.
-            edges = (start[node] if t == 0 else 0.0) + (
-                graph.final[node] if t == frames - 1 else 0.0
-            )
-            logs[node] = scores[t, graph.column[node]] + edges
-            top = max(top, logs[node])
-            before[t, node] = 1.0 if t == 0 else 0.0
-        if top == -np.inf:
-            return top
-        if t > 0:
-            _step(after[t - 1], matrix, before[t])
-        mass = 0.0
+            likelihoods[t, node] += scores[t, graph.column[node]]
+            top = max(top, likelihoods[t, node])
         for node in range(size):
-            gap = logs[node] - top
-            after[t, node] = before[t, node] * np.exp(gap) if gap > _NEGLIGIBLE_GAP else 0.0
-            mass += after[t, node]
-        for node in range(size):
-            after[t, node] /= mass
-        total += top + np.log(mass)
+            likelihoods[t, node] -= top
+        total += top
+    gaps = likelihoods.reshape(-1)
+    for i in range(len(gaps)):
+        gaps[i] = exp(gaps[i]) if gaps[i] > _NEGLIGIBLE_GAP else 0.0
     return total
-
-
-@inlined
-def _step(leaving: Floats, matrix: Floats, arriving: Floats) -> None:
-    for source in range(len(matrix)):
-        mass = leaving[source]
-        for target in range(len(matrix)):
-            arriving[target] += mass * matrix[source, target]
 
 
 @kernel

@@ -166,7 +166,8 @@ class HMM:
             paths = best_paths(self._graph, self.emissions, Ragged.of([frames]), Pruning(beam))
         require(paths.scores[0, 0] > -np.inf, _IMPOSSIBLE)
         steps = paths.steps.values
-        states = np.repeat(steps["label"], np.diff(steps["frame"], append=len(frames)))
+        changes = np.append(steps["frame"], len(frames))
+        states = steps["label"].repeat(changes[1:] - changes[:-1])
         return Decoding(states, float(paths.scores[0, 0]))
 
     def fit(
@@ -230,11 +231,10 @@ def _frames(sequence: ArrayLike) -> Array:
         frames.ndim in (1, 2) and frames.size and frames.dtype.kind in "iuf",
         "a sequence must be (frames,) or (frames, dimension) numbers, and not empty",
     )
-    require(
-        -1e100 < float(frames.min()) <= float(frames.max()) < 1e100,
-        "the sequence holds NaN or infinity",
-    )
-    return frames.reshape(len(frames), -1)
+    frames = frames.reshape(len(frames), -1)
+    size = np.einsum("ij,ij->", frames, frames) if frames.dtype.kind == "f" else 0
+    require(size < np.inf, "the sequence holds NaN or infinity, or numbers too large to square")
+    return frames
 
 
 def _sequences(sequences: ArrayLike | Sequence[ArrayLike], vectors: bool) -> list[Array]:

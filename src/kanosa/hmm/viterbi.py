@@ -225,14 +225,19 @@ def _accept(
 @inlined
 def _spread(graph: Graph, tokens: _Tokens, slot: int, waiting: int) -> int:
     """Offer a token along its node's arcs, and return the new number of waiting nodes."""
-    at, offer = np.uintp(slot), tokens.offer
+    at, offer, labels, steps = np.uintp(slot), tokens.offer, tokens.offer_label, tokens.offer_step
     node, score, step = tokens.node[at], tokens.score[at], tokens.step[at]
     for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
         target, candidate = graph.target[arc], score + graph.weight[arc]
-        # Stored either way and counted only if new: which offer wins is too random to predict.
+        # Which offer wins is too random to predict, so there is no branch: the target is listed
+        # either way but counted only if new, and a mask picks the winner's label and step.
         tokens.waiting[np.uintp(waiting)] = target
-        waiting += (offer[target] == -np.inf) & (candidate > -np.inf) & (target < len(graph.column))
-        _offer(tokens, target, candidate, graph.label[arc], step)
+        held, held_label, held_step = offer[target], labels[target], steps[target]
+        waiting += (held == -np.inf) & (candidate > held) & (target < len(graph.column))
+        better = -np.int32(candidate > held)
+        offer[target] = max(held, candidate)
+        labels[target] = held_label ^ ((held_label ^ graph.label[arc]) & better)
+        steps[target] = held_step ^ ((held_step ^ step) & better)
     return waiting
 
 
@@ -240,26 +245,18 @@ def _spread(graph: Graph, tokens: _Tokens, slot: int, waiting: int) -> int:
 def _spread_dense(graph: Graph, tokens: _Tokens, cutoff: float) -> None:
     """Offer every token to every node, in a loop that vectorises."""
     size = tokens.counts[_WAITING] = len(graph.column)
+    offer, winner = tokens.offer, tokens.offer_step  # First the winning slot, and then its step.
     for node in range(size):
-        tokens.waiting[node], tokens.offer_label[node], tokens.offer_step[node] = node, NONE, NONE
+        tokens.waiting[node], winner[node] = node, 0
     for slot in range(tokens.counts[_LIVE]):
-        score, step, first = tokens.score[slot], tokens.step[slot], tokens.node[slot] * size
-        for target in range(size if score > cutoff else 0):
-            arc = np.uintp(first + target)
-            _offer(tokens, target, score + graph.weight[arc], graph.label[arc], step)
-
-
-@inlined
-def _offer(tokens: _Tokens, node: int, score: float, label: int, step: int) -> None:
-    held, held_label, held_step = (
-        tokens.offer[node],
-        tokens.offer_label[node],
-        tokens.offer_step[node],
-    )
-    better = -np.int32(score > held)  # A mask, where the compiler would make a condition a branch.
-    tokens.offer[node] = max(held, score)
-    tokens.offer_label[node] = held_label ^ ((held_label ^ label) & better)
-    tokens.offer_step[node] = held_step ^ ((held_step ^ step) & better)
+        score, weights = tokens.score[slot], graph.weight[tokens.node[slot] * size :]
+        for node in range(size if score > cutoff else 0):
+            candidate, held, holder = score + weights[node], offer[node], winner[node]
+            offer[node], winner[node] = max(candidate, held), slot if candidate > held else holder
+    for node in range(size):
+        at = np.uintp(winner[node])
+        tokens.offer_label[node] = graph.label[np.uintp(tokens.node[at] * size + node)]
+        tokens.offer_step[node] = tokens.step[at]
 
 
 @kernel
