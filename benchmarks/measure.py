@@ -25,7 +25,7 @@ class Figure(NamedTuple):
         return (self.at_least or self.value) <= self.value <= (self.at_most or self.value)
 
     def __str__(self) -> str:
-        line = f"{self.name:<52}{self.value:>10,.{3 if self.value < 1 else 2}f} {self.unit:<12}"
+        line = f"{self.name:<56}{self.value:>10,.{3 if self.value < 1 else 2}f} {self.unit:<12}"
         if self.at_least or self.at_most:
             target = f">= {self.at_least}" if self.at_least else f"<= {self.at_most}"
             line += f"target {target}: {'met' if self.met else 'MISSED'}"

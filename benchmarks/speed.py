@@ -19,7 +19,10 @@ from kanosa.features import FrontEnd
 from kanosa.hmm import HMM, Gaussians
 from kanosa.language.network import SILENCE
 from kanosa.search.isolated import WordSearch
-from kanosa.workers import chunks
+from kanosa.training.options import TrainingOptions
+from kanosa.training.recipe import train_on_takes
+from kanosa.training.takes import read_takes
+from kanosa.workers import Workers, chunks
 
 
 def _ratios(
@@ -154,20 +157,22 @@ def _in_hmmlearn(recognizer: kanosa.Recognizer) -> Callable[[Recording], str]:
 
 
 def threads(_: Installed) -> Iterator[Figure]:
-    """two threads against one, gmm, from WAV files, in process, in wall-clock time"""
-    corpora = {"FSDD": FSDD / "train.csv", "500 synthetic words": synthetic_marathi("train")}
+    """two threads against one, gmm, in process, in wall-clock time"""
+    corpora = {"FSDD": FSDD / "train.csv", "500 words": synthetic_marathi("train")}
     for name, corpus in corpora.items():
         recordings = read_corpus(corpus)
         for task, work in _threaded_tasks(recordings).items():
-            repeats = 7 if name == "FSDD" else 2
+            repeats = 9 if name == "FSDD" else 3
             one, two = (wall_seconds(partial(work, jobs), repeats) for jobs in (1, 2))
             yield Figure(f"{name}, {task}: one thread", one, "s")
             yield Figure(f"{name}, {task}: speed-up", one / two, "times", at_least=1.7)
 
 
 def _threaded_tasks(recordings: list[Recording]) -> dict[str, Callable[[int], object]]:
-    model = kanosa.train(recordings, method="gmm")
+    model, analysed = kanosa.train(recordings, method="gmm"), read_takes(recordings, Workers())
+    options = TrainingOptions(method="gmm")
     return {
-        "training": lambda jobs: kanosa.train(recordings, method="gmm", jobs=jobs),
-        "recognition": lambda jobs: deque(model.recognize_all(recordings[:3000], jobs), 0),
+        "training from features": lambda jobs: train_on_takes(*analysed, options, Workers(jobs)),
+        "training from WAV": lambda jobs: kanosa.train(recordings, method="gmm", jobs=jobs),
+        "recognising WAV": lambda jobs: deque(model.recognize_all(recordings[:3000], jobs), 0),
     }

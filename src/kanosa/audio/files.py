@@ -49,7 +49,6 @@ def read_sound(path: Path, start: float = 0.0, end: float | None = None) -> Soun
             first = round(start * rate)
             last = None if end is None else round(end * rate)
             if length is not None:
-                _require_whole(path, file, length)
                 needed = max(first, (last or 0) - _SEGMENT_OVERSHOOT_SECONDS * rate)
                 require(needed <= length, "ends before its segment does; check the times")
                 last = length if last is None else min(last, length)
@@ -74,20 +73,24 @@ def _opened(path: Path) -> tuple[_Stream, int | None]:
     ):
         file.close()
         return _Stream(_Overstated(content)), None
-    known = file.frames < _PLACEHOLDER_LENGTH and soundfile.SoundFile.seekable(file)
-    return file, file.frames if known else None
+    if file.frames >= _PLACEHOLDER_LENGTH or not soundfile.SoundFile.seekable(file):
+        return file, None
+    promised = _promised_by_sphere(path) if kind == "NIST" else 0
+    require(promised <= file.frames and not _lost_its_end(file.extra_info), _TRUNCATED)
+    return file, file.frames
 
 
-def _require_whole(path: Path, file: _Stream, length: int) -> None:
-    log = file.extra_info
-    for claimed, found in _WRONG_LENGTH.findall(log) if "should be" in log else ():
-        # A missing pad byte is no loss.
-        require(not int(found) + 1 < int(claimed) < _PLACEHOLDER_LENGTH, _TRUNCATED)
-    require(_UNFINISHED_OGG not in log, _TRUNCATED)
-    if file.format == "NIST":
-        with path.open("rb") as raw:
-            promised = re.search(rb"sample_count -i (\d+)", raw.read(1024))
-        require(not promised or int(promised[1]) <= length, _TRUNCATED)
+def _lost_its_end(log: str) -> bool:
+    lengths = _WRONG_LENGTH.findall(log) if "should be" in log else []
+    # A missing pad byte is no loss.
+    lost = any(int(found) + 1 < int(claimed) < _PLACEHOLDER_LENGTH for claimed, found in lengths)
+    return lost or _UNFINISHED_OGG in log
+
+
+def _promised_by_sphere(path: Path) -> int:
+    with path.open("rb") as file:
+        count = re.search(rb"sample_count -i (\d+)", file.read(1024))
+    return int(count[1]) if count else 0
 
 
 def _read(file: _Stream, first: int, last: int | None) -> Array:

@@ -125,7 +125,7 @@ class Gaussians:
         return score_states(*self._kernel_arguments(frames, states))
 
     def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
-        negligible = 1e-4 if self.means.dtype == np.float32 else 1e-8
+        negligible = 1e-4 if self.means.dtype == np.float32 else 1e-10
         posteriors = posteriors.astype(self.means.dtype, copy=False)
         return Sums(*sum_terms(*self._kernel_arguments(frames, states), posteriors, negligible))
 

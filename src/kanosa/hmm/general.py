@@ -89,7 +89,7 @@ class HMM:
         require(emissions in ("gaussian", "discrete"), "emissions must be gaussian or discrete")
         require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
         data, random = (
-            Ragged.of(_sequences(sequences, emissions == "gaussian")),
+            _finite(_sequences(sequences, emissions == "gaussian")),
             np.random.default_rng(seed),
         )
         owners = None
@@ -161,12 +161,12 @@ class HMM:
 
     def decode(self, sequence: ArrayLike, beam: float = np.inf) -> Decoding:
         """The likeliest path. Paths that fall `beam` log units behind the best are dropped."""
-        frames = _frames(sequence)
+        one = _finite([_frames(sequence)])
         with single_threaded_blas:
-            paths = best_paths(self._graph, self.emissions, Ragged.of([frames]), Pruning(beam))
+            paths = best_paths(self._graph, self.emissions, one, Pruning(beam))
         require(paths.scores[0, 0] > -np.inf, _IMPOSSIBLE)
         steps = paths.steps.values
-        changes = np.append(steps["frame"], len(frames))
+        changes = np.append(steps["frame"], len(one.values))
         states = steps["label"].repeat(changes[1:] - changes[:-1])
         return Decoding(states, float(paths.scores[0, 0]))
 
@@ -186,7 +186,7 @@ class HMM:
         require(method in aligners, "method must be baum-welch or viterbi")
         each = _sequences(sequences, isinstance(self.emissions, Gaussians))
         runs = runs_within(map(len, each), em.BATCH_FRAMES)
-        batches = [em.Batch(self._graph, Ragged.of(each[run])) for run in runs]
+        batches = [em.Batch(self._graph, _finite(each[run])) for run in runs]
         parameters, history = self._parameters, []
         for parameters, statistics in em.reestimate(  # noqa: B007  The last parameters are kept.
             self._parameters, batches, Workers(jobs), passes, tolerance, aligners[method]
@@ -210,8 +210,9 @@ class HMM:
         return self.emissions.sample(path, random), path
 
     def _scores(self, sequence: ArrayLike) -> Floats:
+        frames = _finite([_frames(sequence)]).values
         with single_threaded_blas:
-            return self.emissions.log_scores(_frames(sequence), self._graph.states)
+            return self.emissions.log_scores(frames, self._graph.states)
 
 
 def _graph_of(transitions: Transitions) -> Graph:
@@ -231,10 +232,15 @@ def _frames(sequence: ArrayLike) -> Array:
         frames.ndim in (1, 2) and frames.size and frames.dtype.kind in "iuf",
         "a sequence must be (frames,) or (frames, dimension) numbers, and not empty",
     )
-    frames = frames.reshape(len(frames), -1)
+    return frames.reshape(len(frames), -1)
+
+
+def _finite(sequences: Sequence[Array]) -> Ragged:
+    joined = Ragged.of(sequences)
+    frames = joined.values
     size = np.einsum("ij,ij->", frames, frames) if frames.dtype.kind == "f" else 0
-    require(size < np.inf, "the sequence holds NaN or infinity, or numbers too large to square")
-    return frames
+    require(size < np.inf, "a sequence holds NaN or infinity, or numbers too large to square")
+    return joined
 
 
 def _sequences(sequences: ArrayLike | Sequence[ArrayLike], vectors: bool) -> list[Array]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kanosa.arrays import Ragged
+from kanosa.arrays import Integers, Ragged
 from kanosa.errors import require
 from kanosa.hmm.viterbi import Pruning, best_paths
 from kanosa.language.network import SILENCE, one_word_of
@@ -41,35 +41,29 @@ class WordSearch:
         scores = model.confidence_scale * scores
         shares = np.exp(scores - np.maximum(scores[:, :1], -1e300))
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
-        frame_seconds = model.front_end.frame_seconds * utterances.lengths / stretched.lengths
         # A frame stands for the middle of its window.
-        lead = (model.front_end.window_seconds - model.front_end.shift_seconds) / 2
-        texts, firsts, stops = self._spoken(steps)
+        front_end, (texts, edges) = model.front_end, self._spoken(steps)
+        origins = np.add(starts, (front_end.window_seconds - front_end.shift_seconds) / 2)
+        periods = front_end.frame_seconds * utterances.lengths / stretched.lengths
+        times = origins[:, None] + periods[:, None] * edges[::count]
 
+        guesses = list(map(Alternative, texts, shares.round(6).ravel().tolist()))
         results = []
-        for index, (start, period, confidences) in enumerate(
-            zip(starts, frame_seconds.tolist(), shares.round(6).tolist(), strict=True)
-        ):
-            best = index * count
-            ranked = zip(texts[best : best + count], confidences, strict=True)
-            alternatives = tuple(Alternative(text, share) for text, share in ranked if text)
-            times = (
-                round(start + lead + period * frame, 3) for frame in (firsts[best], stops[best])
-            )
-            results.append(
-                Result(texts[best], confidences[0], (Word(texts[best], *times),), alternatives)
-                if alternatives
-                else Result(None, reason="no word fits")
-            )
+        for index, (start, end) in enumerate(times.round(3).tolist()):
+            ranked = tuple(g for g in guesses[index * count : (index + 1) * count] if g.text)
+            if ranked:
+                text, confidence = ranked[0]
+                results.append(Result(text, confidence, (Word(text, start, end),), ranked))
+            else:
+                results.append(Result(None, reason="no word fits"))
         return results
 
-    def _spoken(self, steps: Ragged) -> tuple[list[str], list[int], list[int]]:
-        """Each path's word, first frame and end frame; for no path, an empty word."""
+    def _spoken(self, steps: Ragged) -> tuple[list[str], Integers]:
+        """Each path's word, and its first frame and end frame; for no path, an empty word."""
         words = self._model.inventory.words
         labels, frames = steps.values["label"], steps.values["frame"]
         at = np.flatnonzero(labels != words.index(SILENCE))
         table = np.zeros((3, len(steps)), dtype=np.int64)
         # Each word follows a pause, be it of no length, and starts where that ends.
         table[:, steps.lengths > 0] = labels[at] + 1, frames[at - 1], frames[at]
-        numbers, firsts, stops = table.tolist()
-        return [words[number - 1] if number else "" for number in numbers], firsts, stops
+        return [words[number - 1] if number else "" for number in table[0].tolist()], table[1:].T
