@@ -39,7 +39,7 @@ def features(peers: Installed) -> Iterator[Figure]:
     recordings, front_end = [Recording(path) for path in an4_as_wav()], FrontEnd(16_000)
 
     def analyse() -> int:
-        groups = (Ragged.of([r.read().samples for r in group]) for group in chunks(recordings, 8))
+        groups = (Ragged.of([r.read().samples for r in group]) for group in chunks(recordings))
         return sum(len(front_end(samples).values) for samples in groups)
 
     per_frame, others = 1e6 / analyse(), {}

@@ -121,7 +121,7 @@ def sum_terms(
 ) -> tuple[Integers, Floats]:
     """The states' Gaussians, and for each the terms of all frames, summed by its share in them.
 
-    A frame belongs to one or two states, so visiting those beats a dense matrix product.
+    A frame of speech belongs to one or two states, so visiting those beats a dense matrix product.
     """
     width = coefficients.shape[1]
     sums = np.zeros((sizes.sum(), width))
@@ -146,3 +146,17 @@ def sum_terms(
         for gaussian in range(size):
             gaussians[row], row = starts[state] + gaussian, row + 1
     return gaussians, sums
+
+
+@kernel
+def sum_terms_densely(
+    frames: Floats, centre: Floats, full: bool, shares: Floats, width: int
+) -> Floats:
+    """The same sums from known (frames, gaussians) shares, as a matrix product."""
+    sums, terms = np.zeros((shares.shape[1], width)), np.zeros((_TILE_FRAMES, width))
+    for begin in range(0, len(frames), _TILE_FRAMES):
+        count = min(_TILE_FRAMES, len(frames) - begin)
+        for frame in range(count):
+            _expand(frames[begin + frame], centre, full, terms[frame])
+        sums += np.dot(shares[begin : begin + count].T, terms[:count])
+    return sums

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.arrays import Array, Floats, Integers, offsets_of, positions, ranges
-from kanosa.emissions.gaussian_kernels import score_states, sum_terms
+from kanosa.emissions.gaussian_kernels import score_states, sum_terms, sum_terms_densely
 from kanosa.emissions.interface import Sums
 from kanosa.errors import require
 from kanosa.probability import STARVED, estimate_distributions, require_distributions
@@ -125,9 +125,12 @@ class Gaussians:
         return score_states(*self._kernel_arguments(frames, states))
 
     def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
-        negligible = 1e-4 if self.means.dtype == np.float32 else 1e-10
-        posteriors = posteriors.astype(self.means.dtype, copy=False)
-        return Sums(*sum_terms(*self._kernel_arguments(frames, states), posteriors, negligible))
+        arguments, exact = self._kernel_arguments(frames, states), self.means.dtype == np.float64
+        posteriors = np.ascontiguousarray(posteriors, self.means.dtype)
+        if exact and len(self.means) == self.state_count:  # Few posteriors are negligible here.
+            width = self.statistics_shape[1]
+            return Sums(states, sum_terms_densely(*arguments[:3], posteriors, width))
+        return Sums(*sum_terms(*arguments, posteriors, 1e-10 if exact else 1e-4))
 
     def occupancy(self, statistics: Floats) -> Floats:
         """How many frames each Gaussian accounts for."""
