@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kanosa.arrays import Floats, Ragged
+from kanosa.arrays import Floats, Integers, Ragged
 from kanosa.features.front_end import FrontEnd
 from kanosa.features.mel import warping
+from kanosa.jit import kernel
 
 # Standard deviations, in log units.
 _WARP = 0.06
@@ -29,7 +30,7 @@ class Variation:
             return np.kron(np.eye(orders), statics).astype(np.float32)
 
         deviations = np.linspace(-2.5, 2.5, 21)
-        self._warps = [warp(factor) for factor in np.exp(_WARP * deviations)]
+        self._warps = np.array([warp(factor) for factor in np.exp(_WARP * deviations)])
         self._chances = np.exp(-(deviations**2) / 2) / np.exp(-(deviations**2) / 2).sum()
         # A ripple of height 1 in the spectrum moves one cepstrum, by this much.
         ripples = np.linalg.norm(to_cepstra, axis=0) * np.sqrt(channels / 2)
@@ -37,12 +38,20 @@ class Variation:
         self._colouring = _COLOURING * left_in * ripples / np.arange(1, cepstra + 1)
 
     def __call__(self, takes: Ragged, random: np.random.Generator) -> Ragged:
-        varied = takes.with_values(np.empty_like(takes.values))
         drawn = random.choice(len(self._warps), len(takes), p=self._chances)
-        for take, outcome, warp in zip(takes, varied, drawn.tolist(), strict=True):
-            np.matmul(take, self._warps[warp], out=outcome)
         colours = random.normal(0, self._colouring, (len(takes), len(self._colouring)))
-        varied.values[:, : colours.shape[1]] += colours.astype(np.float32).repeat(
-            takes.lengths, axis=0
-        )
-        return varied
+        return takes.with_values(_varied(takes.values, takes.offsets, self._warps, drawn, colours))
+
+
+@kernel
+def _varied(
+    frames: Floats, offsets: Integers, warps: Floats, drawn: Integers, colours: Floats
+) -> Floats:
+    varied = np.empty_like(frames)
+    for take in range(len(drawn)):
+        start, stop = offsets[take], offsets[take + 1]
+        np.dot(frames[start:stop], warps[drawn[take]], varied[start:stop])
+        for frame in range(start, stop):
+            for cepstrum in range(colours.shape[1]):
+                varied[frame, cepstrum] += np.float32(colours[take, cepstrum])
+    return varied
