@@ -61,23 +61,25 @@ def _opened(path: Path) -> tuple[_Stream, int | None]:
     """The file, and its number of frames if its header knows."""
     try:
         file = _Stream(path if os.name == "nt" else os.fsencode(path))
+        kind = file.format
+        if kind == "MP3" and path.is_file() and (untagged := _untagged_mp3(path)):
+            file.close()
+            return _Stream(untagged), None
     except (soundfile.SoundFileError, TypeError, ValueError) as error:  # .raw needs a rate.
         raise KanosaError(_why_unreadable(path)) from error
-    kind = file.format
     if kind == "RAW":  # libsndfile takes any bytes named .au for audio.
         raise KanosaError(_why_unreadable(path))
-    if (
-        kind == "MP3"
-        and path.is_file()
-        and not _MP3_LENGTH_TAG.search(content := path.read_bytes())
-    ):
-        file.close()
-        return _Stream(_Overstated(content)), None
     if file.frames >= _PLACEHOLDER_LENGTH or not soundfile.SoundFile.seekable(file):
         return file, None
     promised = _promised_by_sphere(path) if kind == "NIST" else 0
     require(promised <= file.frames and not _lost_its_end(file.extra_info), _TRUNCATED)
     return file, file.frames
+
+
+def _untagged_mp3(path: Path) -> _Overstated | None:
+    content = path.read_bytes()
+    # Without a name to go by, libsndfile knows an MP3 only by its very first bytes.
+    return None if _MP3_LENGTH_TAG.search(content) else _Overstated(content.lstrip(b"\0"))
 
 
 def _lost_its_end(log: str) -> bool:
