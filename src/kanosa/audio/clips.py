@@ -34,7 +34,7 @@ def working_rate(rate: int) -> int:
 
 
 def clip_word(sound: Sound, rate: int) -> Clip:
-    """Cut the pauses round the speech down to a margin, and resample what is left."""
+    """Resample, and cut the pauses round the speech down to a margin."""
     if sound.seconds < LEAST_SECONDS:
         raise NotAWordError("too short", f"{sound.seconds:.3f} s; a word needs {LEAST_SECONDS} s")
     # Resampling first makes the endpoints the same at whatever rate the word was recorded.

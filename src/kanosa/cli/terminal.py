@@ -3,12 +3,15 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
-_Progress = Callable[[str, int, int], None]
+if TYPE_CHECKING:
+    from kanosa.workers import Progress
+
 _LOG_EVERY_SECONDS = 5
 
 
@@ -25,7 +28,7 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
-def working(show_bar: bool = True) -> Iterator[_Progress]:
+def working(show_bar: bool = True) -> Iterator["Progress"]:
     """Show progress: as a bar on a terminal, and otherwise as a line now and then."""
     with _announcing_compilation():
         if not (show_bar and sys.stderr.isatty()):
@@ -48,7 +51,7 @@ def working(show_bar: bool = True) -> Iterator[_Progress]:
             )
 
 
-def _progress_lines() -> _Progress:
+def _progress_lines() -> "Progress":
     last = time.monotonic()
 
     def report(stage: str, done: int, total: int) -> None:

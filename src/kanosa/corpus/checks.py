@@ -2,6 +2,8 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +11,9 @@ import numpy as np
 from kanosa.audio.clips import NotAWordError, working_rate
 from kanosa.audio.sound import Sound
 from kanosa.corpus.reading import Corpus, list_corpus
-from kanosa.corpus.recording import Recording
+from kanosa.corpus.recording import Recording, turn_to_read
 from kanosa.errors import KanosaError
-from kanosa.workers import Progress, Workers
+from kanosa.workers import Progress, Workers, chunks
 
 ENOUGH_TAKES = 3
 
@@ -48,7 +50,8 @@ class _Examined(NamedTuple):
 def check(corpus: Corpus, jobs: int | None = None, progress: Progress | None = None) -> Findings:
     """Read every recording of a corpus, and list all its problems."""
     recordings, faults = list_corpus(corpus)
-    examined = list(Workers(jobs, progress).map(_examine, recordings, "Checking"))
+    groups = Workers(jobs, progress).map(_examine_group, chunks(recordings), "Checking")
+    examined = list(chain.from_iterable(groups))
     problems = [Problem("bad entry", fault) for fault in faults]
     problems += [each.problem for each in examined if each.problem]
 
@@ -67,6 +70,11 @@ def check(corpus: Corpus, jobs: int | None = None, progress: Progress | None = N
             problems.append(Problem("few takes", f"{word}: {advice}; record more"))
     rates = sorted({each.rate for each in examined} - {0})
     return Findings(recordings, sum(each.seconds for each in examined), rates, problems, originals)
+
+
+def _examine_group(recordings: Sequence[Recording]) -> list[_Examined]:
+    with turn_to_read(recordings):
+        return list(map(_examine, recordings))
 
 
 def _examine(recording: Recording) -> _Examined:

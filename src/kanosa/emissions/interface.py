@@ -2,14 +2,28 @@
 
 from typing import NamedTuple, Protocol, Self
 
+import numpy as np
+
 from kanosa.arrays import Array, Floats, Integers
+from kanosa.jit import kernel
 
 
 class Sums(NamedTuple):
-    """What some frames add to a table of statistics: `table[rows] += values`."""
+    """What some frames add to some rows of a table of statistics."""
 
     rows: Integers
     values: Floats
+
+    def add_to(self, table: Floats) -> None:
+        """A row may be named more than once."""
+        _add_rows(table, self.rows, np.ascontiguousarray(self.values))
+
+
+@kernel
+def _add_rows(table: Floats, rows: Integers, values: Floats) -> None:
+    for index, row in enumerate(rows):
+        for column in range(table.shape[1]):
+            table[row, column] += values[index, column]
 
 
 class Emissions(Protocol):

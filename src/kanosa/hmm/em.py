@@ -6,13 +6,12 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from kanosa.arrays import Array, Floats, Integers, Ragged, runs_within
-from kanosa.emissions import Emissions
+from kanosa.arrays import Array, Floats, Ragged, runs_within
+from kanosa.emissions import Emissions, Sums
 from kanosa.hmm.forward_backward import Occupancy, forward_backward
 from kanosa.hmm.graph import Graph
 from kanosa.hmm.transitions import Transitions
 from kanosa.hmm.viterbi import Search
-from kanosa.jit import kernel
 from kanosa.workers import Workers
 
 Kind = TypeVar("Kind", bound=Emissions, covariant=True)
@@ -105,20 +104,13 @@ def accumulate(
     counts = np.zeros(len(transitions.weights))
     total = Statistics(np.zeros(emissions.statistics_shape), counts[:-1])
     for rows, sums, cells, taken, log_likelihoods, lengths in workers.map(gather_several, tasks):
-        _add_rows(total.emissions, rows, np.ascontiguousarray(sums))
+        Sums(rows, sums).add_to(total.emissions)
         np.add.at(counts, cells, taken)
         fitted = log_likelihoods > -np.inf
         total.log_likelihood += float(log_likelihoods[fitted].sum())
         total.frames += int(lengths @ fitted)
         total.unfit += len(fitted) - int(np.count_nonzero(fitted))
     return total
-
-
-@kernel
-def _add_rows(table: Floats, rows: Integers, values: Floats) -> None:
-    for index, row in enumerate(rows):
-        for column in range(table.shape[1]):
-            table[row, column] += values[index, column]
 
 
 def reestimate(

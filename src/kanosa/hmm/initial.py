@@ -45,8 +45,8 @@ def fitted_to(emissions: Kind, pieces: Sequence[Assigned], workers: Workers) -> 
         return emissions.collect(piece.frames, states, certain)
 
     statistics = np.zeros(emissions.statistics_shape)
-    for rows, values in workers.map(collect, pieces):
-        statistics[rows] += values
+    for sums in workers.map(collect, pieces):
+        sums.add_to(statistics)
     return emissions.updated(statistics)
 
 
