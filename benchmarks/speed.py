@@ -66,7 +66,10 @@ def decoding(peers: Installed) -> Iterator[Figure]:
     """FSDD digits from features, 1,010 Gaussians; start-up is subtracted from the peers"""
     train, test = read_corpus(FSDD / "train.csv"), read_corpus(FSDD / "test.csv") * 5
     model = kanosa.train(train, method="gmm", states=10, gaussians=10).model
-    frames, search = model.frames(Ragged.of([r.read().samples for r in test])), WordSearch(model)
+    frames, search = (
+        model.frames(Ragged.of([r.read().samples for r in test])),
+        WordSearch(model, model.inventory.words),
+    )
     own, others = cpu_seconds(lambda: search(frames, [0.0] * len(test))), {}
     for name, kind in peers.items():
         (peer := kind()).train(train)

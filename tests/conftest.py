@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 import soundfile
@@ -9,13 +10,29 @@ from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
 
 
+def needed(thing, lack):
+    if not thing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(lack)
+    return thing
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of other people's corpora and reference files, named by KANOSA_DATA."""
-    if not (DATA / "corpora").is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)")
-    return DATA
+    lack = f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)"
+    return needed((DATA / "corpora").is_dir() and DATA, lack)
+
+
+@pytest.fixture(scope="session")
+def espeak():
+    return needed(shutil.which("espeak-ng"), "espeak-ng is not installed")
+
+
+@pytest.fixture(scope="session")
+def sclite():
+    """Debian hides it behind the program sctk."""
+    found = [own for own in (["sclite"], ["sctk", "sclite"]) if shutil.which(own[0])]
+    return needed(found, "sclite (SCTK) is not installed")[0]
 
 
 @pytest.fixture(scope="session")

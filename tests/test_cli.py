@@ -46,7 +46,7 @@ def test_recognize_goes_on_past_a_bad_file(kanosa, model_file, sample, tmp_path)
     failed, heard = map(json.loads, result.stdout.splitlines())
     assert (result.exit_code, list(failed), failed["audio"]) == (1, ["audio", "error"], "none.wav")
     assert list(heard) == ["audio", "text", "confidence", "words", "alternatives"]
-    assert list(heard["words"][0]) == ["word", "start", "end"]
+    assert list(heard["words"][0]) == ["word", "start", "end", "confidence"]
     assert heard["alternatives"][0] == {"text": good.text, "confidence": heard["confidence"]}
 
 

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from kanosa.emissions import Codebook, Discrete, Gaussians, Streams
+from kanosa.emissions import Codebook, Discrete, Gaussians, Posteriors, Streams
 from kanosa.probability import estimate_distributions
 
 
@@ -34,7 +34,7 @@ def test_mixtures_of_any_sizes_score_as_scipy_does(seed, dtype, tolerance):
 def updated(emissions, frames, states, posteriors):
     table, sums = (
         np.zeros(emissions.statistics_shape),
-        emissions.collect(frames, states, posteriors),
+        emissions.collect(frames, Posteriors.of_all(states, posteriors)),
     )
     table[sums.rows] += sums.values
     return emissions.updated(table)

@@ -9,11 +9,13 @@ import kanosa
 from kanosa.corpus import Recording
 from kanosa.evaluation.report import write_report
 from kanosa.evaluation.scores import Accuracy, Evaluation, Trial
+from kanosa.evaluation.word_errors import Pair
 
 
 def evaluation_of(rows):
     trials = [
-        Trial(Recording(Path("x.wav"), said, who), said, heard, 0.5) for said, heard, who in rows
+        Trial(Recording(Path("x.wav"), said, who), [Pair(said, heard)], 0.5, None)
+        for said, heard, who in rows
     ]
     return Evaluation(trials, seconds=0.012, untaught=[], unreadable=[])
 
@@ -43,7 +45,8 @@ def test_untaught_and_unreadable_recordings_are_reported(model_file, sample):
     good = sample[1][0]
     corpus = [good, replace(good, text="new"), replace(good, audio=Path("none.wav"))]
     found = kanosa.evaluate(kanosa.load(model_file), corpus)
-    assert (found.overall, found.untaught, len(found.unreadable)) == ((1, 2), ["new"], 1)
+    assert (found.overall, found.untaught, len(found.unreadable)) == ((1, 3), ["new"], 1)
+    assert found.word_errors == (3, 1, 1, 0)
 
 
 def test_capitals_in_a_test_manifest_do_not_matter(sample):

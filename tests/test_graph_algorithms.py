@@ -7,12 +7,36 @@ from scipy.special import logsumexp
 from kanosa.arrays import Ragged, offsets_of
 from kanosa.errors import KanosaError
 from kanosa.hmm import em
+from kanosa.hmm.building import Crossings, GraphBuilder
 from kanosa.hmm.forward_backward import forward_backward
-from kanosa.hmm.graph import NONE, GraphBuilder
+from kanosa.hmm.graph import NONE
+from kanosa.hmm.histories import Histories
+from kanosa.hmm.pruning import EXACT, Pruning
 from kanosa.hmm.transitions import Transitions, left_to_right
-from kanosa.hmm.viterbi import Pruning, Search
+from kanosa.hmm.viterbi import Search, best_paths
 
 STATES = 3
+
+
+class Given:
+    """Emissions whose frames are their scores. It counts how many it was asked for."""
+
+    asked = 0
+
+    def log_scores(self, frames, states):
+        self.asked += len(frames) * len(states)
+        return frames[:, states]
+
+
+def as_matrix(posteriors, shape):
+    matrix = np.zeros(shape)
+    np.add.at(matrix, tuple(posteriors.listed()[:2]), posteriors.listed().weights)
+    return matrix
+
+
+def add_model(builder, states, source, target, label=NONE):
+    way = Crossings(*(np.array([each]) for each in (0, source, target, 0.0, label)))
+    builder.add_models(np.array([0]), Ragged.of([np.array(states)]), way)
 
 
 class RandomNetwork:
@@ -37,11 +61,10 @@ class RandomNetwork:
         self.finals = {int(node): random.normal() for node in random.permutation(nodes)[:4]}
 
         builder = GraphBuilder(Transitions.of([left_to_right(1)]))
-        for state in self.states[1:]:
-            builder.add_node(state)
+        builder.add_nodes(self.states[1:])
         for label, arc in enumerate(self.arcs):
-            builder.add_arc(*arc, label)
-        self.graph = builder.build(self.finals)
+            builder.add_arcs(*arc, label)
+        (self.graph,) = builder.build(list(self.finals), list(self.finals.values()))
         assert self.graph.dense == dense
 
     def paths(self, scores, node=0):
@@ -61,13 +84,13 @@ CASES = [
 ]
 
 
+@pytest.mark.parametrize("lengths", [[4, 0, 1, 3], [2, 3]])
 @pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
-def test_forward_backward_sums_over_every_path(seed, dense, spread):
+def test_forward_backward_sums_over_every_path(seed, dense, spread, lengths):
     network = RandomNetwork(seed, dense)
-    lengths = [4, 0, 1, 3]
     scores = np.random.default_rng(seed).normal(0, spread, (sum(lengths), STATES))
     offsets = offsets_of(lengths)
-    found = forward_backward(network.graph, scores, offsets)
+    found = forward_backward(network.graph, Given(), Ragged(scores, offsets))
 
     posteriors, counts = np.zeros_like(scores), np.zeros(len(network.arcs))
     for index, own_scores in enumerate(Ragged(scores, offsets)):
@@ -79,15 +102,16 @@ def test_forward_backward_sums_over_every_path(seed, dense, spread):
             posteriors[offsets[index] + np.arange(len(states)), states] += np.exp(
                 log_probability - total
             )
-    np.testing.assert_allclose(found.posteriors, posteriors, atol=1e-9)
+    np.testing.assert_allclose(as_matrix(found.posteriors, scores.shape), posteriors, atol=1e-9)
     np.testing.assert_allclose(found.arc_counts, counts[network.graph.label], atol=1e-9)
 
 
+@pytest.mark.parametrize("histories", [None, Histories.forgetful(40)])
 @pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
-def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread):
+def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread, histories):
     network = RandomNetwork(seed, dense)
     scores = np.random.default_rng(seed).normal(0, spread, (4, STATES))
-    found = Search(network.graph, count=5).feed(scores, np.array([4]))
+    found = Search(network.graph, count=5, histories=histories).feed(scores, np.array([4]))
 
     best_into = {last: (total, arcs) for total, arcs, _, last in sorted(network.paths(scores))}
     expected = sorted(best_into.values(), reverse=True)
@@ -121,10 +145,10 @@ def test_search_is_the_same_in_blocks_of_any_size(seed, dense):
 
 def test_a_beam_drops_a_path_that_falls_behind():
     builder = GraphBuilder(Transitions.of([left_to_right(1)]))
-    ends = [builder.add_node(), builder.add_node()]
+    ends = builder.add_nodes([NONE, NONE])
     for state, end in enumerate(ends):
-        builder.add_model(0, [state], (0, end), label=state)
-    graph = builder.build(dict.fromkeys(ends, 0.0))
+        add_model(builder, [state], 0, end, label=state)
+    (graph,) = builder.build(ends)
     scores = np.array([[0.0, -10.0], [-30.0, 0.0]])
     winners = [
         Search(graph, Pruning(beam)).feed(scores, np.array([2])).steps[0]["label"]
@@ -138,26 +162,80 @@ def test_a_skippable_model_with_a_shared_matrix_gathers_its_counts(aligner):
     skippable = np.array([[0, 0.5, 0.5], [0, 0, 1], [0, 0, 0]])
     transitions = Transitions.of([skippable])
     builder = GraphBuilder(transitions)
-    middle, end = builder.add_node(), builder.add_node()
-    builder.add_model(0, [0], (0, middle))
-    builder.add_model(0, [1], (middle, end))
-    graph = builder.build({end: 0.0})
+    middle, end = builder.add_nodes([NONE, NONE])
+    add_model(builder, [0], 0, middle)
+    add_model(builder, [1], middle, end)
+    (graph,) = builder.build([end])
 
     lengths = [1, 3, 2]  # Three frames are one too many.
     scores = np.array([[-500.0, 0.0]] * sum(lengths))
-    found = aligner(graph, scores, Ragged(scores, offsets_of(lengths)))
+    found = aligner(graph, Given(), Ragged(scores, offsets_of(lengths)), EXACT)
     assert np.isfinite(found.log_likelihoods).tolist() == [True, False, True]
     np.testing.assert_allclose(
-        found.posteriors, [[0, 1], *[[0, 0]] * 3, [1, 0], [0, 1]], atol=1e-12
+        as_matrix(found.posteriors, scores.shape),
+        [[0, 1], *[[0, 0]] * 3, [1, 0], [0, 1]],
+        atol=1e-12,
     )
     counts = np.bincount(graph.cell, found.arc_counts, minlength=6)
     np.testing.assert_allclose(transitions.updated(counts).matrix(0)[0], [0, 3 / 4, 1 / 4])
 
 
+def long_chain(states=600, seed=0):
+    """A graph like a long transcript's, and noisy scores of a way through it."""
+    builder, random = GraphBuilder(Transitions.of([left_to_right(3)])), np.random.default_rng(seed)
+    joints = [0, *builder.add_nodes([NONE] * (states // 3))]
+    for index, own in enumerate(random.permutation(states).reshape(-1, 3)):
+        add_model(builder, own, joints[index], joints[index + 1], NONE if index % 4 else index)
+    (graph,) = builder.build(joints[-1:])
+    owners = graph.column.repeat(random.integers(1, 5, states))
+    scores = random.normal(-6, 1, (len(owners), states))
+    scores[np.arange(len(owners)), owners] += 6
+    return graph, scores
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_beam_scores_few_states_of_a_long_chain_and_changes_nothing(dtype):
+    (graph, scores), given = long_chain(), Given()
+    twice, once = Ragged.of([scores, scores]), Ragged.of([scores.astype(dtype)])
+    exact, pruned = (
+        forward_backward(graph, Given(), twice),
+        forward_backward(graph, given, once, Pruning(50)),
+    )
+    assert given.asked < scores.size / 6
+    assert pruned.log_likelihoods[0] == pytest.approx(exact.log_likelihoods[0], rel=1e-6)
+    expected = as_matrix(exact.posteriors, twice.values.shape)[: len(scores)]
+    np.testing.assert_allclose(as_matrix(pruned.posteriors, scores.shape), expected, atol=1e-3)
+
+    exact, pruned = best_paths(graph, Given(), twice), best_paths(graph, given, once, Pruning(50))
+    assert given.asked < scores.size / 3
+    assert pruned.steps[0]["frame"].tolist() == exact.steps[0]["frame"].tolist()
+
+
+def test_training_tries_a_wider_beam_when_every_path_is_lost():
+    graph, scores = long_chain(30)
+    hurried = em.Batch(
+        graph, Ragged.of([scores[:32]])
+    )  # The end is reached only against the scores.
+    parameters = em.Parameters(Transitions.of([left_to_right(3)]), Given())
+    assert em.Method(em.all_paths, [Pruning(10)])(parameters, hurried).log_likelihoods == -np.inf
+    retried = em.Method(em.all_paths, [Pruning(10), Pruning(1000)])(parameters, hurried)
+    assert retried.log_likelihoods == pytest.approx(
+        em.BAUM_WELCH(parameters, hurried).log_likelihoods
+    )
+
+
+@pytest.mark.parametrize("histories", [None, Histories.forgetful(600)])
+def test_the_cap_bounds_the_active_nodes(histories):
+    graph, scores = long_chain()
+    search = Search(graph, Pruning(most_active=40), histories=histories)
+    search.feed(scores[:500])
+    assert 20 < len(search.frontier()) < 80
+
+
 def test_a_loop_of_null_nodes_is_refused():
     builder = GraphBuilder(Transitions.of([left_to_right(1)]))
-    first, second = builder.add_node(), builder.add_node()
-    builder.add_arc(first, second)
-    builder.add_arc(second, first)
+    first, second = builder.add_nodes([NONE, NONE])
+    builder.add_arcs(first, second)
+    builder.add_arcs(second, first)
     with pytest.raises(KanosaError, match="loop that can match nothing"):
-        builder.build({first: 0.0})
+        builder.build([first])

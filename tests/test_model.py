@@ -16,11 +16,13 @@ from kanosa.features import FrontEnd
 from kanosa.hmm import em
 from kanosa.hmm.transitions import Transitions, left_to_right, parallel
 from kanosa.hmm.viterbi import best_paths
+from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import WordArc, WordNetwork
 from kanosa.model.container import read_contents, write_contents
-from kanosa.model.inventory import Inventory, Pronunciation, Unit
+from kanosa.model.inventory import Inventory, Unit
 from kanosa.model.model import Model
 from kanosa.model.storage import load_model, save_model
+from kanosa.training.sentences import SEARCH_SETTINGS
 from kanosa.workers import Workers
 
 WORD_LOOP = WordNetwork(
@@ -36,11 +38,11 @@ def phone_model():
         "a": Unit((0, 1), 0),
         "b": Unit((2, 1), 0),
         "c": Unit((3, 2, 0, 3), 1),
-        "sp": Unit((4,), 2),
+        "gap": Unit((4,), 2),
     }
     lexicon = {
-        "ab": (Pronunciation(("a", "b", "sp"), -0.1), Pronunciation(("b", "sp"), -2.0)),
-        "c": (Pronunciation(("c", "sp")),),
+        "ab": (Pronunciation(("a", "b", "gap"), -0.1), Pronunciation(("b", "gap"), -2.0)),
+        "c": (Pronunciation(("c", "gap")),),
     }
     means = np.float32([[0], [10], [11], [20], [30], [40]])
     mixtures = Gaussians(means, np.ones_like(means), sizes=[1, 2, 1, 1, 1])
@@ -50,7 +52,14 @@ def phone_model():
     front_end = FrontEnd(8000, shift_seconds=0.02, cepstra=1, delta_windows=())
     transform = np.float32([[0, 1], [2, 0]]).T
     return Model(
-        "gmm", front_end, transform, Inventory(units, lexicon), parameters, 0.1, np.ones(11), {}
+        "gmm",
+        front_end,
+        transform,
+        Inventory(units, lexicon),
+        parameters,
+        SEARCH_SETTINGS,
+        np.ones(11),
+        {},
     )
 
 
@@ -64,17 +73,19 @@ def test_a_phone_system_decodes_the_same_after_saving(phone_model, tmp_path):
     assert loaded.front_end == phone_model.front_end
     assert np.array_equal(loaded.transform, phone_model.transform)
     frames = frames_of([0, 1, 2, 1, 4, 4, 3, 0, 3, 2, 1])
+    compiled = loaded.compile([WORD_LOOP])
     before, after = (
-        best_paths(model.compile(WORD_LOOP), model.parameters.emissions, frames)
+        best_paths(compiled.graphs[0], model.parameters.emissions, frames)
         for model in (phone_model, loaded)
     )
     assert before.scores == after.scores
-    words = [(loaded.inventory.words[label], end) for label, _, end in after.steps[0].tolist()]
-    assert words == [("ab", 6), ("c", 9), ("ab", 11)]
+    steps = [(compiled.marks[label], end) for label, _, end, *_ in after.steps[0].tolist()]
+    assert [word for word, _ in steps if word] == ["ab", "c", "ab"]
+    assert [end for word, end in steps if not word] == [6, 9, 11]  # They share their last unit.
 
 
 def test_statistics_add_up_and_pool_over_what_is_shared(phone_model):
-    graph, workers = phone_model.compile(WORD_LOOP), Workers(1)
+    graph, workers = phone_model.compile([WORD_LOOP]).graphs[0], Workers(1)
     batches = [
         em.Batch(graph, frames_of(states)) for states in ([0, 0, 0, 1, 2, 1], [2, 1, 4], [0])
     ]
@@ -132,7 +143,7 @@ def test_other_safetensors_files_are_named(tmp_path, metadata, message):
         lambda about, arrays: about["units"].pop("होय"),
         lambda about, arrays: about["lexicon"].pop("<silence>"),
         lambda about, arrays: about["front_end"].update(cepstra=5),
-        lambda about, arrays: about.update(confidence_scale="high"),
+        lambda about, arrays: about["search"].update(confidence_scale="high"),
         lambda about, arrays: arrays["emissions.sizes"].__setitem__(0, 10**6),
         lambda about, arrays: arrays["emissions.means"].fill(np.nan),
         lambda about, arrays: arrays.update(transitions=arrays["transitions"][:-1]),

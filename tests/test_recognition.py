@@ -82,7 +82,7 @@ def test_results_carry_times_and_ranked_alternatives(model, sample):
     quiet = np.random.default_rng(0).normal(0, samples[:800].std(), 2 * rate)
     result = model.recognize((np.concatenate([quiet, samples, quiet]), rate))
     loud = np.flatnonzero(np.abs(samples) > 0.1 * np.abs(samples).max()) / rate
-    ((word, start, end),) = result.words
+    ((word, start, end, _),) = result.words
     assert word == result.text == recording.text
     assert (start, end) == pytest.approx((2 + loud[0], 2 + loud[-1]), abs=0.1)
 
@@ -143,7 +143,7 @@ def test_pruning_keeps_the_winner(model, sample, monkeypatch):
     exact = list(model.recognize_all(sample[1]))
     monkeypatch.setattr(isolated, "_ALWAYS_ACTIVE", 40)
     pruned = list(kanosa.Recognizer(model.model).recognize_all(sample[1]))
-    assert [result.words for result in pruned] == [result.words for result in exact]
+    assert [result.words[0][:3] for result in pruned] == [result.words[0][:3] for result in exact]
     assert pruned != exact
 
 

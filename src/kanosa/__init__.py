@@ -8,6 +8,7 @@ from kanosa.errors import KanosaError
 if TYPE_CHECKING:
     from kanosa import hmm
     from kanosa.api import Recognizer, load, train
+    from kanosa.api.language_models import lm
     from kanosa.corpus.checks import check
     from kanosa.evaluation.protocols import crossvalidate, evaluate
     from kanosa.search.results import Result
@@ -21,6 +22,7 @@ __all__ = [
     "crossvalidate",
     "evaluate",
     "hmm",
+    "lm",
     "load",
     "train",
 ]
@@ -32,6 +34,7 @@ _HOMES = {
     "check": "corpus.checks",
     "crossvalidate": "evaluation.protocols",
     "evaluate": "evaluation.protocols",
+    "lm": "api.language_models",
     "load": "api",
     "train": "api",
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,6 +31,27 @@ def ranges(starts: Integers, sizes: Integers) -> Integers:
     """`range(start, start + size)` for each pair, joined."""
     offsets = offsets_of(sizes)
     return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def members(offsets: Integers, chosen: Integers) -> tuple[Integers, Integers]:
+    """All that lies in each `chosen` run: the index in `chosen`, and the place in the whole."""
+    starts = offsets[chosen]
+    sizes = offsets[chosen + 1] - starts
+    return np.arange(len(chosen)).repeat(sizes), ranges(starts, sizes)
+
+
+class Distinct(NamedTuple):
+    firsts: Integers
+    """For each kind of row, in sorted order, the first row of that kind."""
+    groups: Integers
+    """For each row, its kind."""
+
+
+def distinct(*columns: Integers) -> Distinct:
+    """Group the rows of a table whose columns are whole numbers from 0."""
+    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    keys = np.ravel_multi_index(columns, sizes)
+    return Distinct(*np.unique(keys, return_index=True, return_inverse=True)[1:])
 
 
 def runs_within(sizes: Iterable[int], budget: int) -> Iterator[slice]:
@@ -74,6 +95,10 @@ class Ragged:
 
     def __iter__(self) -> Iterator[Array]:
         return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+
+    def picked(self, indices: Integers) -> "Ragged":
+        values = self.values[members(self.offsets, indices)[1]]
+        return Ragged(values, offsets_of(self.lengths[indices]))
 
     def with_values(self, values: Array) -> "Ragged":
         return Ragged(values, self.offsets)

@@ -1,12 +1,48 @@
-"""Writing files so that a failure or an interruption leaves the old one as it was."""
+"""Reading text, and writing so that a failure or an interruption leaves the old file as it was."""
 
+import gzip
 import os
+import re
 import secrets
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from kanosa.errors import KanosaError, require
 
 PathLike = str | os.PathLike[str]
+
+_LONGEST_LINE = 10_000_000
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+
+def text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered lines of UTF-8, which is compressed if the name ends in .gz."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+                if "\0" in line or (not line.isascii() and _NOT_UTF8.search(line)):
+                    raise KanosaError(
+                        f"{path}, line {number}: is not UTF-8 text; "
+                        "save it as UTF-8 (in Excel: CSV UTF-8)"
+                    )
+                if len(line) == _LONGEST_LINE:
+                    raise KanosaError(f"{path}, line {number}: passes {_LONGEST_LINE:,} characters")
+                yield number, line
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise KanosaError(f"{path}: is damaged, or is not compressed by gzip") from error
+    except OSError as error:
+        raise KanosaError(f"{path}: cannot be opened: {error.strerror}") from error
+
+
+def read_text(path: Path) -> str:
+    return "".join([line for _, line in text_lines(path)])
+
+
+def write_text(path: Path, text: str) -> None:
+    content = text.encode(errors="replace")
+    write_atomically(path, gzip.compress(content) if path.suffix.lower() == ".gz" else content)
 
 
 def require_writable(path: Path) -> None:

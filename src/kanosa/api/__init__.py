@@ -6,24 +6,33 @@ from typing import Any
 from kanosa.api.recognizer import Recognizer
 from kanosa.corpus import Corpus, read_corpus
 from kanosa.errors import naming
-from kanosa.files import PathLike
+from kanosa.files import PathLike, require_replaceable
 from kanosa.model.storage import load_model
 from kanosa.training.options import TrainingOptions
-from kanosa.training.recipe import train_words
 from kanosa.workers import Progress, Workers
 
 __all__ = ["Recognizer", "load", "train"]
 
 
 def train(
-    corpus: Corpus, *, jobs: int | None = None, progress: Progress | None = None, **options: Any
+    corpus: Corpus,
+    *,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    checkpoint: PathLike | None = None,
+    **options: Any,
 ) -> Recognizer:
-    """Train on a folder of words, a manifest, a Kaldi directory or a list of `Recording`.
+    """Train on a folder, a manifest, a Kaldi directory or a list of `Recording`.
 
-    The options are those of `kanosa train`: method, units, init, states, gaussians, codewords.
+    The options are those of `kanosa train`. Training on phones or sentences keeps its progress in
+    the file `checkpoint`, and goes on from there if the corpus and options are the same.
     """
+    from kanosa.training.recipe import train_model  # Recognition need not wait for it.
+
     chosen, workers = TrainingOptions(**options), Workers(jobs, progress)
-    return Recognizer(train_words(read_corpus(corpus), chosen, workers))
+    if path := Path(checkpoint) if checkpoint else None:
+        require_replaceable(path, ".checkpoint")
+    return Recognizer(train_model(read_corpus(corpus), chosen, workers, path))
 
 
 def load(path: PathLike) -> Recognizer:

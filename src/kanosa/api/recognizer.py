@@ -2,35 +2,55 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kanosa.api.aligning import align_all
+from kanosa.api.expecting import SearchOptions, search_for
+from kanosa.api.streams import SentenceStream, Stream, WordStream
 from kanosa.arrays import Ragged
 from kanosa.audio.clips import Clip, NotAWordError, clip_word
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
+from kanosa.corpus.listening import Heard, Source, listen
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
+from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
 from kanosa.search.isolated import WordSearch
-from kanosa.search.results import Result
+from kanosa.search.results import Alignment, Result
+from kanosa.search.sentences import SentenceSearch
 from kanosa.workers import Progress, Workers, chunks
 
 Audio = PathLike | tuple[ArrayLike, int] | Recording
 """A file, or samples with their rate."""
 
+Outcome = TypeVar("Outcome")
+
+_WORDS_A_TASK, _SENTENCES_A_TASK = 64, 4
+
 
 class Recognizer:
-    """A trained model. One recogniser may serve many threads at once."""
+    """A trained model, and what it expects to hear. One may serve many threads at once."""
 
     def __init__(self, model: Model) -> None:
+        inventory = model.inventory
+        require(
+            inventory.words and SILENCE in inventory.lexicon,
+            "is damaged: it lacks words or silence",
+        )
         self.model = model
-        self._search = WordSearch(model)
+
+    @cached_property
+    def search(self) -> WordSearch | SentenceSearch:
+        return search_for(self.model, SearchOptions())
 
     @property
     def words(self) -> list[str]:
@@ -38,7 +58,7 @@ class Recognizer:
 
     @property
     def takes(self) -> Mapping[str, int]:
-        """How many recordings taught each word."""
+        """How often each word was said in training."""
         return self.model.takes
 
     @property
@@ -47,47 +67,130 @@ class Recognizer:
         return self.model.front_end.rate
 
     def save(self, path: PathLike) -> None:
-        """Write the whole file or, if that fails, leave the old one."""
+        """Write the whole model or, if that fails, leave the old file."""
         save_model(self.model, Path(path))
 
-    def recognize(self, audio: Audio) -> Result:
-        """The word in a file or in `(samples, rate)`. Raises KanosaError if it cannot be read."""
-        (outcome,) = self.recognize_all([audio], jobs=1)
-        if isinstance(outcome, KanosaError):
-            raise outcome
-        return outcome
+    def expecting(self, **options: Any) -> "Recognizer":
+        """A recogniser that shares this model, and listens for something else.
+
+        Options: words, grammar, rules or lm; and lm_weight, word_penalty, beam, alternatives.
+        """
+        other = Recognizer(self.model)
+        other.search = search_for(self.model, SearchOptions(**options))
+        return other
+
+    def recognize(self, audio: Audio, after: str | None = None) -> Result:
+        """The words in a file or in `(samples, rate)`. Raises KanosaError if it cannot be read.
+
+        With `after`, the recording goes on from those words, and need not end its sentence.
+        """
+        work = partial(self._recognize_some, after=after)
+        return _only(next(Workers(1).map(work, [[audio]])))
 
     def recognize_all(
         self, inputs: Iterable[Audio], jobs: int | None = None, progress: Progress | None = None
     ) -> Iterator[Result | KanosaError]:
         """For each input in order, its result, or the error that `recognize` would raise."""
         require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
-        groups = chunks(list(inputs))
-        batches = Workers(jobs, progress).map(self._recognize_batch, groups, "Recognising")
-        return chain.from_iterable(batches)
+        size = _WORDS_A_TASK if isinstance(self.search, WordSearch) else _SENTENCES_A_TASK
+        groups, workers = chunks(list(inputs), size), Workers(jobs, progress)
+        return chain.from_iterable(workers.map(self._recognize_some, groups, "Recognising"))
+
+    def recognize_in_turn(self, inputs: Iterable[Audio]) -> Iterator[Result | KanosaError]:
+        """As `recognize_all`, but each input goes on from the words heard in those before it."""
+        heard: list[str] = []
+        for audio in inputs:
+            try:
+                result = self.recognize(audio, after=" ".join(heard[-10:]))
+                heard += [word.word for word in result.words]
+                yield result
+            except KanosaError as error:
+                yield error
+
+    def stream(self, rate: int | None = None, after: str | None = None) -> Stream:
+        """For samples that come in chunks, by default at the model's rate."""
+        rate = self.rate if rate is None else rate
+        if isinstance(self.search, WordSearch):
+            return WordStream(rate, self.recognize)
+        return SentenceStream(rate, self.search, self.search.words_before(after))
+
+    def align(self, audio: Audio, text: str) -> Alignment:
+        """When each word of the text, and each phone, was said."""
+        return _only(align_all(self.model, [_source(audio)], [text], Workers(1)))
+
+    def align_all(
+        self,
+        recordings: Sequence[Recording],
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[Alignment | KanosaError]:
+        """For each recording in order, the alignment of its text, or why there is none."""
+        texts = [recording.text for recording in recordings]
+        return align_all(self.model, recordings, texts, Workers(jobs, progress))
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
         self.recognize((np.sin(np.arange(self.rate // 4)), self.rate))
 
-    def _recognize_batch(self, given: Sequence[Audio]) -> list[Result | KanosaError]:
-        inputs = [Recording(Path(a)) if isinstance(a, str | os.PathLike) else a for a in given]
-        with turn_to_read([audio for audio in inputs if isinstance(audio, Recording)]):
-            prepared = [self._prepare(audio) for audio in inputs]
+    def _recognize_some(
+        self, given: Sequence[Audio], after: str | None = None
+    ) -> list[Result | KanosaError]:
+        inputs = list(map(_source_or_error, given))
+        sources = [each for each in inputs if not isinstance(each, KanosaError)]
+        if isinstance(search := self.search, WordSearch):
+            found = self._words(search, sources)
+        else:
+            before, heard = (
+                search.words_before(after),
+                listen(sources, self.model.front_end, self.model.frames),
+            )
+            found = (
+                search(each.speech, before) if isinstance(each, Heard) else each for each in heard
+            )
+        outcomes = (each if isinstance(each, KanosaError) else next(found) for each in inputs)
+        return [
+            Result(None, reason=o.reason) if isinstance(o, NotAWordError) else o for o in outcomes
+        ]
+
+    def _words(
+        self, search: WordSearch, sources: Sequence[Source]
+    ) -> Iterator[Result | KanosaError]:
+        with turn_to_read([source for source in sources if isinstance(source, Recording)]):
+            prepared = list(map(self._clip, sources))
         found = []
         if clips := [each for each in prepared if isinstance(each, Clip)]:
             frames = self.model.frames(Ragged.of([clip.samples for clip in clips]))
-            found = self._search(frames, [clip.start for clip in clips])
+            found = search(frames, [clip.start for clip in clips])
         results = iter(found)
-        return [next(results) if isinstance(each, Clip) else each for each in prepared]
+        return (next(results) if isinstance(each, Clip) else each for each in prepared)
 
-    def _prepare(self, audio: Recording | tuple[ArrayLike, int]) -> Clip | Result | KanosaError:
+    def _clip(self, source: Source) -> Clip | KanosaError:
         try:
-            if isinstance(audio, Recording):
-                return audio.clip(audio.read(), self.rate)
-            require(isinstance(audio, tuple) and len(audio) == 2, "give a file, or (samples, rate)")
-            return clip_word(Sound.of(*audio), self.rate)
-        except NotAWordError as error:
-            return Result(None, reason=error.reason)
+            if isinstance(source, Recording):
+                return source.clip(source.read(), self.rate)
+            return clip_word(source, self.rate)
         except KanosaError as error:
             return error
+
+
+def _source(audio: Audio) -> Source:
+    if isinstance(audio, str | os.PathLike):
+        return Recording(Path(audio))
+    if isinstance(audio, Recording):
+        return audio
+    require(isinstance(audio, tuple) and len(audio) == 2, "give a file, or (samples, rate)")
+    return Sound.of(*audio)
+
+
+def _source_or_error(audio: Audio) -> Source | KanosaError:
+    try:
+        return _source(audio)
+    except KanosaError as error:
+        return error
+
+
+def _only(outcomes: Iterable[Outcome | KanosaError]) -> Outcome:
+    (outcome,) = outcomes
+    if isinstance(outcome, KanosaError):
+        raise outcome
+    return outcome

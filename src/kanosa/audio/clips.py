@@ -1,6 +1,6 @@
 """The part of a recording that holds its word, ready for the front end."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from kanosa.arrays import Floats
 from kanosa.audio.endpoints import Span, find_speech
@@ -9,15 +9,30 @@ from kanosa.errors import KanosaError
 
 LEAST_SECONDS = 0.1
 MOST_SECONDS = 30.0
+MOST_SENTENCE_SECONDS = 120.0
+"""In training, which holds every likely state of every frame."""
 _MARGIN_SECONDS = 0.15  # Room for what the endpoints missed, and for silence to be learnt.
 
 
 class NotAWordError(KanosaError):
     """The file is sound, but what it holds is `reason`: silent, too short or too long."""
 
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(f"is {reason} ({detail}); record it again or remove it")
+    def __init__(self, reason: str, detail: str, fix: str = "record it again or remove it") -> None:
+        super().__init__(f"is {reason} ({detail}); {fix}")
         self.reason = reason
+
+    @classmethod
+    def too_short(cls, seconds: float) -> Self:
+        return cls("too short", f"{seconds:.3f} s; a word needs {LEAST_SECONDS} s")
+
+    @classmethod
+    def overlong(cls, seconds: float) -> Self:
+        detail = f"{seconds:.0f} s, where training takes {MOST_SENTENCE_SECONDS:.0f} s"
+        return cls("too long", detail, "cut it and its text at pauses")
+
+    @classmethod
+    def silent(cls) -> Self:
+        return cls("silent", "too quiet, or no louder than its background")
 
 
 class Clip(NamedTuple):
@@ -36,11 +51,11 @@ def working_rate(rate: int) -> int:
 def clip_word(sound: Sound, rate: int) -> Clip:
     """Resample, and cut the pauses round the speech down to a margin."""
     if sound.seconds < LEAST_SECONDS:
-        raise NotAWordError("too short", f"{sound.seconds:.3f} s; a word needs {LEAST_SECONDS} s")
+        raise NotAWordError.too_short(sound.seconds)
     # Resampling first makes the endpoints the same at whatever rate the word was recorded.
     sound = sound.resampled(rate)
     if (speech := find_speech(sound)) is None:
-        raise NotAWordError("silent", "too quiet, or no louder than its background")
+        raise NotAWordError.silent()
     if (seconds := speech.end - speech.start) > MOST_SECONDS:
         detail = f"{seconds:.0f} s of sound, where a word may last {MOST_SECONDS:.0f} s"
         raise NotAWordError("too long", detail)

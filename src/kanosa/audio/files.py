@@ -3,19 +3,21 @@
 import io
 import os
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from kanosa.arrays import Array
-from kanosa.audio.sound import Sound, require_short_enough
+from kanosa.audio.sound import NO_SAMPLES, Sound, require_short_enough
 from kanosa.errors import KanosaError, naming, require
 
 _FORMATS = "WAV, FLAC, Ogg, Opus, MP3 or uncompressed NIST SPHERE"
 _TRUNCATED = "is truncated or damaged: it ends before it should; copy or record it again"
 _SEGMENT_OVERSHOOT_SECONDS = 0.5  # As much as Kaldi allows.
-_BLOCK_FRAMES = 1 << 18
+_BLOCK_FRAMES = 1 << 20
 
 # libsndfile reads what is left of a truncated file, and admits it only in its log.
 _WRONG_LENGTH = re.compile(r"(?:data|SSND|Size|size|riff) *: (\d+) \(should be (\d+)\)")
@@ -42,19 +44,30 @@ class _Overstated(io.BytesIO):
 
 def read_sound(path: Path, start: float = 0.0, end: float | None = None) -> Sound:
     """Read a file, or the part between two times, with its channels averaged."""
+    first, *rest = read_blocks(path, start, end)
+    if not rest:
+        return first
+    return Sound(np.concatenate([block.samples for block in (first, *rest)]), first.rate)
+
+
+def read_blocks(path: Path, start: float = 0.0, end: float | None = None) -> Iterator[Sound]:
+    """The same in consecutive parts, at least one, so that a long file is never held whole."""
     with naming(path):
         file, length = _opened(path)
         with file:
-            rate = file.samplerate
-            first = round(start * rate)
+            rate, channels = file.samplerate, file.channels
+            first = reached = round(start * rate)
             last = None if end is None else round(end * rate)
             if length is not None:
                 needed = max(first, (last or 0) - _SEGMENT_OVERSHOOT_SECONDS * rate)
                 require(needed <= length, "ends before its segment does; check the times")
                 last = length if last is None else min(last, length)
-            samples = _read(file, first, last)
-        require(length is None or first + len(samples) == last, _TRUNCATED)
-        return Sound.of(samples, rate)
+            for samples in _read(file, first, last):
+                reached += len(samples)
+                require_short_enough(max(reached, last or 0) - first, rate, channels)
+                yield Sound.of(samples, rate)
+        require(length is None or reached == last, _TRUNCATED)
+        require(reached > first, NO_SAMPLES)
 
 
 def _opened(path: Path) -> tuple[_Stream, int | None]:
@@ -95,20 +108,16 @@ def _promised_by_sphere(path: Path) -> int:
     return int(count[1]) if count else 0
 
 
-def _read(file: _Stream, first: int, last: int | None) -> Array:
+def _read(file: _Stream, first: int, last: int | None) -> Iterator[Array]:
     # libsndfile converts in small pieces, at several times the cost of a plain read.
     dtype = "int16" if file.subtype == "PCM_16" else "float32"
+    left = sys.maxsize if last is None else last - first
     try:
         if first:
             file.seek(first)
-        if last is not None:
-            require_short_enough(last - first, file.samplerate, file.channels)
-            return np.asarray(file.read(last - first, dtype))
-        blocks = [file.read(_BLOCK_FRAMES, dtype)]
-        while len(blocks[-1]) == _BLOCK_FRAMES:
-            require_short_enough(len(blocks) * _BLOCK_FRAMES, file.samplerate, file.channels)
-            blocks.append(file.read(_BLOCK_FRAMES, dtype))
-        return np.concatenate(blocks)
+        while left > 0 and len(samples := file.read(min(left, _BLOCK_FRAMES), dtype)):
+            left -= len(samples)
+            yield samples
     except soundfile.SoundFileError as error:
         raise KanosaError(_TRUNCATED) from error
 

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from kanosa.arrays import Floats
 from kanosa.errors import require
 
+NO_SAMPLES = "holds no samples, or its header was never finished"
+
 _MOST_HOURS = 2
 _MOST_SAMPLES = 1 << 30
 _MOST_CHANNELS = 64
@@ -22,14 +24,14 @@ class Sound(NamedTuple):
     rate: int
 
     @classmethod
-    def of(cls, samples: ArrayLike, rate: int) -> Self:
-        """From (frames,) or (frames, channels) floats, or integers that use their type's range."""
+    def of(cls, samples: ArrayLike, rate: int, whole: bool = True) -> Self:
+        """From (frames,) or (frames, channels) floats, or integers that use their type's range.
+
+        What is not `whole`, but a chunk, may be too short to show how its channels are wired.
+        """
         array = np.asarray(samples)
-        require(
-            isinstance(rate, int | Real) and rate >= 1 and rate % 1 == 0,
-            "give (samples, rate), in that order, with the rate a whole number",
-        )
-        require(array.size, "holds no samples, or its header was never finished")
+        require_rate(rate)
+        require(array.size, NO_SAMPLES)
         shaped = array.ndim == 1 or (array.ndim == 2 and array.shape[1] <= _MOST_CHANNELS)
         require(
             shaped and array.dtype.kind in "iuf",
@@ -43,7 +45,7 @@ class Sound(NamedTuple):
             half = 2 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
             scaled = np.multiply(array, 1 / half, dtype=np.float32)
             array = scaled - 1 if array.dtype.kind == "u" else scaled
-        mono = _mixed(array) if array.ndim == 2 else array
+        mono = _mixed(array, whole) if array.ndim == 2 else array
         return cls(np.ascontiguousarray(mono, np.float32), int(rate))
 
     @property
@@ -56,11 +58,19 @@ class Sound(NamedTuple):
         return Sound(soxr.resample(self.samples, self.rate, rate), rate)
 
 
+def require_rate(rate: int) -> None:
+    require(
+        isinstance(rate, int | Real) and rate >= 1 and rate % 1 == 0,
+        "give (samples, rate), in that order, with the rate a whole number",
+    )
+
+
 def require_short_enough(frames: int, rate: int, channels: int = 1) -> None:
     require(frames <= _MOST_HOURS * 3600 * rate and frames * channels <= _MOST_SAMPLES, _TOO_LONG)
 
 
-def _mixed(channels: Floats) -> Floats:
-    """The average, with any channel that is wired in opposite phase turned over."""
-    signs = np.where(channels[:, 0] @ channels < 0, -1, 1)
-    return channels @ (signs / len(signs)).astype(np.float32)
+def _mixed(channels: Floats, turning: bool) -> Floats:
+    """The average; if `turning`, with any channel that is wired in opposite phase turned over."""
+    sizes = np.sqrt(np.einsum("ij,ij->j", channels, channels))
+    opposed = turning & (channels[:, 0] @ channels < -0.5 * sizes[0] * sizes)
+    return channels @ (np.where(opposed, -1, 1) / len(opposed)).astype(np.float32)

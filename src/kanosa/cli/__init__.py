@@ -8,7 +8,7 @@ import sys
 import click
 
 import kanosa
-from kanosa.cli import corpora, demo, models, recognition
+from kanosa.cli import alignment, corpora, demo, evaluation, models, recognition
 from kanosa.cli.terminal import note
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -17,8 +17,10 @@ _COMMANDS = (
     corpora.check,
     models.train,
     recognition.recognize,
-    recognition.evaluate,
-    recognition.crossvalidate,
+    evaluation.evaluate,
+    evaluation.crossvalidate,
+    alignment.align,
+    models.lm,
     models.info,
 )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import kanosa
-from kanosa.cli.recognition import check_report, present
+from kanosa.cli.evaluation import check_report, present
 from kanosa.cli.terminal import note, working
 
 SAMPLE = Path(kanosa.__file__).parent / "sample"

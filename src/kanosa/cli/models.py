@@ -1,4 +1,4 @@
-"""`kanosa train` and `kanosa info`."""
+"""`kanosa train`, `lm` and `kanosa info`."""
 
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,48 @@ from kanosa.files import require_replaceable
 @options.training
 @options.jobs
 def train(corpus: Path, output: Path, **settings: Any) -> None:
-    """Train a model on recordings of single words.
+    """Train a model on recordings of words or sentences.
 
-    CORPUS is a folder with a subfolder for each word, a CSV or TSV manifest with the columns
-    audio and text, or a Kaldi data directory.
+    CORPUS is a folder with a subfolder for each word or a .txt file for each recording, a CSV or
+    TSV manifest with the columns audio and text, or a Kaldi data directory. If training on phones
+    or sentences is interrupted, the same command goes on from where it was.
     """
     require_replaceable(output, ".kanosa")
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
     with working() as progress:
-        model = kanosa.train(corpus, progress=progress, **settings)
+        model = kanosa.train(corpus, progress=progress, checkpoint=checkpoint, **settings)
     model.save(output)
-    takes = counted(sum(model.takes.values()), "recording")
-    note(f"Wrote {output}: {counted(len(model.words), 'word')} from {takes}, at {model.rate} Hz.")
+    checkpoint.unlink(missing_ok=True)
+    said = sum(model.takes.values())
+    takes = f"{said:,} spoken words" if model.model.ngram else counted(said, "recording")
+    words = counted(len(model.words), "word") + " in phones" * bool(model.model.pronouncer)
+    note(f"Wrote {output}: {words} from {takes}, at {model.rate} Hz.")
+
+
+@click.command()
+@options.corpus
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    required=True,
+    metavar="FILE.arpa",
+    help="The file to write.",
+)
+@click.option(
+    "--order", type=int, default=3, show_default=True, help="2 for a bigram, 3 for a trigram."
+)
+@click.option(
+    "--words", type=options.PATH, metavar="FILE", help="More words, which the text may lack."
+)
+def lm(corpus: Path, output: Path, order: int, words: Path | None) -> None:
+    """Estimate an n-gram from transcripts or plain text.
+
+    CORPUS may also be a text file. A sentence ends with its line, or at its full stop.
+    """
+    ngram = kanosa.lm(corpus, output, order, words or ())
+    sizes = (counted(len(each.grams), f"{n}-gram") for n, each in enumerate(ngram.orders[1:], 2))
+    note(f"Wrote {output}: {', '.join([counted(len(ngram.words) - 2, 'word'), *sizes])}.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,65 @@ corpus = click.argument("corpus", type=PATH)
 model = click.argument("model", type=PATH)
 jobs = click.option("--jobs", type=click.IntRange(1), help="Threads.  [default: one a core]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-report = click.option("--report", type=PATH, metavar="FILE.html", help="Also write a web page.")
+
+Decorator = Callable[[Any], Any]
 
 
-def _size(name: str, text: str) -> Callable[[Any], Any]:
-    return click.option(f"--{name}", type=click.IntRange(*LIMITS[name]), metavar="N", help=text)
+def _size(name: str, text: str) -> Decorator:
+    sizes = click.IntRange(*LIMITS[name])
+    return click.option(f"--{name.replace('_', '-')}", type=sizes, metavar="N", help=text)
 
 
-def _choice(name: str, text: str) -> Callable[[Any], Any]:
+def _choice(name: str, text: str) -> Decorator:
     choices, default = click.Choice(CHOICES[name]), getattr(TrainingOptions, name)
     return click.option(f"--{name}", type=choices, default=default, show_default=True, help=text)
 
 
-_TRAINING = (
+def _file(name: str, text: str) -> Decorator:
+    return click.option(f"--{name}", type=PATH, metavar="FILE", help=text)
+
+
+def _number(name: str, text: str) -> Decorator:
+    return click.option(f"--{name}", type=float, metavar="X", help=f"{text} Default: the model's.")
+
+
+def _together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+speech = _choice(
+    "speech", "Whether transcripts are fixed phrases or sentences. Default: by their look."
+)
+training = _together(
     _choice("method", "Gaussian mixtures, or a codebook."),
-    _choice("units", "What one HMM models."),
+    _choice(
+        "units", "What one HMM models. Default: words, unless most are said only once or twice."
+    ),
+    speech,
+    _file("lexicon", "Pronunciations, in the form of CMU, HTK, Kaldi or WikiPron."),
+    click.option(
+        "--language", metavar="CODE", help="Pronounce by espeak-ng (mr) or epitran (mar-Deva)."
+    ),
+    _choice("context", "Which neighbours of a phone count. Default: cross-word."),
+    _file("questions", "Sets of phones for the trees to ask about. Default: found by sound."),
     _choice("init", "Start from segmental k-means, or from equal states."),
-    _size("states", "States a word. Default: by its length for gmm, 5 for vq."),
+    _size("states", "States a unit. Default: 3 a phone; a word's by its length, or 5 for vq."),
+    _size("tied_states", "States of all triphones together. Default: by the amount of data."),
     _size("gaussians", "Gaussians a state, for gmm. Default: by the amount of data."),
     _size("codewords", "Size of the codebook, for vq. Default: 64."),
 )
-
-
-def training(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_TRAINING):
-        command = option(command)
-    return command
+expecting = _together(
+    _file("words", "Expect one of these words or phrases, listed one a line."),
+    _file("grammar", "Expect a sentence of this grammar, in HTK's notation or JSGF."),
+    _file("lm", "Expect any words, as likely as this ARPA n-gram says."),
+    _number("lm-weight", "How much the grammar or n-gram counts against the sound."),
+    _number("word-penalty", "Raise it for fewer words, and lower it for more."),
+    _number("beam", "Wider is slower, and loses fewer paths."),
+)
+in_turn = click.option(
+    "--in-turn", is_flag=True, help="Each recording goes on from the words heard before it."
+)
+report = _together(
+    click.option("--report", type=PATH, metavar="FILE.html", help="Also write a web page."),
+    click.option("--draw", multiple=True, metavar="NAME", help="Picture these recordings in it."),
+)

@@ -3,16 +3,20 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.audio.clips import NotAWordError, working_rate
+from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError, clip_word, working_rate
+from kanosa.audio.pieces import Cutter
 from kanosa.audio.sound import Sound
+from kanosa.corpus.listening import unheard
 from kanosa.corpus.reading import Corpus, list_corpus
 from kanosa.corpus.recording import Recording, turn_to_read
-from kanosa.errors import KanosaError
+from kanosa.corpus.sentences import holds_sentences
+from kanosa.errors import KanosaError, naming
 from kanosa.workers import Progress, Workers, chunks
 
 ENOUGH_TAKES = 3
@@ -38,6 +42,8 @@ class Findings(NamedTuple):
     problems: list[Problem]
     originals: dict[Recording, Recording]
     """For each duplicate, the first recording with the same samples."""
+    connected: bool
+    """Whether the transcripts are taken for sentences."""
 
 
 class _Examined(NamedTuple):
@@ -47,10 +53,17 @@ class _Examined(NamedTuple):
     fingerprint: bytes = b""
 
 
-def check(corpus: Corpus, jobs: int | None = None, progress: Progress | None = None) -> Findings:
-    """Read every recording of a corpus, and list all its problems."""
+def check(
+    corpus: Corpus,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    speech: str | None = None,
+) -> Findings:
+    """Read every recording of a corpus, and list all its problems. `speech` is as in training."""
     recordings, faults = list_corpus(corpus)
-    groups = Workers(jobs, progress).map(_examine_group, chunks(recordings), "Checking")
+    connected = speech == "connected" if speech else holds_sentences(recordings)
+    examine = partial(_examine_group, connected=connected)
+    groups = Workers(jobs, progress).map(examine, chunks(recordings), "Checking")
     examined = list(chain.from_iterable(groups))
     problems = [Problem("bad entry", fault) for fault in faults]
     problems += [each.problem for each in examined if each.problem]
@@ -64,26 +77,28 @@ def check(corpus: Corpus, jobs: int | None = None, progress: Progress | None = N
         elif each.fingerprint:
             firsts[each.fingerprint] = recording
             takes[recording.text] += 1
-    for word in sorted({recording.text for recording in recordings}):
+    for word in sorted({recording.text for recording in recordings if not connected}):
         if takes[word] < ENOUGH_TAKES:
             advice = f"has {takes[word]} of the {ENOUGH_TAKES} good takes that a word should have"
             problems.append(Problem("few takes", f"{word}: {advice}; record more"))
     rates = sorted({each.rate for each in examined} - {0})
-    return Findings(recordings, sum(each.seconds for each in examined), rates, problems, originals)
+    seconds = sum(each.seconds for each in examined)
+    return Findings(recordings, seconds, rates, problems, originals, connected)
 
 
-def _examine_group(recordings: Sequence[Recording]) -> list[_Examined]:
+def _examine_group(recordings: Sequence[Recording], connected: bool) -> list[_Examined]:
     with turn_to_read(recordings):
-        return list(map(_examine, recordings))
+        return [_examine(recording, connected) for recording in recordings]
 
 
-def _examine(recording: Recording) -> _Examined:
+def _examine(recording: Recording, connected: bool) -> _Examined:
     try:
         sound = recording.read()
     except KanosaError as error:
         return _Examined(Problem("unreadable", str(error)))
     try:
-        recording.clip(sound, working_rate(sound.rate))
+        with naming(recording.name):
+            (_require_sentence if connected else clip_word)(sound, working_rate(sound.rate))
     except NotAWordError as error:
         return _Examined(Problem(error.reason, str(error)), sound.seconds, sound.rate)
 
@@ -94,6 +109,13 @@ def _examine(recording: Recording) -> _Examined:
             "clipped", f"{recording.name}: is clipped ({detail}); record it more quietly"
         )
     return _Examined(problem, sound.seconds, sound.rate, hashlib.sha1(sound.samples.data).digest())
+
+
+def _require_sentence(sound: Sound, rate: int) -> None:
+    if sound.seconds > MOST_SENTENCE_SECONDS:
+        raise NotAWordError.overlong(sound.seconds)
+    if not Cutter(sound.rate, rate).feed(sound.samples, last=True):
+        raise unheard(sound.seconds)
 
 
 def _clipped_share(sound: Sound) -> float:

@@ -4,8 +4,9 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from kanosa.corpus.recording import Listing, Recording, read_text
+from kanosa.corpus.recording import Listing, Recording
 from kanosa.errors import KanosaError, require
+from kanosa.files import read_text
 from kanosa.language.labels import normalised
 
 

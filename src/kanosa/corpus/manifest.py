@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording, read_text
+from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording
 from kanosa.errors import KanosaError, require
+from kanosa.files import read_text
 from kanosa.language.labels import normalised
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")

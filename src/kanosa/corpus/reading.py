@@ -8,6 +8,7 @@ from kanosa.corpus.folders import read_word_folders, recordings_below
 from kanosa.corpus.kaldi import read_kaldi_directory
 from kanosa.corpus.manifest import MANIFEST_SUFFIXES, read_manifest
 from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording
+from kanosa.corpus.transcribed import read_transcribed, transcript_beside
 from kanosa.errors import refuse_all, require
 from kanosa.files import PathLike
 from kanosa.language.labels import label_fault, usual_spellings
@@ -16,7 +17,7 @@ Corpus = PathLike | Sequence[Recording]
 
 
 def read_corpus(corpus: Corpus) -> list[Recording]:
-    """Labelled recordings, from word folders, a manifest or a Kaldi directory."""
+    """Labelled recordings, from a folder, a manifest or a Kaldi directory."""
     return _faultless(list_corpus(corpus))
 
 
@@ -45,11 +46,13 @@ def _list_path(path: Path) -> Listing:
     if (path / "wav.scp").exists():
         return read_kaldi_directory(path, need_text=True)
     if path.is_dir():
-        return read_word_folders(path)
-    require(
-        path.suffix.lower() not in AUDIO_SUFFIXES,
-        f"{path}: is one recording; give a folder of words or a manifest",
-    )
+        files = list(recordings_below(path))
+        is_transcribed = 2 * sum(map(bool, map(transcript_beside, files))) >= len(files) > 0
+        return read_transcribed(files, path) if is_transcribed else read_word_folders(path)
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        advice = f"give a folder of words or a manifest, or write its words in {path.stem}.txt"
+        require(transcript_beside(path), f"{path}: is one recording; {advice}")
+        return read_transcribed([path], path.parent)
     return read_manifest(path, need_text=True)
 
 

@@ -1,16 +1,16 @@
 """One entry of a corpus."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.audio.clips import Clip, clip_word
-from kanosa.audio.files import read_sound
+from kanosa.audio.files import read_blocks, read_sound
 from kanosa.audio.sound import Sound
-from kanosa.errors import KanosaError, naming
+from kanosa.errors import naming
 
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff"),
@@ -38,6 +38,9 @@ class Recording:
     def read(self) -> Sound:
         return read_sound(self.audio, self.start, self.end)
 
+    def blocks(self) -> Iterator[Sound]:
+        return read_blocks(self.audio, self.start, self.end)
+
     def clip(self, sound: Sound, rate: int) -> Clip:
         """The word in what `read` gave."""
         with naming(self.name):
@@ -61,15 +64,3 @@ def turn_to_read(recordings: Sequence[Recording]) -> AbstractContextManager[obje
         if first.suffix.lower() in (".wav", ".sph") and first.stat().st_size < _SMALL_FILE_BYTES:
             return _READING
     return nullcontext()
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise KanosaError(f"{path}: cannot be opened: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise KanosaError(
-            f"{path}, line {line}: is not UTF-8 text; save it as UTF-8 (in Excel: CSV UTF-8)"
-        ) from error

@@ -24,8 +24,9 @@ def folds(
     split: Split,
     seed: int = 0,
     originals: Mapping[Recording, Recording] | None = None,
+    by_text: bool = True,
 ) -> list[Fold]:
-    """In a random split, a duplicate goes to the same side as its entry in `originals`."""
+    """A random split draws from each text's takes, or from all. Copies follow their `originals`."""
     originals = originals or {}
     random = np.random.default_rng(seed)
 
@@ -37,7 +38,7 @@ def folds(
     if split == "random":
         by_word = defaultdict(list)
         for recording in dict.fromkeys(originals.get(r, r) for r in recordings):
-            by_word[recording.text].append(recording)
+            by_word[recording.text if by_text else ""].append(recording)
         held_out = {takes[i] for takes in by_word.values() for i in _drawn(len(takes), random)}
         require(held_out, "a random split needs at least two takes of a word")
         return [fold(lambda recording: originals.get(recording, recording) in held_out)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.emissions.discrete import Discrete
-from kanosa.emissions.interface import Sums
+from kanosa.emissions.interface import Posteriors, Sums
 from kanosa.errors import require
 
 _KMEANS_ROUNDS = 20
@@ -55,8 +55,8 @@ class Codebook:
     def log_scores(self, frames: Array, states: Integers) -> Floats:
         return self.table.log_scores(nearest(frames, self.codewords), states)
 
-    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
-        return self.table.collect(nearest(frames, self.codewords), states, posteriors)
+    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
+        return self.table.collect(nearest(frames, self.codewords), posteriors)
 
     def updated(self, statistics: Floats) -> "Codebook":
         return Codebook(self.codewords, self.table.updated(statistics))

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.emissions.interface import Sums
+from kanosa.emissions.interface import Posteriors, Sums
 from kanosa.errors import require
-from kanosa.jit import kernel
 from kanosa.probability import estimate_distributions, log_of, require_distributions
 
 
@@ -34,8 +33,12 @@ class Discrete:
     def log_scores(self, frames: Array, states: Integers) -> Floats:
         return self._scores_by_symbol.take(states, axis=1).take(self._symbols(frames), axis=0)
 
-    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
-        return Sums(states, _count(self._symbols(frames), posteriors, self.symbol_count).T)
+    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
+        at, states, weights = posteriors.listed()
+        used = np.bincount(states) > 0
+        cells = (used.cumsum() - 1)[states] * self.symbol_count + self._symbols(frames)[at]
+        counts = np.bincount(cells, weights, int(used.sum()) * self.symbol_count)
+        return Sums(np.flatnonzero(used), counts.reshape(-1, self.symbol_count).astype(float))
 
     def updated(self, statistics: Floats) -> "Discrete":
         old = self.probabilities
@@ -58,12 +61,3 @@ class Discrete:
             f"symbols must be whole numbers from 0 to {self.symbol_count - 1}",
         )
         return symbols
-
-
-@kernel
-def _count(symbols: Integers, posteriors: Floats, symbol_count: int) -> Floats:
-    counts = np.zeros((symbol_count, posteriors.shape[1]))
-    for frame, symbol in enumerate(symbols):
-        for column in range(posteriors.shape[1]):
-            counts[symbol, column] += posteriors[frame, column]
-    return counts

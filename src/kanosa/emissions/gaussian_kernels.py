@@ -114,38 +114,40 @@ def sum_terms(
     centre: Floats,
     full: bool,
     coefficients: Floats,
-    starts: Integers,
-    sizes: Integers,
+    offsets: Integers,
+    at: Integers,
+    states: Integers,
     posteriors: Floats,
     negligible: float,
 ) -> tuple[Integers, Floats]:
-    """The states' Gaussians, and for each the terms of all frames, summed by its share in them.
+    """The states' Gaussians, and for each the terms of the frames, summed by its share in them.
 
     A frame of speech belongs to one or two states, so visiting those beats a dense matrix product.
     """
-    width = coefficients.shape[1]
-    sums = np.zeros((sizes.sum(), width))
-    terms, shares = np.zeros(width, coefficients.dtype), np.empty(sizes.max(), coefficients.dtype)
-    for frame in range(len(frames)):
-        _expand(frames[frame], centre, full, terms)
-        row = 0
-        for state, size in enumerate(sizes):
-            shares[0] = posteriors[frame, state]
-            if shares[0] > negligible:
-                if size > 1:
-                    _share_out(terms, coefficients[starts[state] :], shares[0], shares[:size])
-                for gaussian in range(size):
-                    share = np.float64(shares[gaussian])
-                    if share > negligible:
-                        for i in range(width):
-                            sums[np.uintp(row + gaussian), i] += share * terms[i]
-            row += size
+    first_row, gaussians, rows = np.full(len(offsets), -1), np.empty(offsets[-1], np.int64), 0
+    for index, state in enumerate(states):
+        if first_row[state] < 0 and posteriors[index] > negligible:
+            first_row[state] = rows
+            for gaussian in range(offsets[state], offsets[state + 1]):
+                gaussians[rows], rows = gaussian, rows + 1
 
-    gaussians, row = np.empty(len(sums), np.int64), 0
-    for state, size in enumerate(sizes):
+    width, dtype, expanded = coefficients.shape[1], coefficients.dtype, -1
+    sums, terms, shares = np.zeros((rows, width)), np.zeros(width, dtype), np.empty(rows + 1, dtype)
+    for index, state in enumerate(states):
+        shares[0], size = posteriors[index], offsets[state + 1] - offsets[state]
+        if posteriors[index] <= negligible:
+            continue
+        if at[index] != expanded:
+            expanded = at[index]
+            _expand(frames[expanded], centre, full, terms)
+        if size > 1:
+            _share_out(terms, coefficients[offsets[state] :], shares[0], shares[:size])
         for gaussian in range(size):
-            gaussians[row], row = starts[state] + gaussian, row + 1
-    return gaussians, sums
+            share, row = np.float64(shares[gaussian]), np.uintp(first_row[state] + gaussian)
+            if share > negligible:
+                for i in range(width):
+                    sums[row, i] += share * terms[i]
+    return gaussians[:rows], sums
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kanosa.arrays import Array, Floats, Integers, offsets_of, positions, ranges
 from kanosa.emissions.gaussian_kernels import score_states, sum_terms, sum_terms_densely
-from kanosa.emissions.interface import Sums
+from kanosa.emissions.interface import Posteriors, Sums
 from kanosa.errors import require
 from kanosa.probability import STARVED, estimate_distributions, require_distributions
 
@@ -113,24 +113,22 @@ class Gaussians:
         coefficients[:, : self._term_count] = np.column_stack((constant, linear, quadratic))
         return coefficients
 
-    def _kernel_arguments(
-        self, frames: Array, states: Integers
-    ) -> tuple[Floats, Floats, bool, Floats, Integers, Integers]:
+    def _terms_of(self, frames: Array) -> tuple[Floats, Floats, bool]:
         require(frames.shape[1:] == (self.dimension,), f"frames must hold {self.dimension} values")
-        frames = np.ascontiguousarray(frames, self.means.dtype)
-        starts, sizes = self.offsets[states], self.sizes[states]
-        return frames, self._centre, self.full, self._coefficients, starts, sizes
+        return np.ascontiguousarray(frames, self.means.dtype), self._centre, self.full
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
-        return score_states(*self._kernel_arguments(frames, states))
+        starts, sizes = self.offsets[states], self.sizes[states]
+        return score_states(*self._terms_of(frames), self._coefficients, starts, sizes)
 
-    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
-        arguments, exact = self._kernel_arguments(frames, states), self.means.dtype == np.float64
-        posteriors = np.ascontiguousarray(posteriors, self.means.dtype)
-        if exact and len(self.means) == self.state_count:  # Few posteriors are negligible here.
-            width = self.statistics_shape[1]
-            return Sums(states, sum_terms_densely(*arguments[:3], posteriors, width))
-        return Sums(*sum_terms(*arguments, posteriors, 1e-10 if exact else 1e-4))
+    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
+        terms, exact = self._terms_of(frames), self.means.dtype == np.float64
+        if exact and posteriors.weights.ndim == 2 and len(self.means) == self.state_count:
+            sums = sum_terms_densely(*terms, posteriors.weights, self.statistics_shape[1])
+            return Sums(posteriors.states, sums)
+        (at, states, weights), negligible = posteriors.listed(), 1e-10 if exact else 1e-4
+        mixtures = self._coefficients, self.offsets
+        return Sums(*sum_terms(*terms, *mixtures, at, states, weights, negligible))
 
     def occupancy(self, statistics: Floats) -> Floats:
         """How many frames each Gaussian accounts for."""

@@ -8,6 +8,32 @@ from kanosa.arrays import Array, Floats, Integers
 from kanosa.jit import kernel
 
 
+class Posteriors(NamedTuple):
+    """With what weight frames belong to states. The three arrays broadcast together."""
+
+    frames: Integers
+    states: Integers
+    weights: Floats
+
+    @classmethod
+    def certain(cls, owners: Integers) -> Self:
+        return cls(np.arange(len(owners)), owners, np.ones(len(owners)))
+
+    @classmethod
+    def of_all(cls, states: Integers, weights: Floats) -> Self:
+        """From a full (frames, states) matrix."""
+        return cls(np.arange(len(weights))[:, None], states, weights)
+
+    def listed(self) -> "Posteriors":
+        """As flat arrays, of the types that kernels are compiled for."""
+        frames, states, weights = np.broadcast_arrays(*self)
+        return Posteriors(
+            frames.astype(np.int64).ravel(),
+            states.astype(np.int64).ravel(),
+            weights.astype(float).ravel(),
+        )
+
+
 class Sums(NamedTuple):
     """What some frames add to some rows of a table of statistics."""
 
@@ -42,8 +68,7 @@ class Emissions(Protocol):
     def log_scores(self, frames: Array, states: Integers) -> Floats:
         """(frames, dimension) in, (frames, len(states)) out."""
 
-    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
-        """Statistics of frames that belong to distinct `states` with these posteriors."""
+    def collect(self, frames: Array, posteriors: Posteriors) -> Sums: ...
 
     def updated(self, statistics: Floats) -> Self:
         """The likeliest emissions for the summed statistics; starved states stay as they are."""

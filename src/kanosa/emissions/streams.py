@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, offsets_of
-from kanosa.emissions.interface import Emissions, Sums
+from kanosa.emissions.interface import Emissions, Posteriors, Sums
 from kanosa.errors import require
 
 
@@ -33,12 +33,12 @@ class Streams:
         )
         return scores
 
-    def collect(self, frames: Array, states: Integers, posteriors: Floats) -> Sums:
+    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
         rows, values = [], []
         for part, first_row, piece in zip(
             self.parts, self._rows, self._split(frames), strict=False
         ):
-            sums = part.collect(piece, states, posteriors)
+            sums = part.collect(piece, posteriors)
             padding = self.statistics_shape[1] - part.statistics_shape[1]
             rows.append(sums.rows + first_row)
             values.append(np.pad(sums.values, ((0, 0), (0, padding))))

@@ -1,42 +1,56 @@
 """Trying a recogniser on recordings whose words are known."""
 
 import time
+from dataclasses import fields
 from typing import Any
 
 from kanosa.api import Recognizer, train
+from kanosa.api.expecting import SearchOptions
 from kanosa.corpus import Corpus, read_corpus
 from kanosa.corpus.checks import check
 from kanosa.corpus.splits import Split, folds
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
-from kanosa.language.labels import word_key
+from kanosa.evaluation.word_errors import paired
+from kanosa.language.labels import folded
+from kanosa.search.expectation import Vocabulary
 from kanosa.workers import Progress
 
 
 def evaluate(
-    model: Recognizer, corpus: Corpus, jobs: int | None = None, progress: Progress | None = None
+    model: Recognizer,
+    corpus: Corpus,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    in_turn: bool = False,
 ) -> Evaluation:
-    recordings = read_corpus(corpus)
-    taught = {word_key(word): word for word in model.words}
-    spellings = {text: taught.get(word_key(text), text) for text in {r.text for r in recordings}}
+    """With `in_turn`, each recording goes on from the words heard in those before it."""
+    recordings, search = read_corpus(corpus), model.search
+    vocabulary, others = Vocabulary(search.model), dict[str, str]()
+
+    def spelt(word: str) -> str:
+        return vocabulary.known(word) or others.setdefault(folded(word), word)
+
+    texts = {text: vocabulary.words_in(text) for text in dict.fromkeys(r.text for r in recordings)}
+    said = {text: list(map(spelt, words)) for text, words in texts.items()}
     model.warm_up()  # Loading or compiling kernels is no part of an utterance's time.
     started = time.perf_counter()
-    outcomes = list(model.recognize_all(recordings, jobs, progress))
+    outcomes = list(
+        model.recognize_in_turn(recordings)
+        if in_turn
+        else model.recognize_all(recordings, jobs, progress)
+    )
     seconds = time.perf_counter() - started
 
-    trials, unreadable = [], []
-    for recording, outcome in zip(recordings, outcomes, strict=True):
-        if isinstance(outcome, KanosaError):
-            unreadable.append(str(outcome))
-        else:
-            trials.append(
-                Trial(recording, spellings[recording.text], outcome.text, outcome.confidence)
-            )
-    if not trials:
+    trials, unreadable = [], [str(each) for each in outcomes if isinstance(each, KanosaError)]
+    if len(unreadable) == len(recordings):
         refuse_all(unreadable, "recordings cannot be used")
-    return Evaluation(
-        trials, seconds, sorted(set(spellings.values()) - set(model.words)), unreadable
-    )
+    for recording, outcome in zip(recordings, outcomes, strict=True):
+        result = None if isinstance(outcome, KanosaError) else outcome
+        pairs = paired(said[recording.text], [word.word for word in result.words] if result else [])
+        trials.append(Trial(recording, pairs, result.confidence if result else 0.0, model))
+    untaught = {word for words in said.values() for word in words} - set(search.words)
+    return Evaluation(trials, seconds, sorted(untaught), unreadable)
 
 
 def crossvalidate(
@@ -48,10 +62,17 @@ def crossvalidate(
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Train with `options` on part of a corpus and test on the rest, pooling all folds."""
-    found = check(corpus, jobs, progress)
+    """Train on part of a corpus and test on the rest, pooling all folds.
+
+    The options are those of `train` and of `Recognizer.expecting`.
+    """
+    expected = {
+        own.name: options.pop(own.name) for own in fields(SearchOptions) if own.name in options
+    }
+    found = check(corpus, jobs, progress, options.get("speech"))
     refuse_all([p.message for p in found.problems if p.stops_training], "entries cannot be used")
-    parts = folds(found.recordings, split, seed, found.originals)
+    parts = folds(found.recordings, split, seed, found.originals, by_text=not found.connected)
+    options["speech"] = "connected" if found.connected else "isolated"
 
     def run(number: int) -> Evaluation:
         def report(stage: str, done: int, total: int) -> None:
@@ -61,6 +82,6 @@ def crossvalidate(
                 )
 
         model = train(parts[number].train, jobs=jobs, progress=report, **options)
-        return evaluate(model, parts[number].test, jobs, report)
+        return evaluate(model.expecting(**expected), parts[number].test, jobs, report)
 
     return pooled([run(number) for number in range(len(parts))])

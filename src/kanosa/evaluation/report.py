@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
-from kanosa.evaluation.scores import Evaluation
-from kanosa.files import PathLike, write_atomically
+from kanosa.evaluation.pictures import picture_of
+from kanosa.evaluation.scores import Evaluation, Trial
+from kanosa.files import PathLike, write_text
 
 _WORDS_AT_A_GLANCE = 24
+_SECONDS_DRAWN = 400
 
 
 class _Cell(NamedTuple):
@@ -29,9 +31,10 @@ class _Matrix(NamedTuple):
     cells: list[_Cell]
 
 
-def write_report(evaluation: Evaluation, path: PathLike, title: str, subtitle: str = "") -> None:
-    words = list(evaluation.words)
-    only_heard = sorted({heard for _, heard in evaluation.matrix} - set(words))
+def write_report(
+    evaluation: Evaluation, path: PathLike, title: str, subtitle: str = "", draw: Sequence[str] = ()
+) -> None:
+    """Sentences are drawn, the worst first, up to a limit; so is any whose name holds a `draw`."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("kanosa.evaluation", "templates"),
         autoescape=True,
@@ -40,16 +43,35 @@ def write_report(evaluation: Evaluation, path: PathLike, title: str, subtitle: s
         lstrip_blocks=True,
     )
     templates.filters["percent"] = "{:.1%}".format
-    page = templates.get_template("report.html").render(
-        title=title,
-        subtitle=subtitle,
-        evaluation=evaluation,
-        whole=_matrix(evaluation, words, words + only_heard),
-        large=len(words) > _WORDS_AT_A_GLANCE,
-        excerpt=_most_confused(evaluation),
-        mistakes=[trial for trial in evaluation.trials if trial.said != trial.heard],
+    name = "sentences.html" if evaluation.has_sentences or draw else "words.html"
+    parts = _sentences(evaluation, draw) if name == "sentences.html" else _words(evaluation)
+    page = templates.get_template(name)
+    write_text(
+        Path(path), page.render(parts, title=title, subtitle=subtitle, evaluation=evaluation)
     )
-    write_atomically(Path(path), page.encode(errors="replace"))
+
+
+def _sentences(evaluation: Evaluation, draw: Sequence[str]) -> dict[str, Any]:
+    def is_named(trial: Trial) -> bool:
+        return any(part in trial.recording.name for part in draw)
+
+    utterances, seconds = [], 0.0
+    for trial in sorted(evaluation.trials, key=lambda each: (not is_named(each), -each.errors)):
+        picture = picture_of(trial) if seconds < _SECONDS_DRAWN or is_named(trial) else None
+        seconds += picture.seconds if picture else 0
+        utterances.append((trial, picture))
+    return {"utterances": utterances}
+
+
+def _words(evaluation: Evaluation) -> dict[str, Any]:
+    words = list(evaluation.words)
+    only_heard = sorted({heard for _, heard in evaluation.matrix} - set(words))
+    return {
+        "whole": _matrix(evaluation, words, words + only_heard),
+        "large": len(words) > _WORDS_AT_A_GLANCE,
+        "excerpt": _most_confused(evaluation),
+        "mistakes": [trial for trial in evaluation.trials if trial.errors],
+    }
 
 
 def _most_confused(evaluation: Evaluation) -> _Matrix:
@@ -66,6 +88,6 @@ def _matrix(evaluation: Evaluation, rows: Sequence[str], columns: Sequence[str])
     cells = [
         _Cell(row_of[said], column_of[heard], said, heard, n, n / evaluation.words[said].total)
         for (said, heard), n in sorted(evaluation.matrix.items())
-        if said in row_of and heard in column_of
+        if said in row_of and heard in column_of and said in evaluation.words
     ]
     return _Matrix(rows, columns, cells)

@@ -8,20 +8,34 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from kanosa.api import Recognizer
 from kanosa.corpus import Recording
+from kanosa.evaluation.word_errors import Pair, WordErrors
 
 NO_WORD = "(no word)"
-"""Stands in the confusions for a recording in which nothing was heard."""
+"""Stands in the confusions for the missing side of a deletion or an insertion."""
 
 _Z_95 = statistics.NormalDist().inv_cdf(0.975)
 
 
 class Trial(NamedTuple):
     recording: Recording
-    said: str
-    """The recording's text, as the model spells it."""
-    heard: str | None
+    pairs: Sequence[Pair]
+    """The words said and heard, aligned, as the model spells them."""
     confidence: float
+    recognizer: Recognizer
+
+    @property
+    def said(self) -> str:
+        return " ".join(pair.said for pair in self.pairs if pair.said)
+
+    @property
+    def heard(self) -> str | None:
+        return " ".join(pair.heard for pair in self.pairs if pair.heard) or None
+
+    @property
+    def errors(self) -> int:
+        return sum(said != heard for said, heard in self.pairs)
 
 
 class Accuracy(NamedTuple):
@@ -65,17 +79,26 @@ class Evaluation:
     seconds: float
     """Spent on reading and recognising."""
     untaught: Sequence[str]
-    """Words in the corpus that the model does not have. Their recordings count as wrong."""
+    """Words in the corpus that the recogniser was not listening for. They count as wrong."""
     unreadable: Sequence[str]
-    """Why each recording that is not among the trials could not be tried."""
+    """Why some recordings could not be tried. Their words count as deleted."""
 
     @cached_property
     def overall(self) -> Accuracy:
+        """Of whole recordings: for sentences, the sentence accuracy."""
         return _accuracy(self.trials)
 
     @property
     def accuracy(self) -> float:
         return self.overall.share
+
+    @cached_property
+    def word_errors(self) -> WordErrors:
+        return _word_errors(self.trials)
+
+    @cached_property
+    def has_sentences(self) -> bool:
+        return any(len(trial.pairs) > 1 for trial in self.trials)
 
     @property
     def milliseconds(self) -> float:
@@ -83,14 +106,24 @@ class Evaluation:
         return 1000 * self.seconds / len(self.trials)
 
     @cached_property
+    def _by_speaker(self) -> dict[str, list[Trial]]:
+        groups = defaultdict(list)
+        for trial in self.trials if any(each.recording.speaker for each in self.trials) else ():
+            groups[trial.recording.speaker or "(unknown)"].append(trial)
+        return dict(sorted(groups.items()))
+
+    @cached_property
     def speakers(self) -> dict[str, Accuracy]:
-        if not any(trial.recording.speaker for trial in self.trials):
-            return {}
-        return _grouped((trial.recording.speaker or "(unknown)", trial) for trial in self.trials)
+        return {name: _accuracy(trials) for name, trials in self._by_speaker.items()}
+
+    @cached_property
+    def speakers_word_errors(self) -> dict[str, WordErrors]:
+        return {name: _word_errors(trials) for name, trials in self._by_speaker.items()}
 
     @cached_property
     def words(self) -> dict[str, Accuracy]:
-        return _grouped((trial.said, trial) for trial in self.trials)
+        totals = Counter(pair.said for trial in self.trials for pair in trial.pairs if pair.said)
+        return {word: Accuracy(self.matrix[word, word], totals[word]) for word in sorted(totals)}
 
     @property
     def spread(self) -> Spread | None:
@@ -101,8 +134,9 @@ class Evaluation:
 
     @cached_property
     def matrix(self) -> Counter[tuple[str, str]]:
-        """How often each (said, heard) pair occurred."""
-        return Counter((trial.said, trial.heard or NO_WORD) for trial in self.trials)
+        """How often each pair of a word said and a word heard occurred."""
+        pairs = (pair for trial in self.trials for pair in trial.pairs)
+        return Counter((said or NO_WORD, heard or NO_WORD) for said, heard in pairs)
 
     @cached_property
     def confusions(self) -> list[Confusion]:
@@ -111,9 +145,15 @@ class Evaluation:
         return sorted(wrong, key=lambda confusion: (-confusion.times, confusion))
 
     def as_json(self) -> dict[str, Any]:
-        return self.overall.as_json() | {
+        speakers = {
+            name: accuracy.as_json() | self.speakers_word_errors[name].as_json()
+            for name, accuracy in self.speakers.items()
+        }
+        return {
+            **self.overall.as_json(),
+            **self.word_errors.as_json(),
             "milliseconds_per_utterance": self.milliseconds,
-            "speakers": {name: accuracy.as_json() for name, accuracy in self.speakers.items()},
+            "speakers": speakers,
             "speaker_spread": self.spread._asdict() if self.spread else None,
             "confusions": [confusion._asdict() for confusion in self.confusions],
             "untaught": list(self.untaught),
@@ -131,11 +171,8 @@ def pooled(evaluations: Sequence[Evaluation]) -> Evaluation:
 
 
 def _accuracy(trials: Sequence[Trial]) -> Accuracy:
-    return Accuracy(sum(trial.said == trial.heard for trial in trials), len(trials))
+    return Accuracy(sum(not trial.errors for trial in trials), len(trials))
 
 
-def _grouped(keyed: Iterable[tuple[str, Trial]]) -> dict[str, Accuracy]:
-    groups = defaultdict(list)
-    for key, trial in keyed:
-        groups[key].append(trial)
-    return {key: _accuracy(groups[key]) for key in sorted(groups)}
+def _word_errors(trials: Iterable[Trial]) -> WordErrors:
+    return WordErrors.of([pair for trial in trials for pair in trial.pairs])

@@ -6,7 +6,7 @@ never matter later. In a sparse graph it could, and there the sums stay in logar
 
 import numpy as np
 
-from kanosa.arrays import Floats
+from kanosa.arrays import Floats, Integers
 from kanosa.hmm.graph import Graph
 from kanosa.jit import kernel
 from kanosa.vector_math import exp
@@ -15,8 +15,23 @@ _NEGLIGIBLE_GAP = -300.0  # Even beside a dense graph's least transition.
 
 
 @kernel
+def forward_backward(
+    graph: Graph, scores: Floats, offsets: Integers
+) -> tuple[Floats, Floats, Floats]:
+    """Log likelihoods, posteriors shaped like the scores, and arc counts. No sequence is empty."""
+    totals, posteriors = np.empty(len(offsets) - 1), np.zeros(scores.shape, scores.dtype)
+    matrix, arc_counts = transition_matrix(graph), np.zeros(len(graph.target))
+    for index in range(len(totals)):
+        rows = slice(offsets[index], offsets[index + 1])
+        trellis, totals[index] = forward(graph, matrix, scores[rows])
+        if totals[index] > -np.inf:
+            _backward(graph, matrix, trellis, posteriors[rows], arc_counts)
+    return totals, posteriors, arc_counts
+
+
+@kernel
 def transition_matrix(graph: Graph) -> Floats:
-    size = len(graph.column) if graph.dense else 0
+    size = len(graph.column)
     matrix = np.empty((size, size))
     for source in range(size):
         for target in range(size):
@@ -76,7 +91,7 @@ def _scaled_likelihoods(graph: Graph, scores: Floats, likelihoods: Floats) -> fl
 
 
 @kernel
-def backward(
+def _backward(
     graph: Graph, matrix: Floats, trellis: Floats, posteriors: Floats, arc_counts: Floats
 ) -> None:
     """Add to the posteriors and counts. It uses up the trellis."""

@@ -6,19 +6,20 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from kanosa.arrays import Array, Floats, Ragged, runs_within
-from kanosa.emissions import Emissions, Sums
+from kanosa.arrays import Array, Floats, Integers, Ragged, runs_within
+from kanosa.emissions import Emissions, Posteriors, Sums
 from kanosa.hmm.forward_backward import Occupancy, forward_backward
-from kanosa.hmm.graph import Graph
+from kanosa.hmm.graph import NONE, Graph
+from kanosa.hmm.pruning import EXACT, Pruning
 from kanosa.hmm.transitions import Transitions
-from kanosa.hmm.viterbi import Search
+from kanosa.hmm.viterbi import best_paths
 from kanosa.workers import Workers
 
 Kind = TypeVar("Kind", bound=Emissions, covariant=True)
 
 BATCH_FRAMES = 6_000
 """Enough work to dwarf Python's share, in pieces small enough to keep every thread busy."""
-_MOST_TASKS = 64
+_MOST_TASKS, _MOST_TASK_FRAMES = 64, 50_000
 
 
 class Batch(NamedTuple):
@@ -55,62 +56,87 @@ class Parameters(Generic[Kind]):
         )
 
 
-Aligner = Callable[[Graph, Floats, Ragged], Occupancy]
-"""Shares frames out among states, given their scores."""
+Aligner = Callable[[Graph, Emissions, Ragged, Pruning], Occupancy]
+"""Shares frames out among states."""
+
+all_paths: Aligner = forward_backward
+"""Baum-Welch: every path counts by its probability."""
 
 
-def all_paths(graph: Graph, scores: Floats, sequences: Ragged) -> Occupancy:
-    """Baum-Welch: every path counts by its probability."""
-    return forward_backward(graph, scores, sequences.offsets)
-
-
-def best_path(graph: Graph, scores: Floats, sequences: Ragged) -> Occupancy:
+def best_path(
+    graph: Graph, emissions: Emissions, sequences: Ragged, pruning: Pruning = EXACT
+) -> Occupancy:
     """Viterbi training: only the best path counts."""
     every_arc = np.arange(len(graph.target), dtype=np.int32)
-    paths = Search(graph._replace(label=every_arc)).feed(scores, sequences.offsets[1:])
+    paths = best_paths(graph._replace(label=every_arc), emissions, sequences, pruning)
     arcs = paths.steps.values["label"]
     nodes = graph.target[arcs]
     fitted_frames = np.flatnonzero(np.repeat(paths.scores[:, 0] > -np.inf, sequences.lengths))
-    posteriors = np.zeros_like(scores)
-    posteriors[fitted_frames, graph.column[nodes[nodes < len(graph.column)]]] = 1
+    owners = graph.states[graph.column[nodes[nodes < len(graph.column)]]]
+    posteriors = Posteriors.certain(owners)._replace(frames=fitted_frames)
     arc_counts = np.bincount(arcs, minlength=len(every_arc)).astype(float)
     return Occupancy(paths.scores[:, 0], posteriors, arc_counts)
+
+
+class Method(NamedTuple):
+    aligner: Aligner = all_paths
+    prunings: Sequence[Pruning] = (EXACT,)
+    """A batch in which some sequence is lost is tried again with the next."""
+
+    def __call__(self, parameters: Parameters[Kind], batch: Batch) -> Occupancy:
+        graph = batch.graph.weighted_by(parameters.transitions)
+        for pruning in self.prunings:
+            occupancy = self.aligner(graph, parameters.emissions, batch.sequences, pruning)
+            if occupancy.log_likelihoods.min() > -np.inf:
+                break
+        return occupancy
+
+
+BAUM_WELCH, VITERBI = Method(all_paths), Method(best_path)
+
+
+def tasks_of(lengths: Sequence[int]) -> list[slice]:
+    """A thread takes several small pieces at a time, for waking it costs as much as one of them."""
+    frames = min(max(sum(lengths) // _MOST_TASKS, BATCH_FRAMES), _MOST_TASK_FRAMES)
+    return list(runs_within(lengths, frames))
 
 
 def accumulate(
     parameters: Parameters[Kind],
     batches: Sequence[Batch],
     workers: Workers,
-    aligner: Aligner = all_paths,
+    method: Method = BAUM_WELCH,
 ) -> Statistics:
     transitions, emissions = parameters.transitions, parameters.emissions
 
-    def gather(batch: Batch) -> tuple[Array, ...]:
-        graph, frames = batch.graph.weighted_by(transitions), batch.sequences.values
-        occupancy = aligner(graph, emissions.log_scores(frames, graph.states), batch.sequences)
-        sums = emissions.collect(frames, graph.states, occupancy.posteriors)
-        lengths = batch.sequences.lengths
-        return *sums, graph.cell, occupancy.arc_counts, occupancy.log_likelihoods, lengths
+    def gather(task: Sequence[Batch]) -> tuple[Sums, Array, Floats, Integers]:
+        likelihoods, posteriors, taken = zip(*(method(parameters, b) for b in task), strict=True)
+        frames = Ragged.of([batch.sequences.values for batch in task])
+        sums = emissions.collect(frames.values, _joined(posteriors, frames.offsets))
+        cells = np.concatenate([batch.graph.cell for batch in task]) - NONE
+        counts = np.bincount(cells, np.concatenate(taken), len(transitions.weights))[1:]
+        lengths = np.concatenate([batch.sequences.lengths for batch in task])
+        return sums, counts, np.concatenate(likelihoods), lengths
 
-    def gather_several(task: Sequence[Batch]) -> list[Array]:
-        return list(map(np.concatenate, zip(*map(gather, task), strict=True)))
-
-    # A thread takes several small batches at a time, for waking it costs as much as one of them.
-    sizes = [len(batch.sequences.values) for batch in batches]
-    tasks = [
-        batches[run] for run in runs_within(sizes, max(BATCH_FRAMES, sum(sizes) // _MOST_TASKS))
-    ]
-
-    counts = np.zeros(len(transitions.weights))
-    total = Statistics(np.zeros(emissions.statistics_shape), counts[:-1])
-    for rows, sums, cells, taken, log_likelihoods, lengths in workers.map(gather_several, tasks):
-        Sums(rows, sums).add_to(total.emissions)
-        np.add.at(counts, cells, taken)
+    tasks = [batches[run] for run in tasks_of([len(batch.sequences.values) for batch in batches])]
+    total = Statistics(np.zeros(emissions.statistics_shape), np.zeros(len(transitions.weights) - 1))
+    for sums, counts, log_likelihoods, lengths in workers.map(gather, tasks):
+        sums.add_to(total.emissions)
+        total.transitions += counts
         fitted = log_likelihoods > -np.inf
         total.log_likelihood += float(log_likelihoods[fitted].sum())
         total.frames += int(lengths @ fitted)
         total.unfit += len(fitted) - int(np.count_nonzero(fitted))
     return total
+
+
+def _joined(parts: Sequence[Posteriors], first_frames: Integers) -> Posteriors:
+    if len(parts) == 1:
+        return parts[0]
+    lists = [part.listed() if part.weights.ndim == 2 else part for part in parts]
+    frames, states, weights = map(np.concatenate, zip(*lists, strict=True))
+    shifts = first_frames[:-1].repeat([len(part.frames) for part in lists])
+    return Posteriors(frames + shifts, states, weights)
 
 
 def reestimate(
@@ -119,7 +145,7 @@ def reestimate(
     workers: Workers,
     passes: int,
     tolerance: float = -np.inf,
-    aligner: Aligner = all_paths,
+    method: Method = BAUM_WELCH,
 ) -> Iterator[tuple[Parameters[Kind], Statistics]]:
     """Yield each pass's new parameters, with the statistics that they came from.
 
@@ -127,7 +153,7 @@ def reestimate(
     """
     previous = -np.inf
     for _ in range(passes):
-        statistics = accumulate(parameters, batches, workers, aligner)
+        statistics = accumulate(parameters, batches, workers, method)
         parameters = parameters.updated(statistics)
         yield parameters, statistics
         if statistics.log_likelihood - previous < tolerance * statistics.frames:

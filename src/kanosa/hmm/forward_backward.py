@@ -1,97 +1,91 @@
-"""Sums over all paths through a graph.
+"""Sums over the paths through a graph that stay within a beam, a block of frames at a time.
 
-Row t of a trellis describes the nodes after t frames. So an arc into an emitting node leads to
-the next row, and an arc into a null node stays in its own.
+The *trellis* lists the nodes that stand after 0 frames, after 1, and so on. So an arc into an
+emitting node leads to the next row, and an arc into a null node stays in its own.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Floats, Integers
+from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.emissions import Emissions, Posteriors
 from kanosa.hmm import dense
-from kanosa.hmm.graph import Graph
-from kanosa.jit import inlined, kernel
+from kanosa.hmm.blocks import blocks_with_ends
+from kanosa.hmm.graph import GROUP_BITS, NONE, Graph
+from kanosa.hmm.pruning import EXACT, Pruning, cutoff
+from kanosa.hmm.tokens import null_nodes
+from kanosa.hmm.trail import grown
+from kanosa.jit import borrowing_kernel, inlined, kernel
+from kanosa.vector_math import exp, log
 
-_LOST_IN_ROUNDING = -37.0  # 1 + exp(x) == 1 in float64.
-_NO_FLOW = 1e-13
+_ENTRY = np.dtype([("node", "u4"), ("row", "i4"), ("arrived", "f8"), ("total", "f8")])
+"""Log probabilities: of all paths that arrived at a node, and with the node's own score."""
+_SHARE = np.dtype([("frame", "i8"), ("state", "i8"), ("weight", "f8")])
+
+_ROW, _WAITING, _ENTRIES, _FRAMES, _SHARES = range(5)
 
 
 class Occupancy(NamedTuple):
     log_likelihoods: Floats
     """One for each sequence: -inf if no path fits it, and then it adds nothing to the rest."""
-    posteriors: Floats
-    """Shaped like the scores: the probability that a frame belongs to each state."""
+    posteriors: Posteriors
     arc_counts: Floats
     """How often each arc is expected to be taken."""
 
 
-@inlined
-def _log_add(a: float, b: float) -> float:
-    top, gap = max(a, b), -abs(a - b)
-    return top + np.log(1.0 + np.exp(gap)) if gap > _LOST_IN_ROUNDING else top
+class _Sweep(NamedTuple):
+    offer: Floats
+    waiting: Integers
+    scored: Floats
+    """For each waiting node, its offer with its score."""
+    stirred: Array
+    counts: Integers
+
+    @classmethod
+    def empty(cls, nodes: int) -> "_Sweep":
+        stirred, counts = (
+            np.zeros((nodes >> GROUP_BITS) + 1, np.bool_),
+            np.array([NONE, 0, 0, 0, 0]),
+        )
+        return cls(
+            np.empty(nodes), np.empty(nodes + 1, np.uint32), np.empty(nodes), stirred, counts
+        )
 
 
-@kernel
+def forward_backward(
+    graph: Graph, emissions: Emissions, sequences: Ragged, pruning: Pruning = EXACT
+) -> Occupancy:
+    if graph.dense and sequences.lengths.all():
+        scores = emissions.log_scores(sequences.values, graph.states)
+        totals, weights, arc_counts = dense.forward_backward(graph, scores, sequences.offsets)
+        return Occupancy(totals, Posteriors.of_all(graph.states, weights), arc_counts)
+
+    sweep, pruning = _Sweep.empty(len(graph.final)), pruning.checked()
+    trellis, shares = np.empty(1 << 14, _ENTRY), np.empty(2 * len(sequences.values), _SHARE)
+    totals, arc_counts, done = np.empty(len(sequences)), np.zeros(len(graph.target)), 0
+
+    def frontier() -> Integers:
+        started, start = sweep.counts[_ROW] != NONE, np.array([len(graph.column)], np.uint32)
+        return sweep.waiting[: sweep.counts[_WAITING]] if started else start
+
+    for scores, ends in blocks_with_ends(graph, emissions, sequences, frontier):
+        trellis, shares = _feed(
+            graph, sweep, trellis, scores, ends, pruning, totals[done:], shares, arc_counts
+        )
+        done += len(ends)
+    shares = shares[: sweep.counts[_SHARES]]
+    return Occupancy(totals, Posteriors(*(shares[name] for name in _SHARE.names or ())), arc_counts)
+
+
 def forward(graph: Graph, scores: Floats) -> tuple[Floats, float]:
-    """The (frames + 1, nodes) trellis of log probabilities, and the sequence's log likelihood."""
-    column, first_arc, targets, weights = graph.column, graph.first_arc, graph.target, graph.weight
-    frames, emitting, nodes = len(scores), len(column), len(graph.final)
-    alpha = np.full((frames + 2, nodes), -np.inf)
-    alpha[0, emitting] = 0.0
-    for t in range(frames + 1):
-        for node in range(nodes):
-            value = alpha[t, node]
-            if value > -np.inf:
-                for arc in range(first_arc[node], first_arc[node + 1]):
-                    target = targets[arc]
-                    row = np.uintp(t + (target < emitting))
-                    alpha[row, target] = _log_add(alpha[row, target], value + weights[arc])
-        for node in range(emitting if t < frames else 0):
-            alpha[t + 1, node] += scores[t, column[node]]
-
-    total = -np.inf
-    for node in range(nodes):
-        total = _log_add(total, alpha[frames, node] + graph.final[node])
-    return alpha[:-1], total
-
-
-@kernel
-def _backward(
-    graph: Graph,
-    scores: Floats,
-    alpha: Floats,
-    total: float,
-    posteriors: Floats,
-    arc_counts: Floats,
-) -> None:
-    """Hand each node's posterior back along its arcs, in the shares that they brought forward.
-
-    This equals the textbook product of alpha and beta, but does sums only for the few likely nodes.
-    """
-    column, first_arc, targets, weights = graph.column, graph.first_arc, graph.target, graph.weight
-    frames, emitting, nodes = len(scores), len(column), len(graph.final)
-    gamma = np.zeros((2, nodes))  # This row and the next, by turns.
-    for t in range(frames, -1, -1):
-        for step in range(nodes):
-            node = np.uintp(nodes - 1 - step)
-            value, outflow = alpha[t, node], 0.0
-            if value > -np.inf:
-                for arc in range(first_arc[node], first_arc[node + np.uintp(1)]):
-                    target = targets[arc]
-                    emits = target < emitting
-                    inflow = gamma[(t + emits) & 1, target]
-                    if inflow > _NO_FLOW:
-                        score = scores[t, column[target]] if emits else 0.0
-                        share = value + weights[arc] + score - alpha[t + emits, target]
-                        flow = inflow * np.exp(share)
-                        arc_counts[arc] += flow
-                        outflow += flow
-                if t == frames:
-                    outflow += np.exp(value + graph.final[node] - total)
-            gamma[t & 1, node] = outflow
-        for emitter in range(emitting if t > 0 else 0):
-            posteriors[t - 1, column[emitter]] += gamma[t & 1, emitter]
+    """The (frames + 1, nodes) log probabilities of all paths, and the sequence's log likelihood."""
+    sweep = _Sweep.empty(len(graph.final))
+    trellis = _forward(graph, sweep, np.empty(0, _ENTRY), scores, EXACT.checked())
+    trellis = trellis[: sweep.counts[_ENTRIES]]
+    alpha = np.full((len(scores) + 1, len(graph.final)), -np.inf)
+    alpha[trellis["row"], trellis["node"]] = trellis["total"]
+    return alpha, float(np.logaddexp.reduce(alpha[-1] + graph.final))
 
 
 def log_likelihood(graph: Graph, scores: Floats) -> float:
@@ -101,20 +95,161 @@ def log_likelihood(graph: Graph, scores: Floats) -> float:
 
 
 @kernel
-def forward_backward(graph: Graph, scores: Floats, offsets: Integers) -> Occupancy:
-    """`scores` is (frames, graph.states), for sequences laid end to end at `offsets`."""
-    totals = np.empty(len(offsets) - 1)
-    posteriors = np.zeros(scores.shape, scores.dtype)
-    arc_counts = np.zeros(len(graph.target))
-    matrix = dense.transition_matrix(graph)
-    for index in range(len(totals)):
-        rows = slice(offsets[index], offsets[index + 1])
-        if graph.dense and rows.stop > rows.start:
-            trellis, totals[index] = dense.forward(graph, matrix, scores[rows])
-            if totals[index] > -np.inf:
-                dense.backward(graph, matrix, trellis, posteriors[rows], arc_counts)
+def _feed(
+    graph: Graph,
+    sweep: _Sweep,
+    trellis: Array,
+    scores: Floats,
+    ends: Integers,
+    pruning: Pruning,
+    totals: Floats,
+    shares: Array,
+    arc_counts: Floats,
+) -> tuple[Array, Array]:
+    counts, start, one = sweep.counts, 0, scores.dtype.type(1)
+    for index in range(len(ends) + 1):
+        stop = ends[index] if index < len(ends) else len(scores)
+        trellis, start = _forward(graph, sweep, trellis, scores[start:stop], pruning), stop
+        if index < len(ends):
+            own, latest = trellis[: counts[_ENTRIES]], np.zeros((2, len(graph.final)), np.uint32)
+            totals[index], likely = _backward(graph, own, counts[_ROW], latest, arc_counts, one)
+            shares = grown(shares, counts[_SHARES] + likely)
+            _list_shares(graph, own if likely else own[:0], counts, shares)
+            counts[_FRAMES], counts[_ROW] = counts[_FRAMES] + counts[_ROW], NONE
+    return trellis, shares
+
+
+@kernel
+def _forward(
+    graph: Graph, sweep: _Sweep, trellis: Array, scores: Floats, pruning: Pruning
+) -> Array:
+    """Take the frames, and return the trellis, which may have grown."""
+    if sweep.counts[_ROW] == NONE:
+        sweep.counts[_ENTRIES] = 0
+    taken = 0
+    while True:
+        trellis = grown(trellis, sweep.counts[_ENTRIES] + 2 * len(graph.final))
+        taken += _advance(graph, sweep, trellis, scores[taken:], pruning)
+        if taken == len(scores):
+            return trellis
+
+
+@borrowing_kernel
+def _advance(graph: Graph, sweep: _Sweep, trellis: Array, scores: Floats, pruning: Pruning) -> int:
+    counts, offer, one = sweep.counts, sweep.offer, scores.dtype.type(1)
+    for frame in range(-1 if counts[_ROW] == NONE else 0, len(scores)):
+        first = entries = counts[_ENTRIES]
+        if entries + len(offer) > len(trellis):
+            return frame
+        row, waiting = counts[_ROW] + 1, 0
+        if frame < 0:
+            for node in range(len(offer)):
+                offer[node] = -np.inf
+            offer[len(graph.column)], sweep.stirred[len(graph.column) >> GROUP_BITS] = 0.0, True
         else:
-            alpha, totals[index] = forward(graph, scores[rows])
-            if totals[index] > -np.inf:
-                _backward(graph, scores[rows], alpha, totals[index], posteriors[rows], arc_counts)
-    return Occupancy(totals, posteriors, arc_counts)
+            entries = _take_frame(graph, sweep, trellis, scores[frame], row, pruning)
+        for index in range(first, entries):
+            waiting = _spread(graph, sweep, trellis[np.uintp(index)], waiting, one)
+        for group in range(len(graph.column) >> GROUP_BITS, len(sweep.stirred)):
+            if sweep.stirred[group]:
+                for node in null_nodes(graph, group):
+                    if offer[node] > -np.inf:
+                        entry, entries = trellis[np.uintp(entries)], entries + 1
+                        entry["node"], entry["row"] = node, row
+                        entry["arrived"] = entry["total"] = offer[node]
+                        offer[node] = -np.inf
+                        waiting = _spread(graph, sweep, entry, waiting, one)
+                sweep.stirred[group] = False
+        counts[_ROW], counts[_WAITING], counts[_ENTRIES] = row, waiting, entries
+    return len(scores)
+
+
+@inlined
+def _take_frame(
+    graph: Graph, sweep: _Sweep, trellis: Array, scores: Floats, row: int, pruning: Pruning
+) -> int:
+    """Enter the waiting nodes that stay within the beam, and return the trellis's new length."""
+    scored, entries, best = sweep.scored[: sweep.counts[_WAITING]], sweep.counts[_ENTRIES], -np.inf
+    for slot in range(len(scored)):
+        scored[slot] = sweep.offer[sweep.waiting[slot]] + scores[graph.column[sweep.waiting[slot]]]
+        best = max(best, scored[slot])
+    bar = cutoff(scored, best, pruning)
+    for slot in range(len(scored)):
+        node, entry = sweep.waiting[slot], trellis[np.uintp(entries)]
+        entry["node"], entry["row"], entry["total"] = node, row, scored[slot]
+        entry["arrived"], sweep.offer[node] = sweep.offer[node], -np.inf
+        entries += scored[slot] > bar
+    return int(entries)
+
+
+@inlined
+def _spread(graph: Graph, sweep: _Sweep, entry: Any, waiting: int, one: Any) -> int:
+    node, total = entry["node"], entry["total"]
+    for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
+        target, candidate = graph.target[arc], total + graph.weight[arc]
+        held = sweep.offer[target]
+        sweep.waiting[np.uintp(waiting)] = target
+        sweep.stirred[np.uintp(target >> GROUP_BITS)] = True
+        waiting += (held == -np.inf) & (candidate > held) & (target < len(graph.column))
+        sweep.offer[target] = _log_add(held, candidate, one)
+    return waiting
+
+
+@inlined
+def _negligible(one: Any) -> float:
+    return 1e-6 if isinstance(one, np.float32) else 1e-13
+
+
+@inlined
+def _log_add(a: float, b: float, one: Any) -> float:
+    """As precisely as the scores were given: `one` has their type."""
+    top, gap = max(a, b), -abs(a - b)
+    lost_in_rounding = -14.0 if isinstance(one, np.float32) else -37.0
+    return top + log(one + exp(type(one)(gap))) if gap > lost_in_rounding else top
+
+
+@borrowing_kernel
+def _backward(
+    graph: Graph, trellis: Array, rows: int, latest: Integers, arc_counts: Floats, one: Any
+) -> tuple[float, int]:
+    """Hand each node's posterior back along its arcs, in the shares that they brought forward.
+
+    This equals the textbook product of alpha and beta, but does sums only for the few likely nodes.
+    Posteriors replace the totals. Returns the log likelihood, and how many are not negligible.
+    """
+    total, likely, negligible = -np.inf, 0, _negligible(one)
+    for index in range(len(trellis) - 1, -1, -1):
+        entry = trellis[index]
+        if entry["row"] < rows:
+            break
+        total = _log_add(total, entry["total"] + graph.final[entry["node"]], 1.0)
+
+    # `latest` holds each node's likely entry, or 0, for this row and the next by turns.
+    for index in range(len(trellis) - 1 if total > -np.inf else -1, -1, -1):
+        entry = trellis[np.uintp(index)]
+        node, row, value = entry["node"], entry["row"], entry["total"]
+        outflow = np.exp(value + graph.final[node] - total) if row == rows else 0.0
+        for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
+            target = graph.target[arc]
+            later_row = row + (target < len(graph.column))
+            found = latest[np.uintp(later_row & 1), target]
+            if found and trellis[found]["row"] == later_row:
+                share = min(value + graph.weight[arc] - trellis[found]["arrived"], 0.0)
+                flow = trellis[found]["total"] * exp(type(one)(share)) if share > -np.inf else 0.0
+                arc_counts[arc] += flow
+                outflow += flow
+        entry["total"] = outflow if outflow > negligible else 0.0
+        latest[np.uintp(row & 1), node] = index if outflow > negligible else 0
+        likely += outflow > negligible
+    return total, likely
+
+
+@borrowing_kernel
+def _list_shares(graph: Graph, trellis: Array, counts: Integers, shares: Array) -> None:
+    listed = counts[_SHARES]
+    for entry in trellis:
+        if entry["total"] > 0 and entry["node"] < len(graph.column):
+            share, listed = shares[listed], listed + 1
+            share["frame"], share["weight"] = counts[_FRAMES] + entry["row"] - 1, entry["total"]
+            share["state"] = graph.states[graph.column[entry["node"]]]
+    counts[_SHARES] = listed

@@ -7,15 +7,17 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kanosa.arrays import Array, Floats, Integers, Ragged, runs_within
+from kanosa.arrays import Array, Floats, Integers, Ragged
 from kanosa.emissions import Discrete, Gaussians
 from kanosa.errors import KanosaError, require
 from kanosa.hmm import em, initial
 from kanosa.hmm import transitions as topologies
+from kanosa.hmm.building import Crossings, GraphBuilder
 from kanosa.hmm.forward_backward import forward, forward_backward, log_likelihood
-from kanosa.hmm.graph import NONE, Graph, GraphBuilder
+from kanosa.hmm.graph import NONE, Graph
+from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.transitions import Transitions
-from kanosa.hmm.viterbi import Pruning, best_paths
+from kanosa.hmm.viterbi import best_paths
 from kanosa.probability import log_of, require_distributions
 from kanosa.workers import Workers, single_threaded_blas
 
@@ -142,22 +144,23 @@ class HMM:
         """(frames, states): log P(the frames after t, given state i at t)."""
         # This is `forward` with time and arcs reversed, read at a null node before each state.
         builder, size = GraphBuilder(self._parameters.transitions), len(self._graph.states)
-        emitting = [builder.add_node(state) for state in range(size)]
-        before = [builder.add_node() for _ in range(size)]
-        for state, weights in enumerate(log_of(self.transitions)):
-            builder.add_arc(0, before[state])
-            builder.add_arc(before[state], emitting[state])
-            for later in np.flatnonzero(weights > -np.inf):
-                builder.add_arc(emitting[later], before[state], weights[later])
-        trellis, _ = forward(builder.build({}), self._scores(sequence)[::-1].copy())
+        emitting, before = builder.add_nodes(range(size)), builder.add_nodes([NONE] * size)
+        builder.add_arcs(0, before)
+        builder.add_arcs(before, emitting)
+        builder.add_arcs(emitting, before[:, None], log_of(self.transitions))
+        trellis, _ = forward(builder.build(before)[0], self._scores(sequence)[::-1].copy())
         return trellis[-2::-1, -size:]
 
     def posteriors(self, sequence: ArrayLike) -> Floats:
         """(frames, states): P(state i at t, given the whole sequence)."""
-        scores = self._scores(sequence)
-        occupancy = forward_backward(self._graph, scores, np.array([0, len(scores)]))
+        one = _finite([_frames(sequence)])
+        with single_threaded_blas:
+            occupancy = forward_backward(self._graph, self.emissions, one)
         require(occupancy.log_likelihoods[0] > -np.inf, _IMPOSSIBLE)
-        return occupancy.posteriors
+        frames, states, weights = occupancy.posteriors
+        posteriors = np.zeros((len(one.values), len(self._graph.states)))
+        posteriors[frames, states] = weights
+        return posteriors
 
     def decode(self, sequence: ArrayLike, beam: float = np.inf) -> Decoding:
         """The likeliest path. Paths that fall `beam` log units behind the best are dropped."""
@@ -182,14 +185,14 @@ class HMM:
 
         Stops after `passes`, or once a pass gains less than `tolerance` in log likelihood a frame.
         """
-        aligners = {"baum-welch": em.all_paths, "viterbi": em.best_path}
-        require(method in aligners, "method must be baum-welch or viterbi")
+        methods = {"baum-welch": em.BAUM_WELCH, "viterbi": em.VITERBI}
+        require(method in methods, "method must be baum-welch or viterbi")
         each = _sequences(sequences, isinstance(self.emissions, Gaussians))
-        runs = runs_within(map(len, each), em.BATCH_FRAMES)
+        runs = em.tasks_of(list(map(len, each)))
         batches = [em.Batch(self._graph, _finite(each[run])) for run in runs]
         parameters, history = self._parameters, []
         for parameters, statistics in em.reestimate(  # noqa: B007  The last parameters are kept.
-            self._parameters, batches, Workers(jobs), passes, tolerance, aligners[method]
+            self._parameters, batches, Workers(jobs), passes, tolerance, methods[method]
         ):
             require(
                 not statistics.unfit, f"no path can produce {statistics.unfit} of the sequences"
@@ -218,8 +221,9 @@ class HMM:
 def _graph_of(transitions: Transitions) -> Graph:
     """Node i is state i, and each change of state is labelled with the new state."""
     builder = GraphBuilder(transitions)
-    nodes = builder.add_model(0, range(transitions.sizes[0]), between=(0, builder.add_node()))
-    graph = builder.build(dict.fromkeys(nodes, 0.0))
+    zero, states = np.zeros(1, np.int64), Ragged.of([np.arange(transitions.sizes[0])])
+    across = Crossings(zero, zero, builder.add_nodes([NONE]), np.zeros(1), zero + NONE)
+    (graph,) = builder.build(builder.add_models(zero, states, across))
     sources = np.repeat(np.arange(len(graph.final)), np.diff(graph.first_arc))
     return graph._replace(
         label=np.where(sources == graph.target, NONE, graph.target.astype(np.int32))

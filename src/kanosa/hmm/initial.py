@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Discrete, Emissions, Gaussians, Sums
+from kanosa.emissions import Discrete, Emissions, Gaussians, Posteriors, Sums
 from kanosa.emissions.codebook import kmeans, nearest
 from kanosa.workers import Workers
 
@@ -36,18 +36,20 @@ class Assigned(NamedTuple):
     """The state that each frame is taken to come from."""
 
 
-def fitted_to(emissions: Kind, pieces: Sequence[Assigned], workers: Workers) -> Kind:
-    """Update emissions as if the state behind each frame were known."""
+def statistics_of(emissions: Emissions, pieces: Sequence[Assigned], workers: Workers) -> Floats:
+    """As if the state behind each frame were known."""
 
     def collect(piece: Assigned) -> Sums:
-        states = np.flatnonzero(np.bincount(piece.owners))
-        certain = (piece.owners[:, None] == states).astype(np.float32)
-        return emissions.collect(piece.frames, states, certain)
+        return emissions.collect(piece.frames, Posteriors.certain(piece.owners))
 
     statistics = np.zeros(emissions.statistics_shape)
     for sums in workers.map(collect, pieces):
         sums.add_to(statistics)
-    return emissions.updated(statistics)
+    return statistics
+
+
+def fitted_to(emissions: Kind, pieces: Sequence[Assigned], workers: Workers) -> Kind:
+    return emissions.updated(statistics_of(emissions, pieces, workers))
 
 
 def spread_evenly(route: Sequence[int], frames: int) -> Integers:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kanosa.arrays import Floats, offsets_of
+from kanosa.arrays import Floats, Integers, offsets_of
 from kanosa.errors import require
 from kanosa.probability import estimate_distributions, log_of, require_distributions
 
@@ -47,6 +47,14 @@ class Transitions:
         matrix = np.append(cells, np.zeros(width)).reshape(width, width)
         matrix.flags.writeable = False  # It is a copy: a change to it would be lost.
         return matrix
+
+    def possible(self) -> tuple[Integers, Integers, Integers, Integers]:
+        """The matrix, row, column and cell of each probability that is not 0."""
+        cells = np.flatnonzero(self.probabilities)
+        matrices = self.first_cells.searchsorted(cells, side="right") - 1
+        widths = np.take(self.sizes, matrices) + 2
+        rows, columns = np.divmod(cells - self.first_cells[matrices], widths)
+        return matrices, rows, columns, cells
 
     def updated(self, counts: Floats) -> "Transitions":
         estimate = estimate_distributions(counts, self.probabilities, self._rows, self.floor)

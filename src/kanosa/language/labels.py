@@ -1,5 +1,6 @@
-"""When two labels are the same word."""
+"""What the words of a text are, and when two are the same."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -11,6 +12,9 @@ from kanosa.language.network import SILENCE
 _INVISIBLE = dict.fromkeys(
     [0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, *range(0x2066, 0x206A), 0xFEFF]
 )
+_APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
+_PUNCTUATION = '.,;:!?"()-\u2013…“”„«»¿¡।॥،؛؟。、\uff0c\uff01\uff1f'
+_WORD_BREAK = re.compile(r" |—|--|[,;](?!\d)")
 
 
 def normalised(label: str) -> str:
@@ -22,6 +26,21 @@ def word_key(label: str) -> str:
     """The same for yes, Yes and YES. Capitals inside a word, as in transliterated taL, count."""
     words = unicodedata.normalize("NFKC", normalised(label)).split()
     return " ".join(w.lower() if w.isupper() or w[1:] == w[1:].lower() else w for w in words)
+
+
+def folded(word: str) -> str:
+    """Without any capitals, and with one kind of apostrophe."""
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFKC", normalised(word)).translate(_APOSTROPHES).casefold()
+
+
+def words_of(text: str) -> list[str]:
+    """Without the punctuation round them."""
+    words = _WORD_BREAK.split(normalised(text).translate(_APOSTROPHES))
+    bare = (word.strip(_PUNCTUATION) for word in words)
+    quoteless = (w[1:-1].strip(_PUNCTUATION) if w[:1] == w[-1:] == "'" else w for w in bare)
+    return list(filter(None, quoteless))
 
 
 def label_fault(label: str) -> str | None:

@@ -1,16 +1,22 @@
 """Which word sequences may be said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 SILENCE = "<silence>"
-"""The word that stands for a pause, or for none: its unit can be skipped."""
+"""The word that stands for a pause, or for none: it can be skipped."""
+
+
+class Tag(NamedTuple):
+    """What a grammar says that a path means. It takes no time."""
+
+    text: str
 
 
 class WordArc(NamedTuple):
     source: int
     target: int
-    word: str | None
+    word: str | Tag | None
     """None for an arc that takes no time."""
     weight: float = 0.0
 
@@ -21,12 +27,57 @@ class WordNetwork(NamedTuple):
     arcs: Sequence[WordArc]
     finals: dict[int, float]
 
+    @property
+    def words(self) -> list[str]:
+        return list(dict.fromkeys(arc.word for arc in self.arcs if isinstance(arc.word, str)))
+
+    def with_pauses(self) -> "WordNetwork":
+        """Allow a pause at the start and after every word. Node n's lies from 2n to 2n + 1."""
+        pauses = dict.fromkeys([0, *(arc.target for arc in self.arcs if isinstance(arc.word, str))])
+        arcs = [WordArc(2 * node, 2 * node + 1, SILENCE) for node in pauses]
+        arcs += [
+            WordArc(2 * source + 1, 2 * target + (not isinstance(word, str)), word, weight)
+            for source, target, word, weight in self.arcs
+        ]
+        return WordNetwork(arcs, {2 * node + 1: weight for node, weight in self.finals.items()})
+
+    def weighted(self, scale: float, penalty: float) -> "WordNetwork":
+        """Multiply all weights by `scale`, and then take `penalty` from each word's."""
+        arcs = [
+            WordArc(source, target, word, scale * weight - penalty * isinstance(word, str))
+            for source, target, word, weight in self.arcs
+        ]
+        return WordNetwork(arcs, {node: scale * weight for node, weight in self.finals.items()})
+
+    def respelt(self, spellings: Mapping[str, str]) -> "WordNetwork":
+        arcs = [
+            arc._replace(word=spellings[arc.word]) if isinstance(arc.word, str) else arc
+            for arc in self.arcs
+        ]
+        return WordNetwork(arcs, self.finals)
+
+
+def one_of(phrases: Iterable[Sequence[str]]) -> WordNetwork:
+    """Any one of the phrases, none of which is empty."""
+    arcs, free = list[WordArc](), 2
+    for phrase in phrases:
+        nodes = [0, *range(free, free := free + len(phrase) - 1), 1]
+        arcs += map(WordArc, nodes, nodes[1:], phrase)
+    return WordNetwork(arcs, {1: 0.0})
+
+
+def transcript(words: Sequence[str]) -> WordNetwork:
+    """The words in order, with pauses."""
+    arcs = [WordArc(index, index + 1, word) for index, word in enumerate(words)]
+    return WordNetwork(arcs, {len(words): 0.0}).with_pauses()
+
 
 def one_word_of(words: Sequence[str]) -> WordNetwork:
     """One word between pauses. Each has its own final node, so the search can rank them all."""
-    arcs, finals = [WordArc(0, 1, SILENCE)], {}
-    for index, word in enumerate(words):
-        said, final = 2 * index + 2, 2 * index + 3
-        arcs += [WordArc(1, said, word), WordArc(said, final, SILENCE)]
-        finals[final] = 0.0
-    return WordNetwork(arcs, finals)
+    arcs = [WordArc(0, final, word) for final, word in enumerate(words, 1)]
+    return WordNetwork(arcs, {arc.target: 0.0 for arc in arcs}).with_pauses()
+
+
+def word_loop(weights: Mapping[str, float]) -> WordNetwork:
+    """Any number of the words, in any order."""
+    return WordNetwork([WordArc(0, 0, word, weight) for word, weight in weights.items()], {0: 0.0})

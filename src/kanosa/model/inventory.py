@@ -1,57 +1,91 @@
 """What a model can say: words are made of units, and units of states."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from operator import index
 from typing import NamedTuple
 
-from kanosa.hmm.graph import NONE, Graph, GraphBuilder
-from kanosa.hmm.transitions import Transitions
-from kanosa.language.network import WordNetwork
+import numpy as np
+
+from kanosa.arrays import Integers, Ragged
+from kanosa.errors import require
+from kanosa.language.lexicon import PAUSE_PHONES, Pronunciation
+from kanosa.language.network import SILENCE
+from kanosa.model.tying import Context, Tying
+
+LONG_PAUSE, SHORT_PAUSE = PAUSE_PHONES
+"""Phones on either side of a short pause are still each other's context."""
+ANY_PHONE = "<any>"
+"""Stands in for a phone that training never met."""
+
+Variants = Mapping[str, tuple[Pronunciation, ...]]
 
 
 class Unit(NamedTuple):
     """A whole word or a phone. It only points at its states and its matrix, so units can share."""
 
     states: tuple[int, ...]
+    """Where there are trees, the root of each state's."""
     matrix: int
-
-
-class Pronunciation(NamedTuple):
-    units: tuple[str, ...]
-    log_probability: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Inventory:
     units: Mapping[str, Unit]
-    lexicon: Mapping[str, tuple[Pronunciation, ...]]
+    lexicon: Variants
+    tying: Tying | None = None
+
+    def check(self, state_count: int, matrix_sizes: Sequence[int]) -> None:
+        if self.tying:
+            self.tying.check(len(self.units), state_count)
+            require(LONG_PAUSE in self.units, "there are trees but no silence")
+        known = range(len(self.tying.nodes) if self.tying else state_count)
+        for name, (states, matrix) in self.units.items():
+            require(
+                matrix in range(len(matrix_sizes))
+                and len(states) == matrix_sizes[matrix]
+                and all(state in known for state in map(index, states)),
+                f"the unit {name} does not fit the states and transitions",
+            )
+        for word, variants in self.lexicon.items():
+            spelt = all(units and self.units.keys() >= set(units) for units, _ in variants)
+            require(variants and spelt, f"the word {word} needs a unit that has no model")
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
-        """The words, silence too, by their labels in a graph."""
-        return tuple(self.lexicon)
+    def words(self) -> list[str]:
+        return [word for word in self.lexicon if word != SILENCE]
 
     @cached_property
-    def _labels(self) -> dict[str, int]:
-        return {word: label for label, word in enumerate(self.words)}
+    def numbers(self) -> dict[str, int]:
+        """Of the units."""
+        return {name: number for number, name in enumerate(self.units)}
 
-    def compile(self, network: WordNetwork, transitions: Transitions) -> Graph:
-        """Lay every pronunciation along each arc. A path passes a word's label as the word ends."""
-        builder = GraphBuilder(transitions)
-        nodes: dict[int, int] = defaultdict(builder.add_node)
-        builder.add_arc(0, nodes[0])  # A network may loop back to its start, and a graph may not.
-        for source, target, word, weight in network.arcs:
-            if word is None:
-                builder.add_arc(nodes[source], nodes[target], weight)
-                continue
-            for names, log_probability in self.lexicon[word]:
-                joints = [nodes[source], *(builder.add_node() for _ in names[1:]), nodes[target]]
-                for name, between in zip(names, pairwise(joints), strict=True):
-                    states, matrix = self.units[name]
-                    entering = weight + log_probability if between[0] == joints[0] else 0.0
-                    label = self._labels[word] if between[1] == joints[-1] else NONE
-                    builder.add_model(matrix, states, between, entering, label)
-        return builder.build({nodes[node]: weight for node, weight in network.finals.items()})
+    @cached_property
+    def matrices(self) -> Integers:
+        return np.array([unit.matrix for unit in self.units.values()])
+
+    @cached_property
+    def _states(self) -> Ragged:
+        return Ragged.of([np.array(unit.states) for unit in self.units.values()])
+
+    def states(self, units: Integers, contexts: Context) -> Ragged:
+        own = self._states.picked(units)
+        if not self.tying:
+            return own
+        each = Context(*(field.repeat(own.lengths) for field in contexts))
+        return own.with_values(self.tying.states(own.values, each))
+
+    def with_words(self, words: Variants) -> "Inventory":
+        """A phone that has no unit gives way to its bare letter's, or else to the one for any."""
+
+        def unit_for(phone: str) -> str:
+            options = (phone, phone[:-1], unicodedata.normalize("NFD", phone)[0])
+            return next((name for name in options if name in self.units), ANY_PHONE)
+
+        added = {
+            word: tuple(Pronunciation(tuple(map(unit_for, units)), p) for units, p in variants)
+            for word, variants in words.items()
+        }
+        return replace(self, lexicon={**self.lexicon, **added})

@@ -1,8 +1,9 @@
 """Everything that recognition needs."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import index
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,30 @@ from kanosa.arrays import Floats, Ragged
 from kanosa.emissions import Emissions
 from kanosa.errors import require
 from kanosa.features import FrontEnd
+from kanosa.features.splicing import projected
 from kanosa.hmm.em import Parameters
-from kanosa.hmm.graph import Graph
 from kanosa.language.network import WordNetwork
-from kanosa.model.inventory import Inventory
+from kanosa.language.ngram import NGram
+from kanosa.language.pronouncer import Pronouncer
+from kanosa.model.compiling import Compiled, compile_networks
+from kanosa.model.inventory import ANY_PHONE, Inventory
+
+
+class SearchSettings(NamedTuple):
+    """In the log units of the model's own scores."""
+
+    lm_weight: float
+    """Multiplies the log probabilities of an n-gram or a grammar."""
+    word_penalty: float
+    beam: float
+    confidence_scale: float
+    """Neighbouring frames repeat each other's evidence, so unscaled scores are far too sure."""
+
+    def check(self) -> None:
+        require(0 <= self.lm_weight <= 1000, "the language model's weight must be 0 to 1,000")
+        require(abs(self.word_penalty) <= 10_000, "the word penalty must be -10,000 to 10,000")
+        require(0 < self.beam <= math.inf, "the beam must be above 0")
+        require(0 < self.confidence_scale <= 1, "the confidence scale must be above 0, up to 1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,46 +42,42 @@ class Model:
     method: str
     front_end: FrontEnd
     transform: Floats | None
-    """A matrix that takes the front end's frames to those that the emissions read."""
+    """A matrix that takes the front end's frames, perhaps with their neighbours, to
+    those that the emissions read."""
     inventory: Inventory
     parameters: Parameters[Emissions]
-    confidence_scale: float
-    """Neighbouring frames repeat each other's evidence, so unscaled scores are far too sure."""
+    search: SearchSettings
     occupancy: Floats
     """Training frames behind each Gaussian or table row. With the parameters, it restores the
     training statistics, so that new recordings can be weighed against the old."""
     takes: Mapping[str, int]
-    """How many recordings taught each word."""
+    """How often each word was said in training."""
+    ngram: NGram | None = None
+    """Of the transcripts, if those were sentences."""
+    pronouncer: Pronouncer | None = None
+    """If the units are phones."""
 
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
-        emissions, sizes = self.parameters.emissions, self.parameters.transitions.sizes
-        require(0 < self.confidence_scale <= 1, "the confidence scale must be above 0, up to 1")
+        emissions = self.parameters.emissions
         shape = (self.front_end.dimension, emissions.dimension)
         if self.transform is None:
             require(shape[0] == shape[1], "the front end does not fit the emissions")
         else:
-            fits = self.transform.shape == shape and np.isfinite(self.transform).all()
-            require(fits, "the transform does not fit the front end and the emissions")
-        for name, (states, matrix) in self.inventory.units.items():
-            require(
-                matrix in range(len(sizes))
-                and len(states) == sizes[matrix]
-                and all(state in range(emissions.state_count) for state in map(index, states)),
-                f"the unit {name} does not fit the states and transitions",
-            )
-        for word, pronunciations in self.inventory.lexicon.items():
-            spelt = all(
-                units and set(units) <= self.inventory.units.keys() for units, _ in pronunciations
-            )
-            require(pronunciations and spelt, f"the word {word} needs a unit that has no model")
+            width = len(self.transform) // shape[0] | 1
+            fits = self.transform.shape == (width * shape[0], shape[1])
+            is_sound = self.transform.dtype == np.float32 and np.isfinite(self.transform).all()
+            require(fits and is_sound, "the transform does not fit the front end and the emissions")
+        self.search.check()
+        self.inventory.check(emissions.state_count, self.parameters.transitions.sizes)
+        require(not self.pronouncer or ANY_PHONE in self.inventory.units, "a unit is missing")
+        if self.ngram:
+            self.ngram.check()
 
     def frames(self, recordings: Ragged) -> Ragged:
         """From samples at the front end's rate to what the emissions read."""
         frames = self.front_end(recordings)
-        return (
-            frames if self.transform is None else frames.with_values(frames.values @ self.transform)
-        )
+        return frames if self.transform is None else projected(frames, self.transform)
 
-    def compile(self, network: WordNetwork) -> Graph:
-        return self.inventory.compile(network, self.parameters.transitions)
+    def compile(self, networks: Sequence[WordNetwork]) -> Compiled:
+        return compile_networks(networks, self.inventory, self.parameters.transitions)

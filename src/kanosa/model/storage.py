@@ -4,25 +4,42 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kanosa.arrays import Array
 from kanosa.emissions import Codebook, Discrete, Emissions, Gaussians, Streams
 from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
+from kanosa.language.lexicon import Pronunciation
+from kanosa.language.ngram import NGram, Order
+from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.container import DAMAGED, Contents, read_contents, write_contents
-from kanosa.model.inventory import Inventory, Pronunciation, Unit
-from kanosa.model.model import Model
+from kanosa.model.inventory import Inventory, Unit
+from kanosa.model.model import Model, SearchSettings
+from kanosa.model.tying import Tying
 
 
 def save_model(model: Model, path: Path) -> None:
+    write_contents(path, contents_of(model))
+
+
+def load_model(path: Path) -> Model:
+    contents = read_contents(path)
+    try:
+        return model_of(contents)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise KanosaError(f"{path}: {DAMAGED} ({error})") from error
+
+
+def contents_of(model: Model) -> Contents:
     transitions = model.parameters.transitions
-    arrays = {"transitions": transitions.probabilities, "occupancy": model.occupancy}
-    if model.transform is not None:
-        arrays["transform"] = model.transform
+    arrays: dict[str, Array] = {"transitions": transitions.probabilities}
+    arrays["occupancy"] = model.occupancy
     description = {
         "method": model.method,
-        "confidence_scale": model.confidence_scale,
+        "search": model.search._asdict(),
         "takes": dict(model.takes),
         "front_end": asdict(model.front_end),
         "units": dict(model.inventory.units),
@@ -30,35 +47,54 @@ def save_model(model: Model, path: Path) -> None:
         "transitions": {"sizes": transitions.sizes, "floor": transitions.floor},
         "emissions": _pack(model.parameters.emissions, arrays, "emissions."),
     }
-    write_contents(path, Contents(description, arrays))
+    if model.transform is not None:
+        arrays["transform"] = model.transform
+    if tying := model.inventory.tying:
+        description["tying"] = {"cross_word": tying.cross_word}
+        arrays |= {"tying.nodes": tying.nodes, "tying.questions": tying.questions}
+    if ngram := model.ngram:
+        description["ngram"] = {"words": ngram.words, "order": len(ngram.orders)}
+        for length, order in enumerate(ngram.orders, 1):
+            arrays |= {f"ngram.{length}.{name}": array for name, array in order._asdict().items()}
+    if pronouncer := model.pronouncer:
+        description["pronouncer"] = {"language": pronouncer.language}
+        arrays["pronouncer.lexicon"] = np.frombuffer(pronouncer.packed_lexicon, np.uint8)
+    return Contents(description, arrays)
 
 
-def load_model(path: Path) -> Model:
-    description, arrays = read_contents(path)
-    try:
-        settings = description["front_end"]
-        units = {
-            name: Unit(tuple(states), at) for name, (states, at) in description["units"].items()
-        }
-        lexicon = {
-            word: tuple(Pronunciation(tuple(names), float(weight)) for names, weight in variants)
-            for word, variants in description["lexicon"].items()
-        }
-        return Model(
-            method=description["method"],
-            front_end=FrontEnd(**settings | {"delta_windows": tuple(settings["delta_windows"])}),
-            transform=arrays.get("transform"),
-            inventory=Inventory(units, lexicon),
-            parameters=Parameters(
-                Transitions(arrays["transitions"], **description["transitions"]),
-                _unpack(description["emissions"], arrays, "emissions."),
-            ),
-            confidence_scale=description["confidence_scale"],
-            occupancy=arrays["occupancy"],
-            takes=description["takes"],
-        )
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise KanosaError(f"{path}: {DAMAGED} ({error})") from error
+def model_of(contents: Contents) -> Model:
+    description, arrays = contents
+    settings, tying, ngram, pronouncer = description["front_end"], None, None, None
+    units = {name: Unit(tuple(states), at) for name, (states, at) in description["units"].items()}
+    lexicon = {
+        word: tuple(Pronunciation(tuple(names), float(weight)) for names, weight in variants)
+        for word, variants in description["lexicon"].items()
+    }
+    if about := description.get("tying"):
+        tying = Tying(arrays["tying.nodes"], arrays["tying.questions"], about["cross_word"])
+    if about := description.get("ngram"):
+        orders = [
+            Order(*(arrays[f"ngram.{length}.{name}"] for name in Order._fields))
+            for length in range(1, about["order"] + 1)
+        ]
+        ngram = NGram(about["words"], orders)
+    if about := description.get("pronouncer"):
+        pronouncer = Pronouncer(arrays["pronouncer.lexicon"].tobytes(), about["language"])
+    return Model(
+        method=description["method"],
+        front_end=FrontEnd(**settings | {"delta_windows": tuple(settings["delta_windows"])}),
+        transform=arrays.get("transform"),
+        inventory=Inventory(units, lexicon, tying),
+        parameters=Parameters(
+            Transitions(arrays["transitions"], **description["transitions"]),
+            _unpack(description["emissions"], arrays, "emissions."),
+        ),
+        search=SearchSettings(**description["search"]),
+        occupancy=arrays["occupancy"],
+        takes=description["takes"],
+        ngram=ngram,
+        pronouncer=pronouncer,
+    )
 
 
 def _pack(emissions: Emissions, arrays: dict[str, Array], prefix: str) -> dict[str, Any]:

@@ -3,10 +3,38 @@
 from pathlib import Path
 from typing import Any
 
+from kanosa.arrays import Array
 from kanosa.errors import KanosaError
 from kanosa.model.container import DAMAGED, read_contents
+from kanosa.model.tying import LEAF
 
 _COUNTED_ARRAYS = {"gaussians": ".means", "codewords": ".codewords"}
+
+
+def _state_count(description: dict[str, Any], arrays: dict[str, Array]) -> int:
+    if "tying" in description:
+        return int((arrays["tying.nodes"][:, 0] == LEAF).sum())
+    return len({state for states, _ in description["units"].values() for state in states})
+
+
+def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
+    facts: dict[str, Any] = {"units": "words"}
+    if pronouncer := description.get("pronouncer"):
+        tying = description.get("tying")
+        facts = {
+            "units": "phones",
+            "phones": " ".join(list(description["units"])[2:]),
+            "context": "none"
+            if not tying
+            else "cross-word"
+            if tying["cross_word"]
+            else "word-internal",
+        } | ({"language": pronouncer["language"]} if pronouncer["language"] else {})
+    ngram = description.get("ngram")
+    facts["expects"] = f"sentences, by a {ngram['order']}-gram" if ngram else "one word"
+    return facts | {
+        name: description["search"][name] for name in ("lm_weight", "word_penalty", "beam")
+    }
 
 
 def summarise(path: Path) -> dict[str, Any]:
@@ -22,8 +50,9 @@ def summarise(path: Path) -> dict[str, Any]:
             "features": description["front_end"]["kind"],
             "frame_seconds": description["front_end"]["shift_seconds"],
             "words": len(description["takes"]),
-            "states": len({s for states, _ in description["units"].values() for s in states}),
+            "states": _state_count(description, arrays),
             **{label: count for label, count in counts.items() if count},
+            **_about_sentences(description),
             "bytes": path.stat().st_size,
             "takes": dict(description["takes"]),
         }

@@ -1,6 +1,11 @@
-"""What recognition returns."""
+"""What recognition and alignment return."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from kanosa.search.lattice import TimedLattice
+
+MOST_ALTERNATIVES = 5
 
 
 class Word(NamedTuple):
@@ -8,6 +13,7 @@ class Word(NamedTuple):
     start: float
     end: float
     """Seconds from the start of the recording."""
+    confidence: float = 1.0
 
 
 class Alternative(NamedTuple):
@@ -24,11 +30,33 @@ class Result(NamedTuple):
     alternatives: tuple[Alternative, ...] = ()
     """The best guesses, the winner first."""
     reason: str | None = None
+    tags: tuple[str, ...] | None = None
+    """Those that the winner passed, in order; None without a grammar."""
+    lattice: "TimedLattice | None" = None
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, with_lattice: bool = False) -> dict[str, Any]:
+        lattice = self.lattice.as_json() if with_lattice and self.lattice else None
+        optional = {"reason": self.reason, "tags": self.tags, "lattice": lattice}
         return {
             "text": self.text,
             "confidence": self.confidence,
             "words": [word._asdict() for word in self.words],
             "alternatives": [alternative._asdict() for alternative in self.alternatives],
-        } | ({"reason": self.reason} if self.reason else {})
+        } | {name: value for name, value in optional.items() if value is not None}
+
+
+class Interval(NamedTuple):
+    label: str
+    start: float
+    end: float
+
+
+class Alignment(NamedTuple):
+    """Three tiers, each in order. Pauses are the gaps."""
+
+    seconds: float
+    words: tuple[Interval, ...]
+    phones: tuple[Interval, ...]
+    """In a whole-word model, the words again."""
+    states: tuple[Interval, ...]
+    """Labelled with their number in their phone, from 1."""

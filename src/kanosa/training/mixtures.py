@@ -32,7 +32,8 @@ def train_mixtures(
         parameters, statistics = lesson.train(grown, _PASSES_A_SIZE, stage)
 
     occupancy = parameters.emissions.occupancy(statistics.emissions)
-    return Parameters(parameters.transitions, _pooled(parameters.emissions, occupancy)), occupancy
+    emissions = pooled(parameters.emissions, occupancy, _POOLED_VARIANCE_SHARE)
+    return Parameters(parameters.transitions, emissions), occupancy
 
 
 def _sizes_for(frames_a_state: Floats, lesson: Lesson) -> Integers:
@@ -43,8 +44,8 @@ def _sizes_for(frames_a_state: Floats, lesson: Lesson) -> Integers:
     return sizes
 
 
-def _pooled(emissions: Gaussians, occupancy: Floats) -> Gaussians:
+def pooled(emissions: Gaussians, occupancy: Floats, share: float) -> Gaussians:
     """Draw variances towards their average: else the broadest state wins any unfamiliar sound."""
     own = emissions.covariances
     average = np.average(own, axis=0, weights=occupancy)
-    return emissions.replace(covariances=own + _POOLED_VARIANCE_SHARE * (average - own))
+    return emissions.replace(covariances=own + share * (average - own))

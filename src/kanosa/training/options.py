@@ -5,32 +5,72 @@ from numbers import Integral
 from typing import Literal, get_args
 
 from kanosa.errors import require
+from kanosa.files import PathLike
 
 Method = Literal["gmm", "vq"]
-Units = Literal["words"]
+Units = Literal["words", "phones"]
+Speech = Literal["isolated", "connected"]
+Context = Literal["cross-word", "word-internal", "none"]
 Init = Literal["segmental", "flat"]
 
-CHOICES = {"method": get_args(Method), "units": get_args(Units), "init": get_args(Init)}
-LIMITS = {"states": (1, 100), "gaussians": (1, 256), "codewords": (2, 1024)}
+CHOICES = {
+    "method": get_args(Method),
+    "units": get_args(Units),
+    "speech": get_args(Speech),
+    "context": get_args(Context),
+    "init": get_args(Init),
+}
+LIMITS = {
+    "states": (1, 100),
+    "gaussians": (1, 256),
+    "codewords": (2, 1024),
+    "tied_states": (10, 20_000),
+}
+_FOR_PHONES = ("lexicon", "language", "context", "tied_states", "questions")
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """A size left at None is chosen to suit the data."""
+    """What is left at None is chosen to suit the data."""
 
     method: Method = "gmm"
-    units: Units = "words"
+    units: Units | None = None
+    speech: Speech | None = None
     init: Init = "segmental"
     states: int | None = None
     gaussians: int | None = None
     codewords: int | None = None
+    lexicon: PathLike | None = None
+    language: str | None = None
+    context: Context | None = None
+    tied_states: int | None = None
+    questions: PathLike | None = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            require(getattr(self, name) in choices, f"{name} must be {' or '.join(choices)}")
+            allowed = (*choices, getattr(TrainingOptions, name))
+            require(getattr(self, name) in allowed, f"{name} must be {' or '.join(choices)}")
         for name, (least, most) in LIMITS.items():
             size = getattr(self, name)
             fits = size is None or (isinstance(size, Integral) and least <= int(size) <= most)
             require(fits, f"{name} must be a whole number from {least} to {most}")
         require(self.method == "gmm" or not self.gaussians, "gaussians go with the method gmm")
         require(self.method == "vq" or not self.codewords, "codewords go with the method vq")
+        for name in self.phone_options:
+            require(self.units != "words", f"{name.replace('_', ' ')}: goes with the units phones")
+        require(
+            self.method == "gmm" or not (self.units == "phones" or self.speech == "connected"),
+            "phones and connected speech need the method gmm",
+        )
+        require(
+            not (self.lexicon and self.language),
+            "give a lexicon or a language, not both: the lexicon teaches how to say words it lacks",
+        )
+        require(
+            self.context != "none" or not (self.tied_states or self.questions),
+            "tied states and questions need a context other than none",
+        )
+
+    @property
+    def phone_options(self) -> list[str]:
+        return [name for name in _FOR_PHONES if getattr(self, name)]

@@ -1,18 +1,22 @@
-"""From recordings of single words to a model."""
+"""Choosing a recipe for a corpus, and the one for single words."""
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from kanosa.corpus import Recording
+from kanosa.corpus.sentences import holds_sentences, words_are_rare
 from kanosa.emissions import Emissions
 from kanosa.features import FrontEnd
 from kanosa.features.variation import Variation
 from kanosa.hmm.em import Parameters
-from kanosa.model.model import Model
+from kanosa.model.model import Model, SearchSettings
 from kanosa.training.mixtures import train_mixtures
 from kanosa.training.options import TrainingOptions
+from kanosa.training.sentences import train_sentences
 from kanosa.training.takes import Takes, read_takes
 from kanosa.training.whole_words import Lesson, states_for
 from kanosa.workers import Workers, single_threaded_blas
@@ -20,13 +24,28 @@ from kanosa.workers import Workers, single_threaded_blas
 _SEED = 0
 _TAKES_A_WORD = 20  # A word with fewer is filled up with varied copies.
 _VQ_STATES = 5
-_CONFIDENCE_SCALES = {"gmm": 0.02, "vq": 0.1}
+SEARCH_SETTINGS = {
+    "gmm": SearchSettings(lm_weight=20, word_penalty=40, beam=400, confidence_scale=0.02),
+    "vq": SearchSettings(lm_weight=5, word_penalty=15, beam=100, confidence_scale=0.1),
+}
 
 
-def train_words(
-    recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
+def train_model(
+    recordings: Sequence[Recording],
+    options: TrainingOptions,
+    workers: Workers,
+    checkpoint: Path | None = None,
 ) -> Model:
-    return train_on_takes(*read_takes(recordings, workers), options, workers)
+    speech = options.speech or ("connected" if holds_sentences(recordings) else "isolated")
+    needs_phones = options.phone_options or (speech == "connected" and words_are_rare(recordings))
+    options = replace(
+        options, speech=speech, units=options.units or ("phones" if needs_phones else "words")
+    )
+    if options.units == "words" and speech == "isolated":
+        return train_on_takes(*read_takes(recordings, workers), options, workers)
+    if options.units == "phones":
+        options = replace(options, context=options.context or "cross-word")
+    return train_sentences(recordings, options, workers, checkpoint)
 
 
 def train_on_takes(
@@ -47,9 +66,9 @@ def train_on_takes(
             transform, trained, occupancy = train_codebook(lesson, options, random)
     counts = {word: len(own.frames) for word, own in takes.items()}
     occupancy = occupancy.astype(np.float32)
-    scale = _CONFIDENCE_SCALES[options.method]
+    search = SEARCH_SETTINGS[options.method]
     return Model(
-        options.method, front_end, transform, lesson.inventory, trained, scale, occupancy, counts
+        options.method, front_end, transform, lesson.inventory, trained, search, occupancy, counts
     )
 
 

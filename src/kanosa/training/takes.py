@@ -1,7 +1,8 @@
 """From a corpus to the frames of each word's takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from kanosa.corpus import Recording
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.features import FrontEnd
-from kanosa.workers import Workers, chunks
+from kanosa.workers import Outcome, Workers, chunks
 
 
 class Takes(NamedTuple):
@@ -46,29 +47,34 @@ def word_front_end(rate: int) -> FrontEnd:
     )
 
 
+def at_lowest_rate(
+    first: Recording, analyse: Callable[[int], tuple[Outcome, list[int], list[str]]]
+) -> tuple[int, Outcome]:
+    """Analyse in the band that all recordings share. `analyse` also gives rates and problems."""
+    rate = 8_000
+    with suppress(KanosaError):  # Reported below, with any others.
+        rate = working_rate(next(first.blocks()).rate)
+    outcome, rates, problems = analyse(rate)
+    refuse_all(problems, "recordings cannot be used")
+    lowest = working_rate(min(rates))
+    return (lowest, analyse(lowest)[0]) if lowest < rate else (rate, outcome)
+
+
 def read_takes(
     recordings: Sequence[Recording], workers: Workers
 ) -> tuple[FrontEnd, dict[str, Takes]]:
-    """Analyse at the lowest rate in the corpus: the only band that all its recordings share."""
     # Sorted, so that the order of a manifest's rows cannot change the model.
     ordered = sorted(recordings, key=lambda r: (r.text, str(r.audio), r.start))
     groups = [chunk for _, own in groupby(ordered, lambda r: r.text) for chunk in chunks(list(own))]
-    rate = 8_000
-    with suppress(KanosaError):  # Reported below, with any others.
-        rate = working_rate(ordered[0].read().rate)
 
-    def analyse(front_end: FrontEnd) -> list[_Group]:
-        return list(workers.map(lambda group: _analyse(group, front_end), groups, "Reading"))
+    def analyse(rate: int) -> tuple[list[_Group], list[int], list[str]]:
+        work = partial(_analyse, front_end=word_front_end(rate))
+        done = list(workers.map(work, groups, "Reading"))
+        return done, [g.lowest_rate for g in done], [fault for g in done for fault in g.problems]
 
-    analysed = analyse(front_end := word_front_end(rate))
-    refuse_all(
-        [problem for group in analysed for problem in group.problems], "recordings cannot be used"
-    )
-    if (lowest := working_rate(min(group.lowest_rate for group in analysed))) < rate:
-        analysed = analyse(front_end := word_front_end(lowest))
-
+    rate, analysed = at_lowest_rate(ordered[0], analyse)
     by_word = groupby(zip(groups, analysed, strict=True), lambda pair: pair[0][0].text)
-    return front_end, {
+    return word_front_end(rate), {
         word: Takes.joined([group.takes for _, group in own if group.takes])
         for word, own in by_word
     }

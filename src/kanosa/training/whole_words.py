@@ -11,8 +11,10 @@ from kanosa.emissions import Gaussians
 from kanosa.hmm import em
 from kanosa.hmm.initial import Assigned, Kind, fitted_to, flat_gaussians
 from kanosa.hmm.transitions import Transitions, left_to_right
+from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE, one_word_of
-from kanosa.model.inventory import Inventory, Pronunciation, Unit
+from kanosa.model.compiling import compile_networks
+from kanosa.model.inventory import Inventory, Unit
 from kanosa.training.takes import Takes
 from kanosa.workers import Workers
 
@@ -54,10 +56,10 @@ class Lesson:
         matrices = [_SKIPPABLE_SILENCE, *map(left_to_right, sizes.values())]
         transitions = Transitions.of(matrices, _TRANSITION_FLOOR)
 
-        batches, guesses = [], []
-        for word, (frames, speech) in takes.items():
+        networks = [one_word_of([word]) for word in takes]
+        graphs, batches, guesses = compile_networks(networks, inventory, transitions).graphs, [], []
+        for graph, (word, (frames, speech)) in zip(graphs, takes.items(), strict=True):
             frames = frames.stretched_to(sizes[word])  # No take may be too short for its states.
-            graph = inventory.compile(one_word_of([word]), transitions)
             guess = frames.with_values(_even_runs(Takes(frames, speech), units[word].states))
             batches += [em.Batch(graph, part) for part in frames.batches(em.BATCH_FRAMES)]
             guesses += [part.values for part in guess.batches(em.BATCH_FRAMES)]
@@ -90,9 +92,9 @@ class Lesson:
         parameters: em.Parameters[Kind],
         passes: int,
         stage: str,
-        aligner: em.Aligner = em.all_paths,
+        method: em.Method = em.BAUM_WELCH,
     ) -> tuple[em.Parameters[Kind], em.Statistics]:
-        steps = em.reestimate(parameters, self.batches, self.workers, passes, aligner=aligner)
+        steps = em.reestimate(parameters, self.batches, self.workers, passes, method=method)
         for done, step in enumerate(steps, 1):
             self.workers.progress(stage, done, passes)
             latest = step
@@ -102,21 +104,17 @@ class Lesson:
         """One Gaussian a state, by segmental k-means or from a flat start."""
         stride = 1 + sum(map(len, self.frames)) // _SAMPLE_FRAMES
         sample = np.concatenate([frames[::stride] for frames in self.frames])
-        emissions, aligner = flat_gaussians(sample, self.state_count, VARIANCE_FLOOR), em.all_paths
+        emissions, method = flat_gaussians(sample, self.state_count, VARIANCE_FLOOR), em.BAUM_WELCH
         if init == "segmental":
-            emissions, aligner = self.fit(emissions, self.first_guess), em.best_path
+            emissions, method = self.fit(emissions, self.first_guess), em.VITERBI
         parameters = em.Parameters(self.transitions, emissions)
-        return self.train(parameters, _STARTING_PASSES[init], "Finding the states", aligner)[0]
+        return self.train(parameters, _STARTING_PASSES[init], "Finding the states", method)[0]
 
     def align(self, parameters: em.Parameters[Kind]) -> list[Integers]:
         """The likeliest state of each frame in each batch."""
 
         def owners(batch: em.Batch) -> Integers:
-            graph = batch.graph.weighted_by(parameters.transitions)
-            scores = parameters.emissions.log_scores(batch.sequences.values, graph.states)
-            posteriors = em.best_path(graph, scores, batch.sequences).posteriors
-            states: Integers = graph.states[posteriors.argmax(axis=1)]
-            return states
+            return em.VITERBI(parameters, batch).posteriors.states
 
         return list(self.workers.map(owners, self.batches))
 

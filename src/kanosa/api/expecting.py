@@ -1,0 +1,86 @@
+"""From what a user says may be heard to the search for it."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kanosa.errors import naming, require
+from kanosa.files import PathLike, read_text
+from kanosa.language.arpa import read_arpa
+from kanosa.language.labels import normalised
+from kanosa.language.network import one_of
+from kanosa.model.model import Model
+from kanosa.search.expectation import Expectation, Vocabulary
+from kanosa.search.isolated import WordSearch
+from kanosa.search.results import MOST_ALTERNATIVES
+from kanosa.search.sentences import SentenceSearch
+
+_MOST_ALTERNATIVES = 1000
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """What is left at None is as the model has it."""
+
+    words: PathLike | Iterable[str] | None = None
+    """One of these words or phrases: a list, or a file with one on each line."""
+    grammar: PathLike | None = None
+    """A file in HTK's notation or JSGF."""
+    rules: str | None = None
+    """The text of such a grammar."""
+    lm: PathLike | None = None
+    """An ARPA n-gram."""
+    lm_weight: float | None = None
+    word_penalty: float | None = None
+    beam: float | None = None
+    alternatives: int = MOST_ALTERNATIVES
+
+    def __post_init__(self) -> None:
+        given = [
+            each for each in (self.words, self.grammar, self.rules, self.lm) if each is not None
+        ]
+        require(len(given) <= 1, "give only one of a word list, a grammar and a language model")
+        require(
+            self.alternatives in range(1, _MOST_ALTERNATIVES + 1),
+            f"alternatives must be a whole number from 1 to {_MOST_ALTERNATIVES:,}",
+        )
+
+
+def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSearch:
+    changes = {name: getattr(options, name, None) for name in model.search._fields}
+    if changes := {name: value for name, value in changes.items() if value is not None}:
+        model = replace(model, search=model.search._replace(**changes))
+    vocabulary = Vocabulary(model)
+
+    def search(model: Model, expected: Expectation) -> SentenceSearch:
+        return SentenceSearch(model, replace(expected, alternatives=options.alternatives))
+
+    if options.lm is not None:
+        ngram = read_arpa(Path(options.lm))
+        with naming(options.lm):
+            return search(*vocabulary.for_ngram(ngram))
+    if options.grammar is not None or options.rules is not None:
+        from kanosa.language.grammar import grammar_network  # Its parser is slow to import.
+
+        text = read_text(Path(options.grammar)) if options.grammar is not None else options.rules
+        with naming(options.grammar or "the grammar"):
+            extended, network = vocabulary.for_network(grammar_network(str(text), vocabulary))
+            return search(extended, Expectation(network, is_grammar=True))
+    if options.words is None and model.ngram:
+        return search(*vocabulary.for_ngram(model.ngram))
+
+    phrases = [[word] for word in model.inventory.words]
+    listed = options.words
+    if listed is not None:
+        lines = (
+            read_text(Path(listed)).split("\n") if isinstance(listed, str | os.PathLike) else listed
+        )
+        entries = dict.fromkeys(normalised(line) for line in lines)
+        phrases = [words for entry in entries if (words := vocabulary.words_in(entry))]
+    with naming(listed if isinstance(listed, str | os.PathLike) else "the word list"):
+        require(phrases, "holds no words; write one word or phrase on each line")
+        extended, network = vocabulary.for_network(one_of(phrases))
+        if not (model.ngram or model.pronouncer) and len(network.arcs) == len(phrases):
+            return WordSearch(model, network.words, options.alternatives)
+        return search(extended, Expectation(network))

@@ -1,0 +1,50 @@
+"""`kanosa align`."""
+
+from pathlib import Path
+
+import click
+
+import kanosa
+from kanosa.cli import options
+from kanosa.cli.terminal import counted, note, working
+
+
+@click.command()
+@options.model
+@options.corpus
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    required=True,
+    metavar="DIR",
+    help="The folder to write to.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["textgrid", "ctm", "mlf"], case_sensitive=False),
+    default="textgrid",
+    show_default=True,
+    help="A Praat file for each recording, or one file of words and one of phones.",
+)
+@options.jobs
+def align(model: Path, corpus: Path, output: Path, form: str, jobs: int | None) -> None:
+    """Find when each word and phone of a transcript was said.
+
+    CORPUS may also be one recording, with its words in a .txt file of the same name. Those that
+    cannot be aligned are listed in DIR/unaligned.txt, and make the exit status 1.
+    """
+    from kanosa.api.alignment_files import write_alignments
+    from kanosa.corpus.reading import list_corpus
+
+    with working() as progress:
+        recognizer, (recordings, unlisted) = kanosa.load(model), list_corpus(corpus)
+        outcomes = recognizer.align_all(recordings, jobs, progress)
+        faults = write_alignments(recordings, outcomes, output, form, unlisted)
+    for fault in faults:
+        note(f"Error: {fault}")
+    total = len(recordings) + len(unlisted)
+    note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
+    if faults:
+        raise SystemExit(1)

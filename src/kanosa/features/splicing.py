@@ -1,0 +1,51 @@
+"""Frames side by side with their neighbours, so that one matrix can find their movement."""
+
+import numpy as np
+
+from kanosa.arrays import Floats, Integers, Ragged
+from kanosa.features.kernels import with_deltas
+from kanosa.jit import kernel
+
+_BLOCK_FRAMES = 1024
+
+
+def projected(frames: Ragged, transform: Floats) -> Ragged:
+    """A transform with k times as many rows as a frame has values sees k frames about each."""
+    width, count = len(transform) // frames.values.shape[1], len(frames.values)
+    if width == 1:
+        return frames.with_values(frames.values @ transform)
+    values = np.empty((count, transform.shape[1]), np.float32)
+    for start in range(0, count, _BLOCK_FRAMES):
+        rows = np.arange(start, min(start + _BLOCK_FRAMES, count))
+        np.matmul(spliced(frames, rows, width), transform, out=values[start : start + len(rows)])
+    return frames.with_values(values)
+
+
+def spliced(frames: Ragged, rows: Integers, width: int) -> Floats:
+    """Each of the rows amid `width` frames in all. A sequence's edge frames repeat beyond it."""
+    sequences = frames.offsets.searchsorted(rows, side="right")
+    return _spliced(
+        frames.values, rows, frames.offsets[sequences - 1], frames.offsets[sequences], width
+    )
+
+
+@kernel
+def _spliced(
+    frames: Floats, rows: Integers, starts: Integers, stops: Integers, width: int
+) -> Floats:
+    size = frames.shape[1]
+    wide = np.empty((len(rows), width, size), frames.dtype)
+    for index, row in enumerate(rows):
+        for step in range(width):
+            source = np.uintp(min(max(row + step - width // 2, starts[index]), stops[index] - 1))
+            for i in range(size):
+                wide[index, step, i] = frames[source, i]
+    return wide.reshape(len(rows), width * size)
+
+
+def delta_transform(size: int, windows: tuple[int, ...]) -> Floats:
+    """The transform that appends deltas: found by passing an impulse through them."""
+    reach = sum(windows)
+    impulse = np.eye(4 * reach + 1, 1, -2 * reach, np.float32)
+    response = with_deltas(impulse, np.array([0, len(impulse)]), np.array(windows), False)
+    return np.kron(response[3 * reach : reach - 1 : -1], np.eye(size)).astype(np.float32)

@@ -1,0 +1,57 @@
+"""Which paths are too unlikely to follow further."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Floats
+from kanosa.errors import require
+from kanosa.jit import inlined
+
+_SAMPLE_SIZE, _BISECTIONS = 64, 10
+
+
+class Pruning(NamedTuple):
+    beam: float = np.inf
+    """Paths this far behind the best, in log units, go no further."""
+    most_active: int = 2**40
+    """Nor do any but about this many of the best."""
+    least_active: int = 0
+    """But about this many always do, so that a small graph is searched exactly."""
+
+    def checked(self) -> "Pruning":
+        """With the types that kernels are compiled for."""
+        require(self.beam > 0 and self.most_active > 0, "the beam and the cap must be positive")
+        least = min(self.least_active, self.most_active)
+        return Pruning(float(self.beam), int(self.most_active), int(least))
+
+
+EXACT = Pruning()
+
+
+@inlined
+def cutoff(scores: Floats, best: float, pruning: Pruning) -> float:
+    """The score that a path must beat to go on."""
+    bar = best - pruning.beam
+    if len(scores) <= pruning.least_active:
+        return -np.inf
+    if pruning.least_active:
+        bar = min(bar, _score_at_rank(scores, best, pruning.least_active))
+    if len(scores) > pruning.most_active:
+        bar = max(bar, _score_at_rank(scores, best, pruning.most_active))
+    return bar
+
+
+@inlined
+def _score_at_rank(scores: Floats, best: float, rank: int) -> float:
+    # Bisect on a sample. Its stride is odd, so as not to fall in step with the graph's layout.
+    sample, low, high = scores[:: len(scores) // _SAMPLE_SIZE | 1], best, best
+    for score in sample:
+        low = min(low, score) if score > -np.inf else low
+    for _ in range(_BISECTIONS):
+        middle, above = (low + high) / 2, 0
+        for score in sample:
+            above += score > middle
+        crowded = above * len(scores) > rank * len(sample)
+        low, high = (middle, high) if crowded else (low, middle)
+    return low - 1e-6

@@ -1,0 +1,225 @@
+"""From a grammar's rules to a word network."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, Protocol
+
+import numpy as np
+from lark import Tree
+from scipy.sparse import coo_array, csgraph
+
+from kanosa.errors import require
+from kanosa.language.grammar_syntax import Expression, GrammarError, Rules, parse_grammar
+from kanosa.language.network import Tag, WordArc, WordNetwork
+
+MOST_CHARACTERS = 2_000_000
+MOST_PARTS = 200_000
+"""Words, brackets and references, once every reference has been replaced by its rule."""
+MOST_DEPTH = 200
+_END = 1
+
+
+class Reader(Protocol):
+    """Knows a model's words."""
+
+    def grouped(self, typed: Sequence[str]) -> list[str]:
+        """Words without their punctuation, and with any phrase that was taught whole as one."""
+
+    def is_pause(self, word: str) -> bool: ...
+
+
+def grammar_network(text: str, reader: Reader) -> WordNetwork:
+    """Words that only name a pause are left out: the search allows one anywhere."""
+    require(len(text) <= MOST_CHARACTERS, f"passes the limit of {MOST_CHARACTERS:,} characters")
+    expansion = _Expansion(rules := parse_grammar(text), reader)
+    for expression in rules.public:
+        expansion.lay(expression, 0, _END, 0.0, frozenset())
+    arcs = [
+        arc._replace(word=None) if isinstance(arc.word, str) and reader.is_pause(arc.word) else arc
+        for arc in expansion.arcs
+    ]
+    network = WordNetwork(_without_empty_loops(_useful(arcs, expansion.nodes)), {_END: 0.0})
+    require(network.words, "allows no sentence with a word in it; does a rule never end?")
+    return network
+
+
+class _Expansion:
+    def __init__(self, rules: Rules, reader: Reader) -> None:
+        self.arcs: list[WordArc] = []
+        self.nodes = 2
+        self._bodies, self._reader = rules.bodies, reader
+        self._parts = self._depth = 0
+        self._open: dict[
+            str, tuple[int, int]
+        ] = {}  # The rules being laid, and between which nodes.
+
+        numbers = {name: number for number, name in enumerate(rules.bodies)}
+        uses = [
+            (numbers[name], numbers[used])
+            for name, body in rules.bodies.items()
+            for reference in body.find_data("reference")
+            if (used := self._rule_name(reference)) in numbers
+        ]
+        loops = _components(uses, len(numbers))
+        recursive = {user for user, used in uses if loops[user] == loops[used]}
+        self._recursive = {name for name, number in numbers.items() if number in recursive}
+
+    def lay(
+        self, part: Expression, source: int, target: int, weight: float, unfed: frozenset[str]
+    ) -> bool:
+        """Add no arc into `source` or out of `target`. Say whether the part can match nothing.
+
+        `unfed` names the open rules from whose start `source` can be reached without a word.
+        """
+        self._depth += 1
+        if self._depth > 2 * MOST_DEPTH:
+            raise _fault(part, f"brackets and rules nest deeper than the limit of {MOST_DEPTH}")
+        if self._parts > MOST_PARTS:
+            raise _fault(
+                part, f"written out, it passes the limit of {MOST_PARTS:,} words and rules"
+            )
+        children: Sequence[Any] = part.children
+        match part.data:
+            case "choice":
+                empty = False
+                for option, own in zip(children, _weights(part), strict=True):
+                    if own > -math.inf:
+                        empty |= self.lay(option.children[-1], source, target, weight + own, unfed)
+            case "sequence":
+                items = self._items(children) or [None]
+                empty, nodes = True, self._path(source, target, len(items))
+                for item, start, stop in zip(items, nodes, nodes[1:], strict=False):
+                    if isinstance(item, Tree):
+                        empty &= self.lay(
+                            item, start, stop, weight, unfed if empty else frozenset()
+                        )
+                    else:
+                        empty &= self._add(start, stop, item, weight)
+                    weight = 0.0
+            case "optional":
+                self.lay(children[0], source, target, weight, unfed)
+                empty = self._add(source, target, None, weight)
+            case "star" | "plus":
+                empty = self._loop(part, source, target, weight, unfed)
+            case "tagged":
+                _, middle, _ = self._path(source, target, 2)
+                empty = self.lay(children[0], source, middle, weight, unfed)
+                self._add(middle, target, Tag(_unescaped(children[1][1:-1]).strip()))
+            case "reference":
+                empty = self._rule(part, source, target, weight, unfed)
+            case _:
+                empty = self.lay(Tree("sequence", [part], part.meta), source, target, weight, unfed)
+        self._depth -= 1
+        return empty
+
+    def _items(self, parts: Sequence[Any]) -> list[Any]:
+        """A sequence's parts, with each run of words read as a whole."""
+        items: list[Any] = []
+        for are_words, run in groupby(parts, lambda part: part.data in ("word", "quoted")):
+            if are_words:
+                typed = " ".join(_unescaped(part.children[0]) for part in run).split()
+                items += self._reader.grouped(typed)
+            else:
+                items += run
+        self._parts += len(items)
+        return items
+
+    def _add(self, source: int, target: int, word: str | Tag | None, weight: float = 0.0) -> bool:
+        self.arcs.append(WordArc(source, target, word, weight))
+        return not isinstance(word, str)
+
+    def _path(self, source: int, target: int, steps: int) -> list[int]:
+        first, self.nodes = self.nodes, self.nodes + max(steps - 1, 0)
+        return [source, *range(first, self.nodes), target]
+
+    def _loop(
+        self, part: Any, source: int, target: int, weight: float, unfed: frozenset[str]
+    ) -> bool:
+        _, top, bottom, _ = self._path(source, target, 3)
+        if self.lay(part.children[0], top, bottom, 0.0, unfed):
+            raise _fault(part, "this loop can match nothing, endlessly; make a word in it required")
+        self._add(source, top, None, weight)
+        self._add(bottom, top, None)
+        self._add(top if part.data == "star" else bottom, target, None)
+        return bool(part.data == "star")
+
+    def _rule_name(self, reference: Expression) -> str:
+        """JSGF may put the grammar's name before a rule's."""
+        name = str(reference.children[0])
+        return name if name in self._bodies else re.sub(r"^<.*\.", "<", name)
+
+    def _rule(
+        self, part: Expression, source: int, target: int, weight: float, unfed: frozenset[str]
+    ) -> bool:
+        name = self._rule_name(part)
+        if name in ("<NULL>", "<VOID>"):
+            return name == "<NULL>" and self._add(source, target, None, weight)
+        if name not in self._bodies:
+            near = difflib.get_close_matches(name, self._bodies, 1)
+            raise _fault(part, f"{name} is not defined{f'; is it {near[0]}?' if near else ''}")
+        if name in unfed:
+            raise _fault(part, f"{name} begins with itself (left recursion); write it as a loop")
+        if name in self._open:
+            if self._open[name][1] != target:
+                raise _fault(part, f"{name} may use itself only at its very end; write a loop")
+            self._add(source, self._open[name][0], None, weight)
+            return False
+        if name in self._recursive:  # Its way back must not lead into its neighbours too.
+            _, start, _ = self._path(source, target, 2)
+            self._add(source, start, None, weight)
+            source, weight = start, 0.0
+        self._open[name] = source, target
+        empty = self.lay(self._bodies[name], source, target, weight, unfed | {name})
+        del self._open[name]
+        return empty
+
+
+def _fault(part: Expression, cause: str) -> GrammarError:
+    return GrammarError(part.meta.line, part.meta.column, cause)
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text)
+
+
+def _weights(choice: Any) -> list[float]:
+    """Against the likeliest, so that equal weights and none are the same."""
+    given = [option.children[0] for option in choice.children if len(option.children) > 1]
+    if not given:
+        return [0.0] * len(choice.children)
+    if len(given) < len(choice.children):
+        raise _fault(choice, "give a /weight/ to every alternative here, or to none")
+    weights = [float(token.strip("/ \t\r\nfF")) for token in given]
+    return [math.log(weight / max(weights)) if weight else -math.inf for weight in weights]
+
+
+def _matrix(pairs: Iterable[Sequence[Any]], nodes: int) -> Any:
+    sources, targets = np.array([pair[:2] for pair in pairs], np.int32).reshape(-1, 2).T
+    return coo_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes)).tocsr()
+
+
+def _components(pairs: Iterable[Sequence[Any]], nodes: int) -> list[int]:
+    """The same number for nodes that can reach each other."""
+    found = csgraph.connected_components(_matrix(pairs, nodes + 1), connection="strong")
+    return list(found[1].tolist())
+
+
+def _useful(arcs: list[WordArc], nodes: int) -> list[WordArc]:
+    """Those on some path from the start to the end: an arc back would put them all on a loop."""
+    loops = _components([*arcs, (_END, 0)], nodes)
+    return [arc for arc in arcs if loops[arc.source] == loops[arc.target] == loops[0]]
+
+
+def _without_empty_loops(arcs: list[WordArc]) -> list[WordArc]:
+    """A loop of pauses has become one of nothing: draw its nodes together."""
+    silent = [arc for arc in arcs if not isinstance(arc.word, str)]
+    loops = _components(silent, 1 + max((max(arc[:2]) for arc in arcs), default=0))
+    lowest = {loop: node for node, loop in reversed(list(enumerate(loops)))}
+    return [
+        WordArc(lowest[loops[source]], lowest[loops[target]], word, weight)
+        for source, target, word, weight in arcs
+        if isinstance(word, str) or loops[source] != loops[target]
+    ]

@@ -1,0 +1,139 @@
+"""Pronouncing dictionaries in the forms of CMU, HTK, Kaldi and WikiPron."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from kanosa.errors import refuse_all, require
+from kanosa.files import read_text
+from kanosa.language.labels import folded, word_key
+
+PAUSE_PHONES = ("sil", "sp")
+
+_VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
+_OUTPUT_SYMBOL = re.compile(r"\s\[[^\]\s]*\](?=\s|$)")
+_COMMENT = re.compile(r"^(?:;;;|#\s|##).*|\s#(?:\s.*)?$")
+_PROBABILITY = re.compile(r"\d*\.\d+(?:e-?\d+)?|\de-\d+|1\.?")
+_STRESSED_VOWEL = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]", re.IGNORECASE)
+_HEADER = re.compile(r"words?\W+(?:pronunciations?|phones|phonemes|ipa)\W*", re.IGNORECASE)
+_SPREADSHEET_ROW = re.compile(r'"?([^\s,;"]+)"?[,;]"?([^,;"]*)"?[,;]*')
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
+
+
+class Pronunciation(NamedTuple):
+    units: tuple[str, ...]
+    """None at all for a word that only names a pause."""
+    log_probability: float = 0.0
+
+
+Entry = tuple[str, Pronunciation]
+
+
+class Lexicon:
+    """Words are found whatever their capitals, unless entries differ in those."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._entries[folded(entry[0])].append(entry)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (entry for own in self._entries.values() for entry in own)
+
+    def __contains__(self, word: str) -> bool:
+        return folded(word) in self._entries
+
+    def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
+        entries = self._entries.get(folded(word), [])
+        alike = [entry for entry in entries if word_key(entry[0]) == word_key(word)] or entries
+        variants = dict(sorted((variant for _, variant in alike), key=lambda each: each[1]))
+        return tuple(Pronunciation(*variant) for variant in sorted(variants.items()))
+
+    def near(self, word: str, most: int = 3) -> list[str]:
+        """Entries that are one slip of the hand away."""
+        key = folded(word)
+        cuts = [(key[:index], key[index:]) for index in range(len(key) + 1)]
+        slips = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
+        slips += [head + tail[1:] for head, tail in reversed(cuts)]
+        for dropped in (0, 1):
+            slips += [head + new + tail[dropped:] for head, tail in cuts for new in self._letters]
+        found = [slip for slip in dict.fromkeys(slips) if slip in self._entries and slip != key]
+        return [self._entries[slip][0][0] for slip in found[:most]]
+
+    @cached_property
+    def _letters(self) -> list[str]:
+        return sorted(set("".join(self._entries)))
+
+    def as_text(self) -> str:
+        rows = (f"{word}\t{' '.join(units)}\t{weight:.6g}" for word, (units, weight) in self)
+        return "\n".join(rows)
+
+    @classmethod
+    def from_text(cls, text: str) -> "Lexicon":
+        rows = (line.split("\t") for line in text.split("\n"))
+        return cls((w, Pronunciation(tuple(units.split()), float(p))) for w, units, p in rows)
+
+
+def read_lexicon(path: Path) -> Lexicon:
+    lines = {
+        number: line
+        for number, raw in enumerate(read_text(path).split("\n"), 1)
+        if (line := (_COMMENT.sub("", raw) if "#" in raw or ";" in raw else raw).strip()).strip(
+            ",;"
+        )
+    }
+    # A header row, and any title above it, are no entries.
+    top = max((n for n in list(lines)[:10] if _HEADER.fullmatch(lines[n])), default=0)
+    lines = {number: line for number, line in lines.items() if number > top}
+    if all(_SPREADSHEET_ROW.fullmatch(line) for line in lines.values()):
+        lines = {n: "\t".join(_SPREADSHEET_ROW.split(line)[1:3]) for n, line in lines.items()}
+    rows = {number: _fields(line) for number, line in lines.items()}
+    require(rows, f"{path}: holds no pronunciations; write a word and its phones on each line")
+    refuse_all(
+        [
+            f"{path}, line {number}: {word} has no phones; add them after a space or a tab"
+            for number, (word, fields) in rows.items()
+            if all(map(_PROBABILITY.fullmatch, fields))
+        ],
+        "lines cannot be used",
+    )
+
+    symbols = {field for _, fields in rows.values() for field in fields}
+    numbers = set(filter(_PROBABILITY.fullmatch, symbols))
+    if numbers == {"1"} and any(fields[0] != "1" for _, fields in rows.values()):
+        numbers = set()  # It is a phone, as in X-SAMPA.
+    renamed = _plain_phones(symbols - numbers)
+
+    def entry(word: str, fields: list[str]) -> Entry:
+        weight = math.log(max(float(fields[0]), 1e-10)) if fields[0] in numbers else 0.0
+        return word, Pronunciation(tuple(filter(None, map(renamed.get, fields))), weight)
+
+    return Lexicon(entry(*row) for row in rows.values())
+
+
+def _fields(line: str) -> tuple[str, list[str]]:
+    """The word, and its probabilities and phones. Before a tab, a word may hold spaces."""
+    line = _OUTPUT_SYMBOL.sub(" ", line, count=1) if "[" in line else line
+    word, *rest = line.split("\t" if "\t" in line else None, 1)
+    word = _VARIANT_NUMBER.sub("", word.strip())
+    if len(word) > 2 and word[0] == word[-1] == '"':
+        word = word[1:-1]
+    if "\\" in word:  # HTK writes quotes with a backslash, and UTF-8 as octal bytes.
+        raw = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], word.encode())
+        word = raw.decode(errors="replace")
+    return word, "".join(rest).split()
+
+
+def _plain_phones(phones: set[str]) -> dict[str, str]:
+    """Pauses are Kanosa's to place, and CMU's stress marks would only thin the data."""
+    numbered = {phone for phone in phones if phone[-1].isdigit()}
+    stressed = numbered if all(map(_STRESSED_VOWEL.fullmatch, numbered)) else set()
+    return {
+        phone: phone[:-1] if phone in stressed else phone
+        for phone in phones
+        if phone.lower() not in PAUSE_PHONES
+    }

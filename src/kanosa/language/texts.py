@@ -1,0 +1,26 @@
+"""Sentences from plain text."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain
+
+from kanosa.language.labels import usual_spellings, words_of
+from kanosa.language.ngram import END, START
+
+_SENTENCE_END = re.compile(r"(?<=[^\s.]{3}[.])\s|(?<=[!?।॥؟。])\s*")
+
+
+def transcripts_of(texts: Iterable[str]) -> list[list[str]]:
+    """Each text's words, with any that differ only in capitals spelt alike."""
+    typed = [
+        [word for word in words_of(text) if word.lower() not in (START, END)] for text in texts
+    ]
+    usual = usual_spellings(chain.from_iterable(typed))
+    return [[usual[word] for word in words] for words in typed]
+
+
+def sentences_of(lines: Iterable[str]) -> list[str]:
+    """A sentence ends with its line, or at its mark. Initials and short titles end none."""
+    return [
+        sentence for line in lines for sentence in _SENTENCE_END.split(line) if sentence.strip()
+    ]

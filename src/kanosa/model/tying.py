@@ -1,0 +1,64 @@
+"""Decision trees that give a phone's states in any context, seen in training or not."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Array, Integers
+from kanosa.errors import require
+
+LEAF = -1
+
+
+class Place(IntFlag):
+    """Of a unit in its word."""
+
+    INSIDE = 0
+    FIRST = 1
+    LAST = 2
+    ALONE = 3
+
+
+class Context(NamedTuple):
+    """What a tree may ask about. Neighbours are given by their units' numbers."""
+
+    left: Integers
+    right: Integers
+    place: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Tying:
+    nodes: Integers
+    """Rows of (field of the context, question, node if yes, node if no), or (LEAF, state, 0, 0)."""
+    questions: Array
+    """(questions, values): for which values of a field the answer is yes."""
+    cross_word: bool
+    """Otherwise the neighbour beyond a word's edge is always silence."""
+
+    def check(self, units: int, states: int) -> None:
+        field, question, *children = self.nodes.T
+        leaf, number = field == LEAF, np.arange(len(field))
+        require(
+            self.nodes.dtype.kind == "i"
+            and self.questions.dtype == bool
+            and self.questions.shape[1] >= max(units, len(Place) * 2)
+            and ((field >= LEAF) & (field < len(Context._fields)) & (question >= 0)).all()
+            and (question < np.where(leaf, states, len(self.questions))).all()
+            and all(
+                (leaf | ((child > number) & (child < len(number)))).all() for child in children
+            ),
+            "the trees do not fit the units and states",
+        )
+
+    def states(self, roots: Integers, contexts: Context) -> Integers:
+        """The state at which each context arrives from its root."""
+        at, values = roots.copy(), np.column_stack(contexts)
+        going = np.arange(len(at))
+        while len(going := going[self.nodes[at[going], 0] != LEAF]):
+            field, question, yes, no = self.nodes[at[going]].T
+            at[going] = np.where(self.questions[question, values[going, field]], yes, no)
+        states: Integers = self.nodes[at, 1]
+        return states

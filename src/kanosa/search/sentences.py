@@ -1,0 +1,117 @@
+"""Which words of a network or an n-gram running speech holds."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from kanosa.features.speech import Speech
+from kanosa.hmm.graph import NONE
+from kanosa.hmm.histories import Histories
+from kanosa.hmm.pruning import Pruning
+from kanosa.hmm.viterbi import Search
+from kanosa.language.network import Tag
+from kanosa.model.model import Model
+from kanosa.search.edges import in_seconds, tightened
+from kanosa.search.expectation import Expectation, Vocabulary
+from kanosa.search.lattice import Lattice, Link, TimedLattice
+from kanosa.search.results import Alternative, Result, Word
+
+MOST_RETRIED = 6_000
+"""Frames. A stream keeps no more."""
+
+_NO_PATH = "no sentence fits"
+_LEAST_ACTIVE = 200
+_LATTICE_BEAM = 7.0  # In scaled scores: paths a thousand times less likely than the best.
+_RETRY_FACTOR = 8
+
+
+class SentenceSearch:
+    """Holds nothing that changes, so threads can share it."""
+
+    def __init__(self, model: Model, expected: Expectation) -> None:
+        self.model, self._expected, settings = model, expected, model.search
+        network = expected.network.weighted(settings.lm_weight, settings.word_penalty)
+        (self._graph,), self._marks, _ = model.compile([network.with_pauses()])
+        if ngram := expected.ngram:
+            symbols = np.array([expected.symbols.get(mark, NONE) for mark in self._marks])
+            advances = ngram.orders[0].log_probabilities[symbols]
+            self._histories = ngram.histories(symbols, advances, settings.lm_weight)
+        else:
+            self._histories = Histories.forgetful(len(self._marks))
+
+    @property
+    def words(self) -> list[str]:
+        return self._expected.network.words
+
+    def words_before(self, text: str | None) -> list[str] | None:
+        return None if text is None else self._vocabulary.words_in(text)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.model)
+
+    def start(self, after: Sequence[str] | None = None, widening: int = 1) -> Search:
+        """`after` holds a sentence's earlier words, and says that it need not end here."""
+        histories, expected, settings = self._histories, self._expected, self.model.search
+        if after is not None and expected.ngram:
+            histories = histories._replace(start=expected.history_after(after), final_symbol=NONE)
+        pruning = Pruning(settings.beam * widening, expected.most_active * widening, _LEAST_ACTIVE)
+        return Search(self._graph, pruning, 1, histories, _LATTICE_BEAM / settings.confidence_scale)
+
+    def __call__(self, speech: Speech, after: Sequence[str] | None = None) -> Result:
+        search = self.start(after)
+        search.hear(self.model.parameters.emissions, speech.frames)
+        return self.finish(search, speech, after)
+
+    def finish(self, search: Search, speech: Speech, after: Sequence[str] | None) -> Result:
+        """A short recording whose paths to an end were all pruned is searched again, wider."""
+        result = self.result(search, speech)
+        if result.reason == _NO_PATH and len(speech.frames) == len(speech.times) <= MOST_RETRIED:
+            search = self.start(after, _RETRY_FACTOR)
+            search.hear(self.model.parameters.emissions, speech.frames)
+            result = self.result(search, speech)
+        return result
+
+    def result(self, search: Search, speech: Speech, finished: bool = True) -> Result:
+        survivors = search.survivors(finished)
+        tags: tuple[str, ...] | None = () if self._expected.is_grammar else None
+        if not len(survivors.ends) and self._expected.ngram:  # It was cut off in a word.
+            survivors = search.survivors(finished=False)
+        if not len(survivors.ends):
+            return Result(None, reason=_NO_PATH, tags=tags)
+
+        lattice = Lattice.of(survivors, self._marks, len(speech.times))
+        found = list(islice(lattice.sentences(), self._expected.alternatives))
+        scale, (top, best) = self.model.search.confidence_scale, found[0]
+        shares = [math.exp(scale * (score - top)) for score, _ in found]
+        guesses = [
+            Alternative(" ".join(_words(path)), round(share / sum(shares), 6))
+            for (_, path), share in zip(found, shares, strict=True)
+        ]
+        period, spoken = self.model.front_end.frame_seconds, _spoken(best)
+        spans = [(lattice.frames[link.source], lattice.frames[link.target]) for link in spoken]
+        edges = in_seconds(tightened(np.array(spans), speech.levels), speech, period)
+        confidences = [round(share, 6) for share in lattice.confidences(best, scale)]
+        if tags is not None:
+            tags = tuple(link.word.text for link in best if isinstance(link.word, Tag))
+        times = np.append(speech.times, speech.times[-1] + period)[lattice.frames]
+        return Result(
+            text=guesses[0].text or None,
+            confidence=guesses[0].confidence if spoken else 0.0,
+            words=tuple(map(Word, _words(best), *edges, confidences)),
+            alternatives=tuple(guess for guess in guesses if guess.text),
+            reason=None if spoken else "no speech",
+            tags=tags,
+            lattice=TimedLattice(times.round(3).tolist(), lattice.links, scale),
+        )
+
+
+def _words(path: Iterable[Link]) -> list[str]:
+    return [link.word for link in path if isinstance(link.word, str)]
+
+
+def _spoken(path: Iterable[Link]) -> list[Link]:
+    return [link for link in path if isinstance(link.word, str)]

@@ -1,0 +1,108 @@
+"""The units of a model for running speech, before it has learnt anything."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kanosa.arrays import Array, Integers
+from kanosa.errors import refuse_all, require
+from kanosa.hmm.initial import spread_evenly
+from kanosa.hmm.transitions import Transitions, left_to_right
+from kanosa.language.lexicon import Pronunciation
+from kanosa.language.network import SILENCE
+from kanosa.language.pronouncer import Pronouncer
+from kanosa.model.inventory import ANY_PHONE, LONG_PAUSE, SHORT_PAUSE, Inventory, Unit, Variants
+from kanosa.training.course import Utterance
+
+MOST_PHONES = 500
+
+_LONG_PAUSE_MATRIX = np.array(
+    [[0, 1, 0, 0, 0], [0, 0.6, 0.3, 0.1, 0], [0, 0, 0.7, 0.3, 0], [0, 0.1, 0, 0.6, 0.3], [0] * 5]
+)
+_SHORT_PAUSE_MATRIX = np.array([[0, 0.3, 0.7], [0, 0.6, 0.4], [0, 0, 0]])
+_PAUSES = (Pronunciation((SHORT_PAUSE,)), Pronunciation((LONG_PAUSE,), -1.0))
+_TRANSITION_FLOOR = 1e-3
+_FRAMES_A_STATE, _LEAST_STATES, _MOST_STATES = 4, 3, 24
+_NOISE_WORD = re.compile(r"<.+>|\[.+\]")
+
+
+def pronounced(words: Sequence[str], pronouncer: Pronouncer) -> Variants:
+    """Marks such as [cough] that the lexicon lacks share one unit."""
+    noises = [
+        word for word in words if _NOISE_WORD.fullmatch(word) and word not in pronouncer.lexicon
+    ]
+    lexicon = {word: (Pronunciation((ANY_PHONE,)),) for word in noises}
+    said = {**pronouncer([word for word in words if word not in lexicon]), **lexicon}
+    advice = "has no pronunciation; spell it out in letters, or add it to a lexicon"
+    refuse_all([f"{word}: {advice}" for word in words if word not in said], "words cannot be used")
+    sounding = {word: tuple(each for each in said[word] if each.units) for word in words}
+    return {word: variants for word, variants in sounding.items() if variants}
+
+
+def phone_units(lexicon: Variants, states: int) -> tuple[Inventory, Transitions]:
+    phones = {phone for variants in lexicon.values() for units, _ in variants for phone in units}
+    require(
+        len(phones) <= MOST_PHONES,
+        f"the words have {len(phones):,} different phones or letters, past the limit of "
+        f"{MOST_PHONES}; give a lexicon or a language",
+    )
+    return _units(dict.fromkeys(sorted(phones | {ANY_PHONE}), states), lexicon)
+
+
+def word_units(
+    utterances: Sequence[Utterance], states: int | None
+) -> tuple[Inventory, Transitions]:
+    """Without `states`, a word's length is guessed from the utterances that hold it."""
+    frames, counts = Counter[str](), Counter[str]()
+    for utterance in utterances:
+        share = int(_loud(utterance).sum()) // max(len(utterance.words), 1)
+        for word in utterance.words:
+            frames[word] += share
+            counts[word] += 1
+    sizes = {
+        word: states or min(max(frames[word] // (_FRAMES_A_STATE * n), _LEAST_STATES), _MOST_STATES)
+        for word, n in sorted(counts.items())
+    }
+    names = {word: f"{word} " if word in (LONG_PAUSE, SHORT_PAUSE) else word for word in sizes}
+    lexicon = {word: (Pronunciation((name,)),) for word, name in names.items()}
+    return _units({names[word]: size for word, size in sizes.items()}, lexicon)
+
+
+def _units(sizes: Mapping[str, int], lexicon: Variants) -> tuple[Inventory, Transitions]:
+    matrices = [_LONG_PAUSE_MATRIX, _SHORT_PAUSE_MATRIX, *map(left_to_right, sizes.values())]
+    units = untied_units({LONG_PAUSE: 3, SHORT_PAUSE: 1, **sizes})
+    return Inventory(units, {SILENCE: _PAUSES, **lexicon}), Transitions.of(
+        matrices, _TRANSITION_FLOOR
+    )
+
+
+def untied_units(sizes: Mapping[str, int]) -> dict[str, Unit]:
+    """Each has its own states, but the short pause has the long one's middle state."""
+    units: dict[str, Unit] = {}
+    free = 0
+    for matrix, (name, size) in enumerate(sizes.items()):
+        if name == SHORT_PAUSE:
+            units[name] = Unit((units[LONG_PAUSE].states[1],), matrix)
+        else:
+            units[name] = Unit(tuple(range(free, free := free + size)), matrix)
+    return units
+
+
+def first_guess(utterance: Utterance, inventory: Inventory) -> Integers:
+    """Each frame's state: silence where it is quiet, and even runs of the transcript elsewhere."""
+    units = (unit for word in utterance.words for unit in inventory.lexicon[word][0].units)
+    route, loud = [s for unit in units for s in inventory.units[unit].states], _loud(utterance)
+    owners = spread_evenly(inventory.units[LONG_PAUSE].states, len(loud))
+    if route:
+        owners[loud] = spread_evenly(route, int(loud.sum()))
+    return owners
+
+
+def _loud(utterance: Utterance) -> Array:
+    """Whether each frame is, or lies within a few of one that is."""
+    levels = utterance.speech.levels
+    noise, peak = np.sort(levels)[[len(levels) // 20, len(levels) * 19 // 20]]
+    near: Array = np.convolve(levels >= noise + 0.35 * (peak - noise), np.ones(9))[4:-4] > 0
+    return near

@@ -1,0 +1,49 @@
+"""From a corpus of running speech to frames and words."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError
+from kanosa.corpus import Recording
+from kanosa.corpus.listening import Heard, listen
+from kanosa.corpus.recording import turn_to_read
+from kanosa.errors import KanosaError
+from kanosa.features import FrontEnd
+from kanosa.training.course import Utterance
+from kanosa.training.takes import at_lowest_rate
+from kanosa.workers import Workers, chunks
+
+
+def sentence_front_end(rate: int) -> FrontEnd:
+    """Deltas are left to the model's transform."""
+    return FrontEnd(rate, low_hertz=60, mean_removal=0.75, delta_windows=())
+
+
+def read_utterances(
+    recordings: Sequence[Recording], transcripts: Sequence[Sequence[str]], workers: Workers
+) -> tuple[FrontEnd, list[Utterance]]:
+    # Sorted, so that the order of a manifest's rows cannot change the model.
+    pairs = zip(recordings, transcripts, strict=True)
+    rows = sorted(pairs, key=lambda row: (str(row[0].audio), row[0].start, row[1]))
+    ordered = [recording for recording, _ in rows]
+
+    def analyse(rate: int) -> tuple[list[Heard], list[int], list[str]]:
+        front_end, heard, problems = sentence_front_end(rate), [], []
+
+        def listen_to(group: Sequence[Recording]) -> list[Heard | KanosaError]:
+            with turn_to_read(group):
+                return list(listen(group, front_end, front_end))
+
+        outcomes = chain.from_iterable(workers.map(listen_to, chunks(ordered, 32), "Reading"))
+        for recording, outcome in zip(ordered, outcomes, strict=True):
+            if isinstance(outcome, KanosaError):
+                problems.append(str(outcome))
+            elif outcome.seconds > MOST_SENTENCE_SECONDS:
+                problems.append(f"{recording.name}: {NotAWordError.overlong(outcome.seconds)}")
+            else:
+                heard.append(outcome)
+        return heard, [each.rate for each in heard], problems
+
+    rate, heard = at_lowest_rate(ordered[0], analyse)
+    utterances = [Utterance(*row, each.speech) for row, each in zip(rows, heard, strict=True)]
+    return sentence_front_end(rate), utterances
