@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import kanosa
-from benchmarks import accuracy, limits, speed
+from benchmarks import accuracy, large, limits, sentence_speed, sentences, speed
 from benchmarks.data import DATA
 from benchmarks.measure import Figure
 from benchmarks.peers import PEERS, Installed
@@ -16,16 +16,26 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "A1": accuracy.official_gmm,
     "A2": accuracy.official_vq,
     "A3": accuracy.unheard_speakers,
+    "A4": sentences.digit_strings,
+    "A5": sentences.an4,
     "A20": accuracy.synthetic_words,
     "codebook": accuracy.codebook_sweep,
+    "edges": sentences.word_edges,
+    "triphones": sentences.triphones,
     "S1": speed.features,
     "S2": speed.training,
     "S3": speed.decoding,
     "S4": speed.general_hmm,
     "S5": speed.large_vocabulary,
+    "S6": sentence_speed.reestimation,
+    "S7": sentence_speed.decoding,
+    "S8": sentence_speed.alignment,
+    "S9": sentence_speed.training,
     "S12": speed.threads,
     "startup": limits.startup,
     "device": limits.small_device,
+    "vocabulary": large.vocabulary,
+    "hour": large.hour,
 }
 
 

@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from kanosa.corpus import read_corpus
 from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES, write_manifest, write_take
 
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("KANOSA_DATA", PROJECT.parent / "shared")).resolve()
 FSDD = DATA / "corpora" / "fsdd"
+AN4 = DATA / "corpora" / "an4"
+LIBRISPEECH = DATA / "corpora" / "librispeech"
+CMU_DICTIONARY = DATA / "lexicons" / "cmudict.dict"
 DERIVED = PROJECT / "build" / "benchmarks"
 
 
@@ -19,12 +23,19 @@ def an4_as_wav() -> list[Path]:
     """All of AN4 as 16-bit WAV, which every peer can read."""
     folder = DERIVED / "an4"
     folder.mkdir(parents=True, exist_ok=True)
-    sources = sorted((DATA / "corpora" / "an4" / "audio").glob("*.flac"))
+    sources = sorted((AN4 / "audio").glob("*.flac"))
     copies = [folder / f"{source.stem}.wav" for source in sources]
     for source, copy in zip(sources, copies, strict=True):
         if not copy.exists():
             soundfile.write(copy, *soundfile.read(source, dtype="int16"))
     return copies
+
+
+def an4_manifest(part: str) -> Path:
+    """Of `train` or `test`, as WAV."""
+    an4_as_wav()
+    rows = [(f"{r.audio.stem}.wav", r.text, r.speaker) for r in read_corpus(AN4 / f"{part}.csv")]
+    return write_manifest(DERIVED / "an4" / f"{part}.csv", rows)
 
 
 def synthetic_marathi(part: str) -> Path:

@@ -5,7 +5,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,15 @@ class Figure(NamedTuple):
             target = f">= {self.at_least}" if self.at_least else f"<= {self.at_most}"
             line += f"target {target}: {'met' if self.met else 'MISSED'}"
         return line.rstrip()
+
+
+def ratios(
+    own: float, others: Mapping[str, float], unit: str, targets: Mapping[str, float], task: str = ""
+) -> Iterator[Figure]:
+    yield Figure(f"{task}Kanosa", own, unit)
+    for name, cost in others.items():
+        yield Figure(f"{task}{name}", cost, unit)
+        yield Figure(f"{task}{name} / Kanosa", cost / own, "times", at_least=targets.get(name))
 
 
 def run(*command: object, cwd: Path | None = None, **variables: str) -> str:

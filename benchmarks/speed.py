@@ -1,7 +1,7 @@
 """Ratios to the peers, taken side by side in CPU seconds on one core."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 import kanosa
 from benchmarks.data import DERIVED, FSDD, an4_as_wav, synthetic_marathi
-from benchmarks.measure import Figure, cpu_seconds, run_kanosa, wall_seconds
+from benchmarks.measure import Figure, cpu_seconds, ratios, run_kanosa, wall_seconds
 from benchmarks.peers import Installed
 from kanosa.arrays import Ragged
 from kanosa.corpus import Recording, read_corpus
@@ -25,15 +25,6 @@ from kanosa.training.takes import read_takes
 from kanosa.workers import Workers, chunks
 
 
-def _ratios(
-    own: float, others: Mapping[str, float], unit: str, targets: Mapping[str, float], task: str = ""
-) -> Iterator[Figure]:
-    yield Figure(f"{task}Kanosa", own, unit)
-    for name, cost in others.items():
-        yield Figure(f"{task}{name}", cost, unit)
-        yield Figure(f"{task}{name} / Kanosa", cost / own, "times", at_least=targets.get(name))
-
-
 def features(peers: Installed) -> Iterator[Figure]:
     """all of AN4, from WAV files to 39 MFCC values; start-up is subtracted from the peers"""
     recordings, front_end = [Recording(path) for path in an4_as_wav()], FrontEnd(16_000)
@@ -47,7 +38,7 @@ def features(peers: Installed) -> Iterator[Figure]:
         work = peers[name]().analyse
         start_up = cpu_seconds(partial(work, recordings[:1]))
         others[name] = (cpu_seconds(partial(work, recordings), 3) - start_up) * per_frame
-    yield from _ratios(cpu_seconds(analyse) * per_frame, others, "µs a frame", {"Kaldi": 3})
+    yield from ratios(cpu_seconds(analyse) * per_frame, others, "µs a frame", {"Kaldi": 3})
 
 
 def training(peers: Installed) -> Iterator[Figure]:
@@ -59,7 +50,7 @@ def training(peers: Installed) -> Iterator[Figure]:
         name: cpu_seconds(partial(peer().train, read_corpus(corpus)), 3 if name == "HTK" else 1)
         for name, peer in peers.items()
     }
-    yield from _ratios(own, others, "s", {"HTK": 5})
+    yield from ratios(own, others, "s", {"HTK": 5})
 
 
 def decoding(peers: Installed) -> Iterator[Figure]:
@@ -75,7 +66,7 @@ def decoding(peers: Installed) -> Iterator[Figure]:
         (peer := kind()).train(train)
         start_up = cpu_seconds(peer.decoder(test[:1]))
         others[name] = (cpu_seconds(peer.decoder(test), 3) - start_up) * 1000 / (len(test) - 1)
-    yield from _ratios(own * 1000 / len(test), others, "ms a word", {"Kaldi": 3})
+    yield from ratios(own * 1000 / len(test), others, "ms a word", {"Kaldi": 3})
 
 
 def general_hmm(peers: Installed) -> Iterator[Figure]:
@@ -84,7 +75,7 @@ def general_hmm(peers: Installed) -> Iterator[Figure]:
         for task, (own, other) in _general_tasks(states).items():
             others = {"hmmlearn": 10 * cpu_seconds(other, 3)} if "hmmlearn" in peers else {}
             name = f"{states} states, {task}: "
-            yield from _ratios(10 * cpu_seconds(own), others, "µs a frame", {"hmmlearn": 3}, name)
+            yield from ratios(10 * cpu_seconds(own), others, "µs a frame", {"hmmlearn": 3}, name)
 
 
 def _general_tasks(states: int) -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
@@ -130,7 +121,7 @@ def large_vocabulary(peers: Installed) -> Iterator[Figure]:
         right = sum(recognise(recording) == recording.text for recording in test)
         yield Figure(f"{name}, right", 100 * right / len(test), "%")
         costs[name] = cpu_seconds(lambda: list(map(recognise, test)), 2) * 1000 / len(test)  # noqa: B023
-    yield from _ratios(costs.pop("Kanosa"), costs, "ms a word", {"hmmlearn": 30})
+    yield from ratios(costs.pop("Kanosa"), costs, "ms a word", {"hmmlearn": 30})
 
 
 def _in_hmmlearn(recognizer: kanosa.Recognizer) -> Callable[[Recording], str]:

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -8,6 +9,7 @@ import kanosa
 from benchmarks.data import DATA
 from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
+from recipes.synthetic_speech import write_manifest
 
 
 def needed(thing, lack):
@@ -50,6 +52,35 @@ def model(request, sample):
 def model_file(sample, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "words.kanosa"
     kanosa.train(sample[0], method="gmm").save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def an4(shared):
+    """Phones, from a third of AN4's training set."""
+    folder = shared / "corpora" / "an4"
+    return kanosa.train(read_corpus(folder / "train.csv")[::3], lexicon=folder / "an4.dic")
+
+
+@pytest.fixture(scope="session")
+def sentences(sample, tmp_path_factory):
+    """Manifests of synthetic sentences, joined from the sample's takes: (train, test)."""
+    folder, random = tmp_path_factory.mktemp("sentences"), np.random.default_rng(0)
+    for name, takes, count in zip(("train", "test"), sample, (70, 12), strict=True):
+        sounds, rows = {take: take.read() for take in takes}, []
+        for number in range(count):
+            speaker = takes[random.integers(len(takes))].speaker
+            chosen = random.choice([take for take in takes if take.speaker == speaker], 3)
+            samples = np.concatenate([sounds[take].samples for take in chosen])
+            soundfile.write(folder / f"{name}{number}.wav", samples, sounds[takes[0]].rate)
+            rows.append((f"{name}{number}.wav", " ".join(take.text for take in chosen), speaker))
+        write_manifest(folder / f"{name}.csv", rows)
+    return folder / "train.csv", folder / "test.csv"
+
+
+@pytest.fixture(scope="session")
+def phones_file(sentences):
+    kanosa.train(sentences[0], units="phones").save(path := sentences[0].with_name("phones.kanosa"))
     return path
 
 

@@ -12,11 +12,14 @@ from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.spelling import spelt
 
 FORMS = {
-    "cmu": ";;; A comment\n'EM  AH0 M\nCAFÉ  K AE1 F EY2 # French\nREAD  R IY1 D\nREAD(1)  R EH1 D\n",
+    "cmu": ";;; A comment\n'EM  AH0 M\nCAFÉ  K AE1 F EY2 # French\nREAD  R IY1 D\n"
+    "READ(1)  R EH1 D\n",
     "htk": "\\'EM AH M sp\nCAF\\303\\211 [CAFÉ] K AE F EY sp\nREAD R IY D sp\nREAD R IY D sil\n"
     "READ  [READ] 1.0 R EH D sp\nSENT-END [] sil\n",
-    "kaldi": "!SIL SIL\n'em 1.0 AH M\ncafé 1 K AE F EY\nread\t1.0 R IY D\nread 1.0 0.2 1.1 0.9 R EH D",
-    "wikipron": "\u2019em\tAH M\ncafe\u0301\tK AE F EY\nread\tR IY D\nread\tR EH D\nNew York\tN Y\n",
+    "kaldi": "!SIL SIL\n'em 1.0 AH M\ncafé 1 K AE F EY\nread\t1.0 R IY D\n"
+    "read 1.0 0.2 1.1 0.9 R EH D",
+    "wikipron": "\u2019em\tAH M\ncafe\u0301\tK AE F EY\nread\tR IY D\nread\tR EH D\n"
+    "New York\tN Y\n",
     "excel": "\ufeffMy words;\r\nWord;Pronunciation\r\n'em;AH M\r\n;\r\nCafé;K AE F EY\r\n"
     'read;"R IY D"\r\nread;R EH D\r\n',
 }

@@ -164,7 +164,7 @@ def test_the_search_finds_the_best_sentence_and_only_true_rivals(seed, cross_wor
 
     leaving = [link.source == 0 for link in result.lattice.links]
     assert np.dot(result.lattice.posteriors, leaving) == pytest.approx(1)
-    weights = {text: 0.0 for text in best}
+    weights = dict.fromkeys(best, 0.0)
     for text, score in found:
         weights[text] += math.exp(SETTINGS.confidence_scale * score)
     for word in result.words:

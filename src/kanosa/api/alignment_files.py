@@ -54,9 +54,7 @@ def write_alignments(
     if faults:
         write_text(folder / _UNALIGNED, "".join(f"{fault}\n" for fault in faults))
     if output.kept:
-        _log.warning(
-            "Kept %d older files that differ, with ~1, ~2… after their names.", output.kept
-        )
+        _log.warning("Kept %d older files that differ, with ~1, ~2… in their names.", output.kept)
     return faults
 
 
@@ -70,7 +68,7 @@ class _Folder:
         path = self._path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_file() and path.read_bytes() != text.encode(errors="replace"):
-            spares = (path.with_name(f"{path.name}~{number}") for number in count(1))
+            spares = (path.with_name(f"{path.stem}~{number}{path.suffix}") for number in count(1))
             path.rename(next(spare for spare in spares if not spare.exists()))
             self.kept += 1
         write_text(path, text)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
-from kanosa.arrays import Floats
+from kanosa.arrays import Floats, Integers
 from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.audio.endpoints import find_speech
 from kanosa.audio.sound import Sound
@@ -17,12 +17,40 @@ from kanosa.audio.sound import Sound
 _MOST_SECONDS = 20
 _CUT_BETWEEN = (1000, 1700)  # Hundredths of a second.
 _PAUSE_BLOCKS = 20
+_LEVELS = 10 ** (np.array([-110, -55, -15, 8]) / 10)
+_DIGITAL_SILENCE, _BELOW_ANY_SPEECH, _ALWAYS_SPEECH, _ABOVE_NOISE = _LEVELS
+_MARGIN_BLOCKS = 60
 
 
 class Piece(NamedTuple):
     samples: Floats
-    start: float
-    """Seconds into the recording."""
+    starts: Floats
+    """For each hundredth of a second in it, where that lies in the recording."""
+
+    def times(self, samples: Integers, rate: int) -> Floats:
+        blocks, within = np.divmod(samples, rate // 100)
+        seconds: Floats = self.starts[blocks] + within / rate
+        return seconds
+
+
+def _piece(samples: Floats, start: int, rate: int) -> Piece:
+    """Make pauses like those of training: short, so as not to sway the mean, and never all zeros."""
+    block = rate // 100
+    powers, numbers = block_powers(samples, block), np.arange(len(samples) // block + 1)
+    mute = powers < _DIGITAL_SILENCE
+    audible = np.sort(powers[~mute] if not mute.all() else powers)
+    noise, peak = audible[len(audible) // 10], audible[-1]
+    if mute.any():
+        samples, level = samples.copy(), np.sqrt(min(noise, peak * _BELOW_ANY_SPEECH))
+        hiss = np.random.default_rng(0).normal(0, level, (len(mute), block))
+        samples[: hiss.size].reshape(hiss.shape)[mute] = hiss[mute]
+    loud = np.flatnonzero(
+        powers >= np.clip(noise * _ABOVE_NOISE, peak * _BELOW_ANY_SPEECH * 2, peak * _ALWAYS_SPEECH)
+    )
+    near = loud.searchsorted(numbers - _MARGIN_BLOCKS) < loud.searchsorted(numbers + _MARGIN_BLOCKS)
+    if not near.all():
+        samples, numbers = samples[near.repeat(block)[: len(samples)]], numbers[near]
+    return Piece(samples, (start + numbers * block) / rate)
 
 
 class Cutter:
@@ -67,7 +95,7 @@ class Cutter:
     def _heard(self, samples: Floats) -> list[Piece]:
         sound = Sound(samples, self._rate)
         audible = sound.seconds >= LEAST_SECONDS and find_speech(sound)
-        return [Piece(samples, self._cut_off / self._rate)] if audible else []
+        return [_piece(samples, self._cut_off, self._rate)] if audible else []
 
     def _quietest(self, samples: Floats) -> int:
         block, (first, last) = self._rate // 100, _CUT_BETWEEN

@@ -12,7 +12,23 @@ from kanosa.language.labels import normalised, word_key
 # Any other file may be a recording, and is read or complained of, never passed over.
 _NOT_RECORDINGS = {
     *(".txt", ".csv", ".tsv", ".json", ".xml", ".md", ".html", ".pdf", ".docx", ".xlsx", ".ods"),
-    *(".lab", ".rec", ".textgrid", ".phn", ".wrd", ".mfc", ".npy", ".kanosa", ".py", ".sh", ".log"),
+    *(
+        ".lab",
+        ".rec",
+        ".textgrid",
+        ".ctm",
+        ".mlf",
+        ".arpa",
+        ".checkpoint",
+        ".phn",
+        ".wrd",
+        ".mfc",
+        ".npy",
+        ".kanosa",
+        ".py",
+        ".sh",
+        ".log",
+    ),
     *(".png", ".jpg", ".jpeg", ".db", ".ini", ".asd", ".pk", ".pkf", ".reapeaks", ".sfk", ".aup3"),
     *("readme", "license", "licence", "icon\r"),
 }

@@ -32,19 +32,22 @@ def _expand(frame: Floats, centre: Floats, full: bool, terms: Floats) -> None:
 
 
 @inlined
-def _log_sum_rows(scores: Floats, total: Floats) -> None:
-    """Put the log-sum-exp of all rows in the first. Along frames, any mixture size vectorises."""
-    top = total[1]
+def _sum_rows(scores: Floats, top: Floats, total: Floats, keep: bool) -> None:
+    """For each frame, the top score and the sum of exp(score - top), which can be kept in place.
+
+    Along frames, any mixture size vectorises.
+    """
     for frame in range(scores.shape[1]):
-        top[frame], total[0, frame] = scores[0, frame], 0
+        top[frame], total[frame] = scores[0, frame], 0
     for row in range(1, len(scores)):
         for frame in range(scores.shape[1]):
             top[frame] = max(top[frame], scores[row, frame])
     for row in range(len(scores)):
         for frame in range(scores.shape[1]):
-            total[0, frame] += exp(scores[row, frame] - top[frame])
-    for frame in range(scores.shape[1]):
-        scores[0, frame] = top[frame] + log(total[0, frame])
+            likelihood = exp(scores[row, frame] - top[frame])
+            total[frame] += likelihood
+            if keep:
+                scores[row, frame] = likelihood
 
 
 @kernel
@@ -61,7 +64,7 @@ def score_states(
     scores = np.empty((len(frames), len(sizes)), dtype)
     terms = np.zeros((min(_TILE_FRAMES, len(frames)), width), dtype)
     tile = np.empty((min(sizes.sum(), _TILE_GAUSSIANS + sizes.max()), width), dtype)
-    scratch = np.empty((2, len(terms)), dtype)
+    top, total = np.empty(len(terms), dtype), np.empty(len(terms), dtype)
 
     for begin in range(0, len(frames), _TILE_FRAMES):
         count = min(_TILE_FRAMES, len(frames) - begin)
@@ -82,30 +85,14 @@ def score_states(
             row = 0
             for state in range(first, last + 1):
                 if sizes[state] > 1:
-                    _log_sum_rows(gaussian_scores[row : row + sizes[state]], scratch)
+                    _sum_rows(gaussian_scores[row : row + sizes[state]], top, total, False)
+                    for frame in range(count):
+                        gaussian_scores[np.uintp(row), frame] = top[frame] + log(total[frame])
                 for frame in range(count):
                     scores[np.uintp(begin + frame), state] = gaussian_scores[np.uintp(row), frame]
                 row += sizes[state]
             first, filled = last + 1, 0
     return scores
-
-
-@inlined
-def _share_out(terms: Floats, coefficients: Floats, posterior: float, shares: Floats) -> None:
-    """Divide a state's posterior among its Gaussians."""
-    top, total = -np.inf, 0.0
-    for gaussian in range(len(shares)):
-        score = terms[0] - terms[0]
-        for i in range(len(terms)):
-            score += coefficients[gaussian, i] * terms[i]
-        shares[gaussian] = score
-        top = max(top, score)
-    for gaussian in range(len(shares)):
-        shares[gaussian] -= top
-        shares[gaussian] = exp(shares[gaussian])
-        total += shares[gaussian]
-    for gaussian in range(len(shares)):
-        shares[gaussian] *= posterior / total
 
 
 @kernel
@@ -122,32 +109,54 @@ def sum_terms(
 ) -> tuple[Integers, Floats]:
     """The states' Gaussians, and for each the terms of the frames, summed by its share in them.
 
-    A frame of speech belongs to one or two states, so visiting those beats a dense matrix product.
+    A frame of speech belongs to one or two states, so each state is shown only its own frames.
     """
-    first_row, gaussians, rows = np.full(len(offsets), -1), np.empty(offsets[-1], np.int64), 0
-    for index, state in enumerate(states):
-        if first_row[state] < 0 and posteriors[index] > negligible:
-            first_row[state] = rows
-            for gaussian in range(offsets[state], offsets[state + 1]):
-                gaussians[rows], rows = gaussian, rows + 1
+    first, order = _by_state(states, posteriors, negligible, len(offsets) - 1)
+    gaussians, rows = np.empty(offsets[-1], np.int64), 0
+    for state in range(len(offsets) - 1):
+        for gaussian in range(
+            offsets[state], offsets[state + 1] * (first[state] < first[state + 1])
+        ):
+            gaussians[rows], rows = gaussian, rows + 1
 
-    width, dtype, expanded = coefficients.shape[1], coefficients.dtype, -1
-    sums, terms, shares = np.zeros((rows, width)), np.zeros(width, dtype), np.empty(rows + 1, dtype)
-    for index, state in enumerate(states):
-        shares[0], size = posteriors[index], offsets[state + 1] - offsets[state]
-        if posteriors[index] <= negligible:
-            continue
-        if at[index] != expanded:
-            expanded = at[index]
-            _expand(frames[expanded], centre, full, terms)
-        if size > 1:
-            _share_out(terms, coefficients[offsets[state] :], shares[0], shares[:size])
-        for gaussian in range(size):
-            share, row = np.float64(shares[gaussian]), np.uintp(first_row[state] + gaussian)
-            if share > negligible:
-                for i in range(width):
-                    sums[row, i] += share * terms[i]
+    width, dtype, row = coefficients.shape[1], coefficients.dtype, 0
+    sums, terms = np.zeros((rows, width)), np.zeros((_TILE_FRAMES, width), dtype)
+    weights, top, total = np.empty((3, _TILE_FRAMES), dtype)
+    for state in range(len(offsets) - 1):
+        own, least = coefficients[offsets[state] : offsets[state + 1]], dtype.type(negligible)
+        for begin in range(first[state], first[state + 1], _TILE_FRAMES):
+            count = min(_TILE_FRAMES, first[state + 1] - begin)
+            for i in range(count):
+                _expand(frames[at[order[begin + i]]], centre, full, terms[i])
+                weights[i] = posteriors[order[begin + i]]
+            shares = np.dot(own, terms[:count].T)
+            _sum_rows(shares, top, total, True)
+            for gaussian in range(len(own)):
+                for i in range(count):
+                    share = shares[gaussian, i] * (weights[i] / total[i])
+                    shares[gaussian, i] = share if share > least else 0
+            added, target = np.dot(shares, terms[:count]).reshape(-1), sums[row:].reshape(-1)
+            for i in range(len(added)):
+                target[i] += added[i]
+        row += len(own) * (first[state] < first[state + 1])
     return gaussians[:rows], sums
+
+
+@kernel
+def _by_state(
+    states: Integers, posteriors: Floats, negligible: float, count: int
+) -> tuple[Integers, Integers]:
+    """A counting sort: state s has the entries `order[first[s]:first[s + 1]]`."""
+    first, order = np.zeros(count + 2, np.int64), np.empty(len(states), np.int64)
+    for index, state in enumerate(states):
+        first[state + 2] += posteriors[index] > negligible
+    for state in range(count):
+        first[state + 2] += first[state + 1]
+    for index, state in enumerate(states):
+        if posteriors[index] > negligible:
+            order[first[state + 1]] = index
+            first[state + 1] += 1
+    return first, order
 
 
 @kernel

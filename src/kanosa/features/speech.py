@@ -32,7 +32,7 @@ def analyse(
     for piece, frames in zip(
         pieces, frames_of(Ragged.of([p.samples for p in pieces])), strict=True
     ):
-        times = piece.start + (lead + shift * np.arange(len(frames))) / front_end.rate
+        times = piece.times(lead + shift * np.arange(len(frames)), front_end.rate)
         powers = np.resize(block_powers(piece.samples[lead:], shift), len(frames))
         analysed.append(Speech(frames, times, 10 * np.log10(powers)))
     return analysed

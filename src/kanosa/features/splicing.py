@@ -33,14 +33,20 @@ def spliced(frames: Ragged, rows: Integers, width: int) -> Floats:
 def _spliced(
     frames: Floats, rows: Integers, starts: Integers, stops: Integers, width: int
 ) -> Floats:
-    size = frames.shape[1]
-    wide = np.empty((len(rows), width, size), frames.dtype)
+    size, flat = frames.shape[1], frames.reshape(-1)
+    wide = np.empty((len(rows), width * size), frames.dtype)
     for index, row in enumerate(rows):
-        for step in range(width):
-            source = np.uintp(min(max(row + step - width // 2, starts[index]), stops[index] - 1))
-            for i in range(size):
-                wide[index, step, i] = frames[source, i]
-    return wide.reshape(len(rows), width * size)
+        first, target = row - width // 2, wide[index]
+        if starts[index] <= first <= stops[index] - width:
+            source = flat[first * size :]
+            for i in range(len(target)):
+                target[i] = source[i]
+        else:
+            for step in range(width):
+                near = min(max(first + step, starts[index]), stops[index] - 1)
+                for i in range(size):
+                    target[step * size + i] = frames[near, i]
+    return wide
 
 
 def delta_transform(size: int, windows: tuple[int, ...]) -> Floats:

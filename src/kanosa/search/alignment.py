@@ -9,7 +9,7 @@ from kanosa.errors import KanosaError
 from kanosa.language.network import SILENCE, transcript
 from kanosa.model.compiling import Compiled
 from kanosa.model.model import Model
-from kanosa.search.edges import in_seconds, tightened
+from kanosa.search.edges import in_seconds, settled
 from kanosa.search.results import Alignment, Interval
 from kanosa.search.tracing import Trace, trace
 
@@ -52,11 +52,12 @@ class _Tiers:
         firsts = np.flatnonzero(np.append(True, models[1:] != models[:-1])[: len(models)])
         phones = np.column_stack((stays[firsts, 0], stays[np.append(firsts[1:], 0) - 1, 1]))
         # A word's first and last phones keep a frame each, however quiet they are.
-        spans, numbers = tightened(loose, heard.speech.levels), np.arange(len(said))
+        spans, numbers = settled(loose, heard.speech.levels), np.arange(len(said))
         first, last = word[firsts].searchsorted(numbers), word[firsts].searchsorted(numbers + 1) - 1
         spans[:, 0] = np.minimum(spans[:, 0], phones[first, 1] - 1)
         spans[:, 1] = np.maximum(spans[:, 1], phones[last, 0] + 1)
         phones[first, 0], phones[last, 1] = spans.T
+        stays[firsts[first], 0], stays[np.append(firsts, len(stays))[last + 1] - 1, 1] = spans.T
         stays = stays.clip(spans[word, :1], spans[word, 1:])
         kept = stays[:, 0] < stays[:, 1]
 

@@ -4,42 +4,59 @@ import numpy as np
 
 from kanosa.arrays import Floats, Integers
 from kanosa.features.speech import Speech
-from kanosa.jit import kernel
+from kanosa.jit import inlined, kernel
 
-SPEECH_RANGE = 35.0
-ABOVE_NOISE = 6.0
-REACH = 100
+_SPEECH_RANGE, _ALWAYS_SPEECH, _ABOVE_NOISE = 35.0, 15.0, 6.0  # Decibels.
+_NOISE_WITHIN, _MOST_GROWTH = 100, 25  # Frames.
 
 
-def tightened(spans: Integers, levels: Floats) -> Integers:
-    """Give back the quiet frames at a word's ends.
+def settled(spans: Integers, levels: Floats) -> Integers:
+    """Move each edge that lies at a pause to where the sound starts or stops.
 
-    A frame's deltas see a word coming some frames ahead, so its model claims those of the pause.
+    A word's model sees it coming some frames ahead, and a pause's may take its faint consonants.
     """
-    return _tightened(np.array(spans, np.int64).reshape(-1, 2), levels, SPEECH_RANGE, ABOVE_NOISE)
+    return _settled(np.array(spans, np.int64).reshape(-1, 2), levels)
 
 
 @kernel
-def _tightened(
-    spans: Integers, levels: Floats, speech_range: float, above_noise: float
-) -> Integers:
-    for span in spans:
-        start, stop = span
+def _settled(spans: Integers, levels: Floats) -> Integers:
+    moved = spans.copy()
+    for index, (start, stop) in enumerate(spans):
         peak, noise = -np.inf, np.inf
         for frame in range(start, stop):
             peak = max(peak, levels[frame])
-        for frame in range(max(start - REACH, 1), min(stop + REACH, len(levels) - 1)):
+        for frame in range(
+            max(start - _NOISE_WITHIN, 1), min(stop + _NOISE_WITHIN, len(levels) - 1)
+        ):
             noise = min(noise, max(levels[frame - 1], levels[frame], levels[frame + 1]))
-        quiet = min(max(peak - speech_range, noise + above_noise), peak - 15)
-        while levels[start] < quiet:
-            start += 1
-        while levels[stop - 1] < quiet:
-            stop -= 1
-        span[0], span[1] = start, stop
-    return spans
+        quiet = min(max(peak - _SPEECH_RANGE, noise + _ABOVE_NOISE), peak - _ALWAYS_SPEECH)
+        is_last = index + 1 == len(spans)
+        if index == 0 or spans[index - 1, 1] < start:
+            limit = moved[index - 1, 1] if index else 0
+            moved[index, 0] = _edge(levels, quiet, start, -1, limit, index == 0)
+        if is_last or stop < spans[index + 1, 0]:
+            limit = len(levels) if is_last else spans[index + 1, 0]
+            moved[index, 1] = _edge(levels, quiet, stop - 1, 1, limit - 1, is_last) + 1
+    return moved
+
+
+@inlined
+def _edge(levels: Floats, quiet: float, frame: int, outward: int, limit: int, is_end: bool) -> int:
+    """The word's outermost frame. It takes in adjoining sound only if that soon dies away."""
+    if levels[frame] < quiet:
+        while levels[frame] < quiet:
+            frame -= outward
+        return frame
+    for further in range(frame, frame + outward * _MOST_GROWTH, outward):
+        if further == limit:
+            return further if is_end else frame
+        if levels[further + outward] < quiet:
+            return further
+    return frame
 
 
 def in_seconds(spans: Integers, speech: Speech, frame_seconds: float) -> tuple[list[float], ...]:
     """The starts, and the ends."""
     edges = speech.times[spans[:, 0]], speech.times[spans[:, 1] - 1] + frame_seconds
-    return tuple(each.round(3).tolist() for each in edges)
+    # The nudge makes an end and the next start round alike, where they fall on a half.
+    return tuple((each + 1e-7).round(3).tolist() for each in edges)

@@ -14,7 +14,7 @@ from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import Search
 from kanosa.language.network import Tag
 from kanosa.model.model import Model
-from kanosa.search.edges import in_seconds, tightened
+from kanosa.search.edges import in_seconds, settled
 from kanosa.search.expectation import Expectation, Vocabulary
 from kanosa.search.lattice import Lattice, Link, TimedLattice
 from kanosa.search.results import Alternative, Result, Word
@@ -93,7 +93,7 @@ class SentenceSearch:
         ]
         period, spoken = self.model.front_end.frame_seconds, _spoken(best)
         spans = [(lattice.frames[link.source], lattice.frames[link.target]) for link in spoken]
-        edges = in_seconds(tightened(np.array(spans), speech.levels), speech, period)
+        edges = in_seconds(settled(np.array(spans), speech.levels), speech, period)
         confidences = [round(share, 6) for share in lattice.confidences(best, scale)]
         if tags is not None:
             tags = tuple(link.word.text for link in best if isinstance(link.word, Tag))

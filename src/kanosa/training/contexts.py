@@ -17,7 +17,7 @@ from kanosa.training.course import Course, Traced
 from kanosa.training.first_models import untied_units
 from kanosa.training.trees import Evidence, Limits, found_questions, grow_trees
 
-_LEAST_FRAMES_A_LEAF = 30
+_LEAST_FRAMES_A_LEAF = 100
 _LEAST_GAIN = 100.0
 
 

@@ -1,6 +1,6 @@
 """Sentences laid against their transcripts: what every step of training from them works on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple, cast
@@ -19,9 +19,11 @@ from kanosa.model.compiling import Compiled, Layout
 from kanosa.model.inventory import Inventory
 from kanosa.model.model import Model
 from kanosa.search.tracing import Trace, trace, widening
+from kanosa.training.discriminant import grouped
 from kanosa.workers import Outcome, Workers
 
 _BEAM = 100.0
+_SAMPLE_FRAMES = 500_000
 
 
 class Utterance(NamedTuple):
@@ -77,16 +79,15 @@ class Course:
             self._transformed = transform, list(chain.from_iterable(tasks))
         return self._transformed[1]
 
-    def sample(self, owners: Sequence[Integers | None], width: int, most: int) -> Assigned:
-        """An even sample of the front end's frames, each amid its neighbours."""
+    def by_state(self, owners: Sequence[Integers | None], width: int) -> Iterator[Floats]:
+        """The front end's frames of each state, or an even sample, each amid its neighbours."""
         known = [
             pair for pair in zip(self.frames(None), owners, strict=True) if pair[1] is not None
         ]
         frames, states = (Ragged.of(column) for column in zip(*known, strict=True))
-        rows = np.linspace(0, len(states.values) - 1, min(most, len(states.values))).astype(
-            np.int64
-        )
-        return Assigned(spliced(frames, rows, width), states.values[rows])
+        stride = 1 + len(states.values) // _SAMPLE_FRAMES
+        for rows in grouped(states.values[::stride]):
+            yield spliced(frames, rows * stride, width)
 
     def _each(self, work: Callable[[int], Outcome]) -> list[Outcome]:
         indices = range(len(self.utterances))

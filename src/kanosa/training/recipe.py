@@ -25,8 +25,8 @@ _SEED = 0
 _TAKES_A_WORD = 20  # A word with fewer is filled up with varied copies.
 _VQ_STATES = 5
 SEARCH_SETTINGS = {
-    "gmm": SearchSettings(lm_weight=20, word_penalty=40, beam=400, confidence_scale=0.02),
-    "vq": SearchSettings(lm_weight=5, word_penalty=15, beam=100, confidence_scale=0.1),
+    "gmm": SearchSettings(lm_weight=20, word_penalty=60, beam=400, confidence_scale=0.02),
+    "vq": SearchSettings(lm_weight=5, word_penalty=35, beam=150, confidence_scale=0.1),
 }
 
 

@@ -22,7 +22,6 @@ from kanosa.language.lexicon import read_lexicon
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.smoothing import estimate
 from kanosa.language.texts import transcripts_of
-from kanosa.model.inventory import LONG_PAUSE
 from kanosa.model.model import Model, SearchSettings
 from kanosa.training.checkpoints import Stage, run_stages
 from kanosa.training.contexts import Stays, repeated, tied
@@ -36,19 +35,20 @@ from kanosa.training.utterances import read_utterances
 from kanosa.training.variants import with_learnt_variants
 from kanosa.workers import Workers, single_threaded_blas
 
-SEARCH_SETTINGS = SearchSettings(lm_weight=14, word_penalty=15, beam=170, confidence_scale=0.07)
+SEARCH_SETTINGS = SearchSettings(lm_weight=14, word_penalty=20, beam=170, confidence_scale=0.07)
 
-_DELTA_WINDOWS = (2, 2)
+_DELTA_WINDOWS = (3, 2)
 _VARIANCE_FLOOR = 0.05
 _POOLED_VARIANCE_SHARE = 0.2
 _FIRST_FRAMES = 100_000  # Enough to find the phones.
-_FIRST_PASSES = {"segmental": (3, 2, 2), "flat": (7, 3, 2)}
+_FIRST_PASSES = (6, 2, 2)  # With 1, 2 and 4 Gaussians a state.
 _ROUNDS_AFTER_A_SPLIT = 2
 _FRAMES_A_GAUSSIAN, _LEAST_FRAMES_A_GAUSSIAN = 75, 20
 _LEAST_GAUSSIANS_A_STATE, _MOST_GAUSSIANS_A_STATE = 2, 128
 _OCCUPANCY_POWER = 0.3
-_PAUSE_CLAIM = 3  # Its states, which come first, must also take in breaths and clicks.
-_LEAST_TRANSFORM_FRAMES, _TRANSFORM_FRAMES, _TRANSFORMED_SIZE = 30_000, 200_000, 40
+_PAUSE_STATES = 3  # They come first.
+_PAUSE_CLAIM = 3  # To Gaussians: a pause must take in breaths and clicks too.
+_LEAST_TRANSFORM_FRAMES, _TRANSFORMED_SIZE = 30_000, 39
 _LAST_PASSES = 1
 _log = logging.getLogger(__name__)
 
@@ -124,10 +124,12 @@ class _Recipe:
         course, is_phones = self._course, self._options.units == "phones"
         if is_phones and (stride := round(self._frame_count / _FIRST_FRAMES)) > 1:
             course = Course(course.utterances[::stride], course.workers)
-        if self._options.init == "segmental":
+        if self._options.init != "flat":
             guesses = [first_guess(utterance, model.inventory) for utterance in course.utterances]
             model = course.fitted(model, course.assigned(model.transform, guesses))
-        for doublings, passes in enumerate(_FIRST_PASSES[self._options.init]):
+            if is_phones:
+                model = _with_phones_alike(model)
+        for doublings, passes in enumerate(_FIRST_PASSES):
             sizes = np.minimum(self._sizes(model, 1.0), 2**doublings)
             model = course.baum_welch(
                 with_gaussians(model, gaussians_of(model).split(sizes)), passes
@@ -160,9 +162,9 @@ class _Recipe:
     def _transform(self, model: Model, owners: Sequence[Integers | None]) -> Floats:
         assert model.transform is not None
         width = len(model.transform) // model.front_end.dimension
-        frames, states = self._course.sample(owners, width, _TRANSFORM_FRAMES)
-        directions = discriminants(frames, states, shrinkage=1e-4)[0][:, :_TRANSFORMED_SIZE]
-        rotation = decorrelating_transform(frames @ directions.astype(np.float32), states)
+        by_state = partial(self._course.by_state, owners, width)
+        directions = discriminants(by_state(), 1e-4)[0][:, :_TRANSFORMED_SIZE].astype(np.float32)
+        rotation = decorrelating_transform(frames @ directions for frames in by_state())
         return np.ascontiguousarray(directions @ rotation, np.float32)
 
     def _finish(self, model: Model) -> Model:
@@ -198,9 +200,20 @@ class _Recipe:
             return np.full(len(frames), max(round(share * self._options.gaussians), 1))
         total = max(self._frame_count / _FRAMES_A_GAUSSIAN, _LEAST_GAUSSIANS_A_STATE * len(frames))
         claims = (frames + 1) ** _OCCUPANCY_POWER
-        claims[: len(model.inventory.units[LONG_PAUSE].states)] *= _PAUSE_CLAIM
+        claims[:_PAUSE_STATES] *= _PAUSE_CLAIM
         sizes = np.minimum(
             share * total * claims / claims.sum(), frames // _LEAST_FRAMES_A_GAUSSIAN
         )
         rounded: Integers = np.clip(sizes.round(), 1, _MOST_GAUSSIANS_A_STATE).astype(np.int64)
         return rounded
+
+
+def _with_phones_alike(model: Model) -> Model:
+    """Even runs tell speech from pauses, but put most phones in the wrong place."""
+    emissions, phones = gaussians_of(model), slice(_PAUSE_STATES, None)
+    means, variances = emissions.means.copy(), emissions.covariances.copy()
+    weights = model.occupancy[phones] + 1e-3
+    mean = np.average(means[phones], 0, weights)
+    variances[phones] = np.average(variances[phones] + (means[phones] - mean) ** 2, 0, weights)
+    means[phones] = mean
+    return with_gaussians(model, emissions.replace(means=means, covariances=variances))

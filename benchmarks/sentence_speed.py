@@ -1,0 +1,105 @@
+"""Phone models beside HTK's on AN4, in CPU seconds on one core."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+import kanosa
+from benchmarks.data import AN4, DERIVED, an4_manifest
+from benchmarks.measure import Figure, cpu_seconds, ratios, run_kanosa
+from benchmarks.peers import Installed
+from benchmarks.peers.htk_phones import HtkPhones
+from benchmarks.sentences import an4_bigram, word_errors
+from kanosa.arrays import Ragged
+from kanosa.corpus import Recording, read_corpus
+from kanosa.corpus.listening import Heard, listen
+from kanosa.hmm import em
+from kanosa.hmm.pruning import Pruning
+from kanosa.language.network import transcript
+from kanosa.search.alignment import align
+from kanosa.search.sentences import SentenceSearch
+from kanosa.workers import Workers
+
+
+@cache
+def _same_size() -> kanosa.Recognizer:
+    return kanosa.train(AN4 / "train.csv", lexicon=AN4 / "an4.dic", tied_states=286, gaussians=8)
+
+
+def _heard(part: str) -> tuple[list[Recording], list[Heard]]:
+    recordings, model = read_corpus(an4_manifest(part)), _same_size().model
+    outcomes = listen(recordings, model.front_end, model.frames)
+    return recordings, [outcome for outcome in outcomes if isinstance(outcome, Heard)]
+
+
+def _htk_seconds(
+    peers: Installed, recordings: list[Recording], work: Callable[[HtkPhones, int], object]
+) -> dict[str, float]:
+    """Less its start-up, which is measured on one recording."""
+    seconds = []
+    for some in (recordings[:1], recordings) if "HTK" in peers else ():
+        (htk := HtkPhones()).prepare(some)
+        htk.align()
+        seconds.append(cpu_seconds(partial(work, htk, len(some)), 3))
+    return {"HTK": seconds[1] - seconds[0]} if seconds else {}
+
+
+def reestimation(peers: Installed) -> Iterator[Figure]:
+    """one Baum-Welch pass over AN4 from features, 286 states of 8 Gaussians, HTK's beams"""
+    (recordings, heard), model = _heard("train"), _same_size().model
+    method = em.Method(em.all_paths, [Pruning(beam) for beam in range(250, 1001, 150)])
+
+    def one_pass() -> None:
+        graphs = model.compile([transcript(r.text.split()) for r in recordings]).graphs
+        batches = list(map(em.Batch, graphs, (Ragged.of([each.speech.frames]) for each in heard)))
+        next(em.reestimate(model.parameters, batches, Workers(1), 1, method=method))
+
+    others = _htk_seconds(peers, recordings, lambda htk, _: htk.reestimate())
+    yield from ratios(cpu_seconds(one_pass), others, "s", {"HTK": 5})
+
+
+def decoding(peers: Installed) -> Iterator[Figure]:
+    """the AN4 test set from features, 286 states of 8 Gaussians, a bigram"""
+    (recordings, heard), search = _heard("test"), _same_size().expecting(lm=an4_bigram()).search
+    assert isinstance(search, SentenceSearch)
+    theirs: list[list[str]] = []
+    others = _htk_seconds(peers, recordings, lambda htk, count: theirs.append(htk.decode(count)))
+    most = word_errors(recordings, theirs[-1]).errors if theirs else None
+
+    def decode() -> list[str | None]:
+        return [search(each.speech).text for each in heard]
+
+    yield Figure(
+        "Kanosa; the target is HTK's",
+        word_errors(recordings, decode()).errors,
+        "errors",
+        at_most=most,
+    )
+    yield from ratios(cpu_seconds(decode), others, "s", {"HTK": 10})
+
+
+def alignment(peers: Installed) -> Iterator[Figure]:
+    """aligning the AN4 training set from features, 286 states of 8 Gaussians, HTK's beam"""
+    (recordings, heard), model = _heard("train"), _same_size().model
+    model = replace(model, search=model.search._replace(beam=250))
+    spellings, words = {word: word for word in model.takes}, [r.text.split() for r in recordings]
+    own = cpu_seconds(lambda: list(align(model, spellings, words, heard)))
+    yield from ratios(
+        own, _htk_seconds(peers, recordings, lambda htk, _: htk.align()), "s", {"HTK": 3}
+    )
+
+
+def training(peers: Installed) -> Iterator[Figure]:
+    """AN4 from WAV files to tied triphones, whole command"""
+    corpus, path = an4_manifest("train"), DERIVED / "s9.kanosa"
+    options = "--units", "phones", "--method", "gmm", "--lexicon", AN4 / "an4.dic"
+    own = cpu_seconds(partial(run_kanosa, "train", corpus, "-o", path, *options), 3)
+    errors = kanosa.evaluate(
+        kanosa.load(path).expecting(lm=an4_bigram()), AN4 / "test.csv"
+    ).word_errors
+    yield Figure("Kanosa's word error", 100 * errors.rate, "%", at_most=6.1)
+    recordings = read_corpus(corpus)
+    others = (
+        {"HTK": cpu_seconds(lambda: HtkPhones().train(recordings), 2)} if "HTK" in peers else {}
+    )
+    yield from ratios(own, others, "s", {"HTK": 5})
