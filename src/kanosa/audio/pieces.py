@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 
 
 def _piece(samples: Floats, start: int, rate: int) -> Piece:
-    """Make pauses like those of training: short, so as not to sway the mean, and never all zeros."""
+    """Make pauses as training knows them: too short to sway the mean, and never all zeros."""
     block = rate // 100
     powers, numbers = block_powers(samples, block), np.arange(len(samples) // block + 1)
     mute = powers < _DIGITAL_SILENCE

@@ -179,21 +179,30 @@ def _pass_on(graph: Graph, tokens: Tokens, trail: Array, bar: float) -> None:
 @inlined
 def _spread(graph: Graph, tokens: Tokens, slot: int, waiting: int) -> int:
     """Offer a token along its node's arcs, and return the new number of waiting nodes."""
-    at, offer, labels, steps = np.uintp(slot), tokens.offer, tokens.offer_label, tokens.offer_step
+    at = np.uintp(slot)
     node, score, step = tokens.node[at], tokens.score[at], tokens.step[at]
     for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
         target, candidate = graph.target[arc], score + graph.weight[arc]
-        # Which offer wins is too random to predict, so there is no branch: the target is listed
-        # either way but counted only if new, and a mask picks the winner's label and step.
-        tokens.waiting[np.uintp(waiting)] = target
+        # To spare a branch, the target is listed either way, but counted only if it is new.
+        tokens.waiting[np.uintp(waiting)], held = target, tokens.offer[target]
         tokens.stirred[np.uintp(target >> GROUP_BITS)] = True
-        held, held_label, held_step = offer[target], labels[target], steps[target]
         waiting += (held == -np.inf) & (candidate > held) & (target < len(graph.column))
-        better = -np.int32(candidate > held)
-        offer[target] = max(held, candidate)
-        labels[target] = held_label ^ ((held_label ^ graph.label[arc]) & better)
-        steps[target] = held_step ^ ((held_step ^ step) & better)
+        _offer(tokens, target, candidate, graph.label[arc], step)
     return waiting
+
+
+@inlined
+def _offer(tokens: Tokens, cell: int, score: float, label: int, step: int) -> None:
+    """Which offer wins is too random to predict, so a mask picks the winner, and no branch."""
+    held, held_label, held_step = (
+        tokens.offer[cell],
+        tokens.offer_label[cell],
+        tokens.offer_step[cell],
+    )
+    better = -np.int32(score > held)
+    tokens.offer[cell] = max(held, score)
+    tokens.offer_label[cell] = held_label ^ ((held_label ^ label) & better)
+    tokens.offer_step[cell] = held_step ^ ((held_step ^ step) & better)
 
 
 @inlined
@@ -255,12 +264,10 @@ def _spread_with_history(
         if candidate <= least_offer or tokens.counts[CELLS_LEFT] <= 0:
             continue
         cell = _claim(graph, tokens, table, target, history)
-        gain = candidate - tokens.offer[cell]
-        if target >= len(graph.column) and abs(gain) < table.lattice_beam:
+        if target >= len(graph.column) and abs(candidate - tokens.offer[cell]) < table.lattice_beam:
             _join(tokens, trail, cell, candidate, label, step)
-        elif gain > 0:
-            tokens.offer[cell], tokens.offer_label[cell] = candidate, label
-            tokens.offer_step[cell] = step
+        else:
+            _offer(tokens, cell, candidate, label, step)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,8 @@ class Model:
     """Of the transcripts, if those were sentences."""
     pronouncer: Pronouncer | None = None
     """If the units are phones."""
+    durations: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """For some words, the mean and the standard deviation of the log of their frames."""
 
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
@@ -71,6 +73,10 @@ class Model:
         self.search.check()
         self.inventory.check(emissions.state_count, self.parameters.transitions.sizes)
         require(not self.pronouncer or ANY_PHONE in self.inventory.units, "a unit is missing")
+        habits = self.durations.values()
+        require(
+            all(0 <= mean < 20 and spread > 0.01 for mean, spread in habits), "a duration is wrong"
+        )
         if self.ngram:
             self.ngram.check()
 

@@ -41,6 +41,7 @@ def contents_of(model: Model) -> Contents:
         "method": model.method,
         "search": model.search._asdict(),
         "takes": dict(model.takes),
+        "durations": dict(model.durations),
         "front_end": asdict(model.front_end),
         "units": dict(model.inventory.units),
         "lexicon": dict(model.inventory.lexicon),
@@ -92,6 +93,7 @@ def model_of(contents: Contents) -> Model:
         search=SearchSettings(**description["search"]),
         occupancy=arrays["occupancy"],
         takes=description["takes"],
+        durations={word: tuple(habit) for word, habit in description["durations"].items()},
         ngram=ngram,
         pronouncer=pronouncer,
     )

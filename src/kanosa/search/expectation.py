@@ -31,7 +31,7 @@ class Expectation:
     """Each word's number in the n-gram."""
     is_grammar: bool = False
     alternatives: int = MOST_ALTERNATIVES
-    most_active: int = 6_000
+    most_active: int = 5_000
 
     def history_after(self, words: Sequence[str]) -> int:
         assert self.ngram

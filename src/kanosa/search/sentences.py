@@ -23,9 +23,10 @@ MOST_RETRIED = 6_000
 """Frames. A stream keeps no more."""
 
 _NO_PATH = "no sentence fits"
-_LEAST_ACTIVE = 200
-_LATTICE_BEAM = 7.0  # In scaled scores: paths a thousand times less likely than the best.
+_LEAST_ACTIVE = 100
+_LATTICE_BEAM = 5.3  # In scaled scores: paths 200 times less likely than the best.
 _RETRY_FACTOR = 8
+_DURATION_WEIGHT = 4.5
 
 
 class SentenceSearch:
@@ -83,7 +84,7 @@ class SentenceSearch:
         if not len(survivors.ends):
             return Result(None, reason=_NO_PATH, tags=tags)
 
-        lattice = Lattice.of(survivors, self._marks, len(speech.times))
+        lattice = self._with_durations(Lattice.of(survivors, self._marks, len(speech.times)))
         found = list(islice(lattice.sentences(), self._expected.alternatives))
         scale, (top, best) = self.model.search.confidence_scale, found[0]
         shares = [math.exp(scale * (score - top)) for score, _ in found]
@@ -107,6 +108,19 @@ class SentenceSearch:
             tags=tags,
             lattice=TimedLattice(times.round(3).tolist(), lattice.links, scale),
         )
+
+    def _with_durations(self, lattice: Lattice) -> Lattice:
+        """An HMM hardly minds how long a word lasts, so it splits and merges words too readily."""
+        frames, habits = lattice.frames, self.model.durations
+
+        def rescored(link: Link) -> Link:
+            source, target, word, score = link
+            if not (isinstance(word, str) and (habit := habits.get(word))):
+                return link
+            oddness = (math.log(max(frames[target] - frames[source], 1)) - habit[0]) / habit[1]
+            return Link(source, target, word, score + _DURATION_WEIGHT * (1 - min(oddness**2, 16)))
+
+        return Lattice(frames, list(map(rescored, lattice.links))) if habits else lattice
 
 
 def _words(path: Iterable[Link]) -> list[str]:

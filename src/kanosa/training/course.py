@@ -22,7 +22,7 @@ from kanosa.search.tracing import Trace, trace, widening
 from kanosa.training.discriminant import grouped
 from kanosa.workers import Outcome, Workers
 
-_BEAM = 100.0
+_BEAM = 250.0
 _SAMPLE_FRAMES = 500_000
 
 

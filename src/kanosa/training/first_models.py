@@ -21,7 +21,7 @@ MOST_PHONES = 500
 _LONG_PAUSE_MATRIX = np.array(
     [[0, 1, 0, 0, 0], [0, 0.6, 0.3, 0.1, 0], [0, 0, 0.7, 0.3, 0], [0, 0.1, 0, 0.6, 0.3], [0] * 5]
 )
-_SHORT_PAUSE_MATRIX = np.array([[0, 0.3, 0.7], [0, 0.6, 0.4], [0, 0, 0]])
+_SHORT_PAUSE_MATRIX = np.array([[0, 0.3, 0.7], [0, 0, 1], [0, 0, 0]])
 _PAUSES = (Pronunciation((SHORT_PAUSE,)), Pronunciation((LONG_PAUSE,), -1.0))
 _TRANSITION_FLOOR = 1e-3
 _FRAMES_A_STATE, _LEAST_STATES, _MOST_STATES = 4, 3, 24

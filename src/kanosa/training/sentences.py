@@ -32,19 +32,20 @@ from kanosa.training.mixtures import pooled
 from kanosa.training.options import TrainingOptions
 from kanosa.training.questions import read_questions
 from kanosa.training.utterances import read_utterances
-from kanosa.training.variants import with_learnt_variants
+from kanosa.training.word_habits import with_learnt_durations, with_learnt_variants
 from kanosa.workers import Workers, single_threaded_blas
 
 SEARCH_SETTINGS = SearchSettings(lm_weight=14, word_penalty=20, beam=170, confidence_scale=0.07)
+_MONOPHONE_SETTINGS = SEARCH_SETTINGS._replace(lm_weight=10, word_penalty=8, beam=140)
 
-_DELTA_WINDOWS = (3, 2)
+_DELTA_WINDOWS = (2, 2)
 _VARIANCE_FLOOR = 0.05
 _POOLED_VARIANCE_SHARE = 0.2
 _FIRST_FRAMES = 100_000  # Enough to find the phones.
 _FIRST_PASSES = (6, 2, 2)  # With 1, 2 and 4 Gaussians a state.
 _ROUNDS_AFTER_A_SPLIT = 2
-_FRAMES_A_GAUSSIAN, _LEAST_FRAMES_A_GAUSSIAN = 75, 20
-_LEAST_GAUSSIANS_A_STATE, _MOST_GAUSSIANS_A_STATE = 2, 128
+_FRAMES_A_GAUSSIAN, _LEAST_FRAMES_A_GAUSSIAN = 55, 20
+_LEAST_GAUSSIANS_A_STATE, _MOST_GAUSSIANS_A_STATE = 2, 64
 _OCCUPANCY_POWER = 0.3
 _PAUSE_STATES = 3  # They come first.
 _PAUSE_CLAIM = 3  # To Gaussians: a pause must take in breaths and clicks too.
@@ -83,9 +84,8 @@ def train_sentences(
             Parameters(transitions, flat),
             np.zeros(flat.state_count, np.float32),
         )
-        model = Model(
-            "gmm", front_end, transform, inventory, parameters, SEARCH_SETTINGS, occupancy, takes
-        )
+        search = _MONOPHONE_SETTINGS if options.context == "none" else SEARCH_SETTINGS
+        model = Model("gmm", front_end, transform, inventory, parameters, search, occupancy, takes)
         fingerprint = recipe.fingerprint(model) if checkpoint else ""
         model = run_stages(model, recipe.stages(), checkpoint, fingerprint, workers.progress)
     ngram = estimate(transcripts) if options.speech == "connected" else None
@@ -154,7 +154,7 @@ class _Recipe:
                 model, course, stays, flat, leaves, self._questions or None, cross_word
             )
             owners = stays.by_frame(states)
-        return course.baum_welch(self._grown(model, owners, share=1 / 3))
+        return self._grown(model, owners, share=1 / 3)
 
     def _leaves(self, phones: int) -> int:
         return max(round((self._frame_count / 190) ** 0.8), 4 * phones)
@@ -175,7 +175,8 @@ class _Recipe:
             _log.warning("\n  ".join([heading, *lost]))
         model = self._course.baum_welch(self._grown(model, traced.owners(), 1.0), _LAST_PASSES)
         emissions = pooled(gaussians_of(model), model.occupancy, _POOLED_VARIANCE_SHARE)
-        return with_learnt_variants(with_gaussians(model, emissions), traced)
+        model = with_learnt_variants(with_gaussians(model, emissions), traced)
+        return with_learnt_durations(model, traced)
 
     def _traced(self, model: Model) -> Traced:
         traced = self._course.traced(model)

@@ -16,7 +16,7 @@ from kanosa.workers import Workers, chunks
 
 def sentence_front_end(rate: int) -> FrontEnd:
     """Deltas are left to the model's transform."""
-    return FrontEnd(rate, low_hertz=60, c0=True, energy=False, mean_removal=0.75, delta_windows=())
+    return FrontEnd(rate, low_hertz=60, c0=True, energy=False, mean_removal=0.9, delta_windows=())
 
 
 def read_utterances(

@@ -1,7 +1,7 @@
-"""How often each pronunciation of a word was the one said."""
+"""How each word was said in training: in which of its pronunciations, and for how long."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,8 @@ from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
 from kanosa.training.course import Traced
 
+_LEAST_TAKES = 3
+_USUAL_SPREAD, _PRIOR_TAKES = 0.3, 5
 _PRIOR_COUNT = 1.0
 _WEIGHT = 5.0  # Against the scores of frames, which repeat each other's evidence.
 
@@ -33,3 +35,22 @@ def with_learnt_variants(model: Model, traced: Traced) -> Model:
             for units, count in counts.items()
         )
     return replace(model, inventory=replace(model.inventory, lexicon=lexicon))
+
+
+def with_learnt_durations(model: Model, traced: Traced) -> Model:
+    lengths = defaultdict(list)
+    for trace in filter(None, traced.traces):
+        for label, frames in zip(
+            trace.labels[1:].tolist(), np.diff(trace.ends).tolist(), strict=True
+        ):
+            if (word := traced.marks[label]) != SILENCE:
+                lengths[str(word)].append(math.log(frames))
+
+    def habit(logs: list[float]) -> tuple[float, float]:
+        scatter = len(logs) * float(np.var(logs)) + _PRIOR_TAKES * _USUAL_SPREAD**2
+        return round(float(np.mean(logs)), 3), round(
+            math.sqrt(scatter / (len(logs) + _PRIOR_TAKES)), 3
+        )
+
+    durations = {word: habit(logs) for word, logs in lengths.items() if len(logs) >= _LEAST_TAKES}
+    return replace(model, durations=dict(sorted(durations.items())))
