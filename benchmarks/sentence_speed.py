@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import kanosa
 from benchmarks.data import AN4, DERIVED, an4_manifest
@@ -23,7 +24,9 @@ from kanosa.workers import Workers
 
 @cache
 def _same_size() -> kanosa.Recognizer:
-    return kanosa.train(AN4 / "train.csv", lexicon=AN4 / "an4.dic", tied_states=286, gaussians=8)
+    """And of the same kind as HTK's."""
+    options: dict[str, Any] = {"context": "word-internal", "tied_states": 286, "gaussians": 8}
+    return kanosa.train(AN4 / "train.csv", lexicon=AN4 / "an4.dic", **options)
 
 
 def _heard(part: str) -> tuple[list[Recording], list[Heard]]:

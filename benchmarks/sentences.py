@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import kanosa
-from benchmarks.data import AN4, CMU_DICTIONARY, DERIVED, FSDD, LIBRISPEECH, an4_manifest
+from benchmarks.data import AN4, CMU_DICTIONARY, DATA, DERIVED, FSDD, LIBRISPEECH, an4_manifest
 from benchmarks.measure import Figure
 from benchmarks.peers import Installed
 from benchmarks.peers.htk_phones import HtkPhones
@@ -24,8 +24,10 @@ def word_errors(recordings: Sequence[Recording], heard: Iterable[str | None]) ->
 
 
 def an4_bigram() -> Path:
+    """HTK's network also has the two test words that the training text lacks, and so does this."""
     DERIVED.mkdir(parents=True, exist_ok=True)
-    kanosa.lm(AN4 / "train.csv", DERIVED / "an4.arpa", order=2)
+    words = DATA / "htk-reference" / "common" / "an4" / "wordlist"
+    kanosa.lm(AN4 / "train.csv", DERIVED / "an4.arpa", order=2, words=words)
     return DERIVED / "an4.arpa"
 
 
@@ -51,6 +53,10 @@ def an4(peers: Installed) -> Iterator[Figure]:
             "%",
             at_most=5.0 if context == "cross-word" else None,
         )
+    kanosa.lm(AN4 / "train.csv", path := DERIVED / "an4-training-words.arpa", order=2)
+    yield Figure(
+        "  with only the training words", _percent(model.expecting(lm=path), AN4 / "test.csv"), "%"
+    )
     if "HTK" in peers:
         (htk := HtkPhones()).train(read_corpus(an4_manifest("train")))
         htk.prepare(test := read_corpus(an4_manifest("test")))

@@ -62,12 +62,13 @@ def score_states(
     """(frames, states) log densities. A state owns `sizes` rows of coefficients from `starts`."""
     dtype, width = coefficients.dtype, coefficients.shape[1]
     scores = np.empty((len(frames), len(sizes)), dtype)
-    terms = np.zeros((min(_TILE_FRAMES, len(frames)), width), dtype)
+    tiles = max(round(len(frames) / _TILE_FRAMES - 0.3), 1)  # None is left with a few frames only.
+    terms = np.zeros((min((len(frames) // tiles // 16 + 1) * 16, len(frames) + 1), width), dtype)
     tile = np.empty((min(sizes.sum(), _TILE_GAUSSIANS + sizes.max()), width), dtype)
     top, total = np.empty(len(terms), dtype), np.empty(len(terms), dtype)
 
-    for begin in range(0, len(frames), _TILE_FRAMES):
-        count = min(_TILE_FRAMES, len(frames) - begin)
+    for begin in range(0, len(frames), len(terms)):
+        count = min(len(terms), len(frames) - begin)
         for frame in range(count):
             _expand(frames[begin + frame], centre, full, terms[frame])
 

@@ -36,7 +36,7 @@ class _Tiers:
     def __init__(self, model: Model, compiled: Compiled) -> None:
         self._layout, self._pause = compiled.layout, compiled.marks.index(SILENCE)
         self._names = [name.strip() for name in model.inventory.units]
-        self._period = model.front_end.frame_seconds
+        self._period, self._whole_words = model.front_end.frame_seconds, not model.pronouncer
 
     def __call__(self, path: Trace, words: Sequence[str], heard: Heard) -> Alignment:
         layout, said = self._layout, np.flatnonzero(path.labels != self._pause)
@@ -52,7 +52,10 @@ class _Tiers:
         firsts = np.flatnonzero(np.append(True, models[1:] != models[:-1])[: len(models)])
         phones = np.column_stack((stays[firsts, 0], stays[np.append(firsts[1:], 0) - 1, 1]))
         # A word's first and last phones keep a frame each, however quiet they are.
-        spans, numbers = settled(loose, heard.speech.levels), np.arange(len(said))
+        spans, numbers = (
+            settled(loose, heard.speech.levels, self._whole_words),
+            np.arange(len(said)),
+        )
         first, last = word[firsts].searchsorted(numbers), word[firsts].searchsorted(numbers + 1) - 1
         spans[:, 0] = np.minimum(spans[:, 0], phones[first, 1] - 1)
         spans[:, 1] = np.maximum(spans[:, 1], phones[last, 0] + 1)

@@ -6,20 +6,21 @@ from kanosa.arrays import Floats, Integers
 from kanosa.features.speech import Speech
 from kanosa.jit import inlined, kernel
 
-_SPEECH_RANGE, _ALWAYS_SPEECH, _ABOVE_NOISE = 35.0, 15.0, 6.0  # Decibels.
+_SPEECH_RANGE, _ALWAYS_SPEECH, _ABOVE_NOISE = 35.0, 15.0, 3.0  # Decibels.
 _NOISE_WITHIN, _MOST_GROWTH = 100, 25  # Frames.
 
 
-def settled(spans: Integers, levels: Floats) -> Integers:
+def settled(spans: Integers, levels: Floats, whole_words: bool) -> Integers:
     """Move each edge that lies at a pause to where the sound starts or stops.
 
     A word's model sees it coming some frames ahead, and a pause's may take its faint consonants.
+    Whole words, unlike phones, can also hide a short pause between them.
     """
-    return _settled(np.array(spans, np.int64).reshape(-1, 2), levels)
+    return _settled(np.array(spans, np.int64).reshape(-1, 2), levels, whole_words)
 
 
 @kernel
-def _settled(spans: Integers, levels: Floats) -> Integers:
+def _settled(spans: Integers, levels: Floats, whole_words: bool) -> Integers:
     moved = spans.copy()
     for index, (start, stop) in enumerate(spans):
         peak, noise = -np.inf, np.inf
@@ -31,26 +32,24 @@ def _settled(spans: Integers, levels: Floats) -> Integers:
             noise = min(noise, max(levels[frame - 1], levels[frame], levels[frame + 1]))
         quiet = min(max(peak - _SPEECH_RANGE, noise + _ABOVE_NOISE), peak - _ALWAYS_SPEECH)
         is_last = index + 1 == len(spans)
-        if index == 0 or spans[index - 1, 1] < start:
+        if index == 0 or spans[index - 1, 1] < start or (whole_words and levels[start] < quiet):
             limit = moved[index - 1, 1] if index else 0
-            moved[index, 0] = _edge(levels, quiet, start, -1, limit, index == 0)
-        if is_last or stop < spans[index + 1, 0]:
+            moved[index, 0] = _edge(levels, quiet, start, -1, limit)
+        if is_last or stop < spans[index + 1, 0] or (whole_words and levels[stop - 1] < quiet):
             limit = len(levels) if is_last else spans[index + 1, 0]
-            moved[index, 1] = _edge(levels, quiet, stop - 1, 1, limit - 1, is_last) + 1
+            moved[index, 1] = _edge(levels, quiet, stop - 1, 1, limit - 1) + 1
     return moved
 
 
 @inlined
-def _edge(levels: Floats, quiet: float, frame: int, outward: int, limit: int, is_end: bool) -> int:
-    """The word's outermost frame. It takes in adjoining sound only if that soon dies away."""
+def _edge(levels: Floats, quiet: float, frame: int, outward: int, limit: int) -> int:
+    """The word's outermost frame. It takes in adjoining sound only if that soon ends."""
     if levels[frame] < quiet:
         while levels[frame] < quiet:
             frame -= outward
         return frame
     for further in range(frame, frame + outward * _MOST_GROWTH, outward):
-        if further == limit:
-            return further if is_end else frame
-        if levels[further + outward] < quiet:
+        if further == limit or levels[further + outward] < quiet:
             return further
     return frame
 

@@ -94,7 +94,9 @@ class SentenceSearch:
         ]
         period, spoken = self.model.front_end.frame_seconds, _spoken(best)
         spans = [(lattice.frames[link.source], lattice.frames[link.target]) for link in spoken]
-        edges = in_seconds(settled(np.array(spans), speech.levels), speech, period)
+        edges = in_seconds(
+            settled(np.array(spans), speech.levels, not self.model.pronouncer), speech, period
+        )
         confidences = [round(share, 6) for share in lattice.confidences(best, scale)]
         if tags is not None:
             tags = tuple(link.word.text for link in best if isinstance(link.word, Tag))
