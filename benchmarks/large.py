@@ -62,7 +62,7 @@ def hour(_: Installed) -> Iterator[Figure]:
                 edges += [(start + word.start, start + word.end) for word in alignment.words]
     audio.with_suffix(".txt").write_text(" ".join(words), "utf-8")
 
-    _, seconds, peak = _measured("align", model, audio, "-o", DERIVED / "hour", "--format", "ctm")
+    seconds, peak = _measured("align", model, audio, "-o", DERIVED / "hour", "--format", "ctm")[1:]
     found = np.loadtxt(DERIVED / "hour" / "words.ctm", usecols=(2, 3)).cumsum(axis=1)
     agreeing = 100 * float(np.mean(np.abs(found - edges).round(3) <= 0.05))
     yield Figure(f"edges of {len(words):,} words that agree within 50 ms", agreeing, "%")

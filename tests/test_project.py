@@ -8,7 +8,7 @@ import kanosa
 
 DOCS = Path(__file__).parents[1] / "docs"
 LAYERS = ["audio", "features", "emissions", "hmm", "language", "corpus", "model", "search"]
-LAYERS += ["training", "api", "evaluation", "cli"]
+LAYERS += ["training", "api", "evaluation", "htk", "cli"]
 
 
 def test_the_manuals_hmm_examples_hold():
@@ -21,7 +21,7 @@ def test_the_manuals_hmm_examples_hold():
 
 def test_imports_point_up_the_layers_only():
     for rank, layer in enumerate(LAYERS):
-        for path in (Path(kanosa.__file__).parent / layer).glob("*.py"):
+        for path in (Path(kanosa.__file__).parent / layer).rglob("*.py"):
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
             modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
             used = {name.split(".")[1] for name in modules if name.startswith("kanosa.")}

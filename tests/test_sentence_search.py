@@ -52,7 +52,9 @@ class System:
             "gmm",
             FrontEnd(8000, cepstra=1, delta_windows=()),
             None,
-            Inventory(units, lexicon, Tying(np.array(self.nodes), self.questions, cross_word)),
+            Inventory(
+                units, lexicon, Tying(np.array(self.nodes), self.questions, cross_word, 0, (1,))
+            ),
             Parameters(Transitions.of(matrices), Gaussians(means, np.ones_like(means))),
             SETTINGS,
             np.ones(STATES),

@@ -13,7 +13,7 @@ from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.features.splicing import delta_transform, projected
 from kanosa.model.container import read_contents, write_contents
-from kanosa.model.tying import LEAF, Context
+from kanosa.model.tying import LEAF, Context, Tying
 from kanosa.training.discriminant import decorrelating_transform
 from kanosa.training.trees import Evidence, Limits, grow_trees
 
@@ -129,9 +129,8 @@ def test_a_tree_splits_on_the_context_that_matters_and_covers_unseen_ones():
     means = np.where(np.isin(right, (1, 3)), 2.0, -2.0)
     sums = 50 * np.column_stack((np.ones(15), means, means**2 + 1))
     evidence = Evidence(np.zeros(15, int), Context(left, right, 0 * left), sums)
-    tying = grow_trees(
-        evidence, 1, 4, [[0], [0, 1], [1, 3]], Limits(9, 10, 1, np.full(1, 0.1)), True
-    )
+    limits = Limits(9, 10, 1, np.full(1, 0.1))
+    tying = Tying(*grow_trees(evidence, 1, 4, [[0], [0, 1], [1, 3]], limits), True, 0, ())
     assert tying.nodes.tolist() == [[1, 2, 1, 2], [LEAF, 0, 0, 0], [LEAF, 1, 0, 0]]
     assert tying.states(
         np.zeros(2, int), Context(*np.array([[3, 3], [3, 2], [0, 0]]))

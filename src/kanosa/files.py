@@ -6,6 +6,7 @@ import re
 import secrets
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from kanosa.errors import KanosaError, require
@@ -52,20 +53,24 @@ def require_writable(path: Path) -> None:
     require(os.access(path.parent, os.W_OK), f"{path}: its folder is read-only; choose another")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    require_writable(path)
-    target = path.resolve()  # Keep a symbolic link, and replace what it points to.
-    draft = target.with_name(f".kanosa-{secrets.token_hex(4)}.tmp")
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    """Unless `durable`, it does not wait for the disk, and so is no proof against a power cut."""
+    target = path.resolve() if path.is_symlink() else path  # Keep the link, and replace its file.
+    draft = target.parent / f".kanosa-{secrets.token_hex(4)}.tmp"
     try:
         with draft.open("xb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if not isinstance(error, OSError):
+            raise
+        require_writable(path)
         raise KanosaError(f"{path}: cannot be written: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def require_replaceable(path: Path, *suffixes: str) -> None:

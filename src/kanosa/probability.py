@@ -15,12 +15,14 @@ def log_of(probabilities: Floats) -> Floats:
         return np.log(probabilities)
 
 
-def require_distributions(values: Floats, offsets: Integers, name: str) -> None:
+def require_distributions(
+    values: Floats, offsets: Integers, name: str, slack: float = 1e-4
+) -> None:
     require((values >= 0).all(), f"{name} must be probabilities: none negative or NaN")
     totals = np.add.reduceat(values, offsets[:-1], dtype=np.float64)
     worst = int(np.abs(totals - 1).argmax())
     require(
-        abs(totals[worst] - 1) < 1e-4,
+        abs(totals[worst] - 1) < slack,
         f"{name} must sum to 1, but row {worst} sums to {totals[worst]:.5g}",
     )
 

@@ -42,15 +42,19 @@ class _Overstated(io.BytesIO):
         return super().seek(20 * len(self.getbuffer()) if asks_size else offset, whence)
 
 
-def read_sound(path: Path, start: float = 0.0, end: float | None = None) -> Sound:
-    """Read a file, or the part between two times, with its channels averaged."""
-    first, *rest = read_blocks(path, start, end)
+def read_sound(
+    path: Path, start: float = 0.0, end: float | None = None, channel: int | None = None
+) -> Sound:
+    """Read a file, or the part between two times, in one channel or with all averaged."""
+    first, *rest = read_blocks(path, start, end, channel)
     if not rest:
         return first
     return Sound(np.concatenate([block.samples for block in (first, *rest)]), first.rate)
 
 
-def read_blocks(path: Path, start: float = 0.0, end: float | None = None) -> Iterator[Sound]:
+def read_blocks(
+    path: Path, start: float = 0.0, end: float | None = None, channel: int | None = None
+) -> Iterator[Sound]:
     """The same in consecutive parts, at least one, so that a long file is never held whole."""
     with naming(path):
         file, length = _opened(path)
@@ -65,7 +69,9 @@ def read_blocks(path: Path, start: float = 0.0, end: float | None = None) -> Ite
             for samples in _read(file, first, last):
                 reached += len(samples)
                 require_short_enough(max(reached, last or 0) - first, rate, channels)
-                yield Sound.of(samples, rate)
+                yield Sound.of(
+                    samples if channel is None or channels == 1 else samples[:, channel], rate
+                )
         require(length is None or reached == last, _TRUNCATED)
         require(reached > first, NO_SAMPLES)
 

@@ -12,11 +12,14 @@ from kanosa.probability import estimate_distributions, log_of, require_distribut
 
 
 class Discrete:
-    """`probabilities` is (states, symbols). Training takes none of them below `floor`."""
+    """`probabilities` is (states, symbols). Training takes none of them below `floor`.
+
+    Each row must sum to within `slack` of 1.
+    """
 
     dimension = 1
 
-    def __init__(self, probabilities: ArrayLike, floor: float = 0.0) -> None:
+    def __init__(self, probabilities: ArrayLike, floor: float = 0.0, slack: float = 1e-4) -> None:
         table = np.array(probabilities)
         require(table.ndim == 2 and table.size, "emission probabilities must be (states, symbols)")
         self.probabilities: Floats = table if table.dtype == np.float32 else table.astype(float)
@@ -24,7 +27,9 @@ class Discrete:
         self.floor = float(floor)
         self.state_count, self.symbol_count = self.statistics_shape = table.shape
         self._offsets = np.arange(0, table.size + 1, self.symbol_count)
-        require_distributions(self.probabilities.ravel(), self._offsets, "emission probabilities")
+        require_distributions(
+            self.probabilities.ravel(), self._offsets, "emission probabilities", slack
+        )
 
     @cached_property
     def _scores_by_symbol(self) -> Floats:

@@ -15,6 +15,7 @@ from kanosa.probability import STARVED, estimate_distributions, require_distribu
 _WEIGHT_FLOOR = 1e-5
 _SPLIT_DEVIATIONS = 0.2
 _VECTOR_LANES = 16
+_NEGLIGIBLE = np.exp(-10)  # A share of a frame, in float32; the same as in HTK.
 
 
 class Gaussians:
@@ -126,7 +127,7 @@ class Gaussians:
         if exact and posteriors.weights.ndim == 2 and len(self.means) == self.state_count:
             sums = sum_terms_densely(*terms, posteriors.weights, self.statistics_shape[1])
             return Sums(posteriors.states, sums)
-        (at, states, weights), negligible = posteriors.listed(), 1e-10 if exact else 1e-4
+        (at, states, weights), negligible = posteriors.listed(), 1e-10 if exact else _NEGLIGIBLE
         mixtures = self._coefficients, self.offsets
         return Sums(*sum_terms(*terms, *mixtures, at, states, weights, negligible))
 

@@ -45,9 +45,13 @@ class Streams:
         return Sums(np.concatenate(rows), np.concatenate(values))
 
     def updated(self, statistics: Floats) -> "Streams":
+        tables = zip(self.parts, self.tables(statistics), strict=True)
+        return Streams([part.updated(table) for part, table in tables], self.weights)
+
+    def tables(self, statistics: Floats) -> list[Floats]:
+        """Each part's statistics."""
         tables = zip(self.parts, np.split(statistics, self._rows[1:-1]), strict=True)
-        parts = [part.updated(table[:, : part.statistics_shape[1]]) for part, table in tables]
-        return Streams(parts, self.weights)
+        return [table[:, : part.statistics_shape[1]] for part, table in tables]
 
     def _split(self, frames: Array) -> list[Array]:
         return np.split(frames, self._columns[1:-1], axis=1)

@@ -8,8 +8,17 @@ import numpy as np
 from kanosa.arrays import Integers
 from kanosa.jit import kernel
 
-_SUBSTITUTION, _GAP = 4, 3
-_PAIRED, _INSERTED, _DELETED = range(3)
+PAIRED, INSERTED, DELETED = range(3)
+
+
+class Costs(NamedTuple):
+    substitution: int
+    gap: int
+    ties: tuple[int, int, int]
+    """The moves in the order in which they win a tie, going back from the end."""
+
+
+SCLITE = Costs(4, 3, (PAIRED, INSERTED, DELETED))
 
 
 class Pair(NamedTuple):
@@ -45,35 +54,41 @@ class WordErrors(NamedTuple):
         return {"word_error": self.rate} | self._asdict()
 
 
-def paired(said: Sequence[str], heard: Sequence[str]) -> list[Pair]:
+def paired(said: Sequence[str], heard: Sequence[str], costs: Costs = SCLITE) -> list[Pair]:
     if len(said) == len(heard) == 1:
         return [Pair(*said, *heard)]
     numbers = {word: number for number, word in enumerate({*said, *heard})}
-    moves = _moves(*(np.array([numbers[w] for w in words], np.int64) for words in (said, heard)))
+    moves = _moves(
+        *(np.array([numbers[w] for w in words], np.int64) for words in (said, heard)), costs
+    )
     pairs, row, column = [], len(said), len(heard)
     while row or column:
         move = moves[row, column]
-        row, column = row - (move != _INSERTED), column - (move != _DELETED)
+        row, column = row - (move != INSERTED), column - (move != DELETED)
         pairs.append(
             Pair(
-                None if move == _INSERTED else said[row],
-                None if move == _DELETED else heard[column],
+                None if move == INSERTED else said[row],
+                None if move == DELETED else heard[column],
             )
         )
     return pairs[::-1]
 
 
 @kernel
-def _moves(said: Integers, heard: Integers) -> Integers:
-    moves = np.full((len(said) + 1, len(heard) + 1), _INSERTED, np.int8)
-    costs = _GAP * np.arange(len(heard) + 1)
+def _moves(said: Integers, heard: Integers, costs: Costs) -> Integers:
+    moves = np.full((len(said) + 1, len(heard) + 1), INSERTED, np.int8)
+    totals = costs.gap * np.arange(len(heard) + 1)
     for row in range(1, len(said) + 1):
-        diagonal, costs[0], moves[row, 0] = costs[0], _GAP * row, _DELETED
-        for column in range(1, len(costs)):
-            cost, move = diagonal + _SUBSTITUTION * (said[row - 1] != heard[column - 1]), _PAIRED
-            if costs[column - 1] + _GAP < cost:
-                cost, move = costs[column - 1] + _GAP, _INSERTED
-            if costs[column] + _GAP < cost:
-                cost, move = costs[column] + _GAP, _DELETED
-            diagonal, costs[column], moves[row, column] = costs[column], cost, move
+        diagonal, totals[0], moves[row, 0] = totals[0], costs.gap * row, DELETED
+        for column in range(1, len(totals)):
+            unlike = said[row - 1] != heard[column - 1]
+            by_move = (
+                diagonal + costs.substitution * unlike,
+                totals[column - 1] + costs.gap,
+                totals[column] + costs.gap,
+            )
+            best = costs.ties[0]
+            for move in costs.ties:
+                best = move if by_move[move] < by_move[best] else best
+            diagonal, totals[column], moves[row, column] = totals[column], by_move[best], best
     return moves

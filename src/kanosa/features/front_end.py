@@ -1,9 +1,9 @@
-"""One front end, whose settings can express HTK's MFCC, FBANK and MELSPEC exactly."""
+"""One front end, whose settings can express every kind of HTK's features exactly."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import scipy.fft
@@ -17,12 +17,21 @@ from kanosa.features.kernels import (
     remove_means,
     with_deltas,
 )
-from kanosa.features.mel import cepstral_transform, mel_filters
+from kanosa.features.linear_prediction import (
+    auditory_correlations,
+    autocorrelations,
+    cepstra_of,
+    levinson,
+)
+from kanosa.features.mel import cepstral_transform, liftering, mel_corners, mel_filters, warped
 
 _SAMPLE_SCALE = 32768  # Features are those of 16-bit samples, as in HTK and Kaldi.
 _LOG_OF_NOTHING = -1e10
 # Frames and their spectra stay in the cache. Rows a power of two long would collide in it.
 _BLOCK_SAMPLES = 480 * 512
+
+Analysis = Literal["mfcc", "fbank", "melspec", "lpc", "reflection", "lp-cepstra", "plp"]
+_FROM_CORRELATIONS = ("lpc", "reflection", "lp-cepstra")
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class FrontEnd:
     """How samples become frames. The defaults give HTK's MFCC_E_D_A: 39 values."""
 
     rate: int
-    kind: Literal["mfcc", "fbank", "melspec"] = "mfcc"
+    kind: Analysis = "mfcc"
 
     window_seconds: float = 0.025
     shift_seconds: float = 0.010
@@ -45,8 +54,16 @@ class FrontEnd:
     high_hertz: float | None = None
     whole_period: bool = False
     """Place the filters as if a sample lasted a whole number of 100 ns, as HTK does."""
+    warp: float = 1.0
+    """Divide the filters' frequencies by this, between about the two below."""
+    warp_low_hertz: float = 0.0
+    warp_high_hertz: float = 0.0
     range_decibels: float | None = None
     """Add a floor this far below the loudest frame, so that faint noise and none look alike."""
+
+    poles: int = 12
+    compression: float = 0.33
+    """The power of loudness, in PLP."""
 
     cepstra: int = 12
     lifter: float = 22.0
@@ -71,7 +88,7 @@ class FrontEnd:
     simple_deltas: bool = False
 
     def __post_init__(self) -> None:
-        require(self.kind in ("mfcc", "fbank", "melspec"), f"unknown kind of feature: {self.kind}")
+        require(self.kind in get_args(Analysis), f"unknown kind of feature: {self.kind}")
         require(1 <= self.rate <= 1_000_000, f"the rate cannot be {self.rate} Hz")
         require(
             2 <= self.window_samples <= 32_768 and self.shift_samples >= 1,
@@ -86,6 +103,13 @@ class FrontEnd:
             0 <= self.low_hertz < (self.high_hertz or self.rate / 2) <= self.rate / 2,
             "the band must lie between 0 and half the rate",
         )
+        require(
+            1 <= self.poles < min(self.window_samples, 1000) and 1 <= self.cepstra <= 1000,
+            "there must be 1 to 1,000 cepstra and poles, and fewer poles than samples in a window",
+        )
+        require(self.kind != "plp" or self.poles <= 2 * self.channels, "PLP needs more channels")
+        require(0.5 <= self.warp <= 2 and self.compression > 0, "the warp must be 0.5 to 2")
+        _ = self._corners
         require(0 <= self.mean_removal <= 1, "the share of the mean to remove must be 0 to 1")
         require(self.silence_decibels >= 0, "silence must lie below the peak")
         require(all(1 <= w <= 100 for w in self.delta_windows), "delta windows must be 1 to 100")
@@ -104,7 +128,9 @@ class FrontEnd:
 
     @property
     def dimension(self) -> int:
-        statics = self.cepstra + self.c0 if self.kind == "mfcc" else self.channels
+        sizes = {"fbank": self.channels, "melspec": self.channels, "lp-cepstra": self.cepstra}
+        sizes |= {"lpc": self.poles, "reflection": self.poles}
+        statics = sizes.get(self.kind, self.cepstra + self.c0)
         return (statics + self.energy) * (1 + len(self.delta_windows))
 
     def __call__(self, recordings: Ragged) -> Ragged:
@@ -120,7 +146,9 @@ class FrontEnd:
 
         if self.range_decibels is not None:
             add_floors(statics, offsets, 10 ** (-self.range_decibels / (10 if self.power else 20)))
-        if self.kind != "melspec":
+        if self.kind in (*_FROM_CORRELATIONS, "plp"):
+            statics = self._predicted(statics).astype(np.float32)
+        elif self.kind != "melspec":
             statics = np.log(np.maximum(statics, 1, out=statics), out=statics)
         if self.kind == "mfcc":
             statics = statics @ self.cepstral_transform
@@ -138,10 +166,28 @@ class FrontEnd:
                 utterance /= np.maximum(utterance.std(axis=0), 1e-5)
         return Ragged(frames, offsets)
 
+    def _predicted(self, outputs: Floats) -> Floats:
+        if self.kind == "plp":
+            outputs = auditory_correlations(
+                outputs, self._corners[1:-1], self.compression, self.poles
+            )
+        filters, reflections, errors = levinson(outputs)
+        if self.kind in ("lpc", "reflection"):
+            return filters if self.kind == "lpc" else reflections
+        orders = np.arange(1, self.cepstra + 1)
+        cepstra = cepstra_of(filters, self.cepstra) * liftering(orders, self.lifter)
+        return (
+            np.column_stack((cepstra, np.log(errors)))
+            if self.kind == "plp" and self.c0
+            else cepstra
+        )
+
     def _analyse(self, samples: Floats, starts: Integers) -> tuple[Floats, Floats]:
-        """The filter outputs and the energy of the frame at each start."""
+        """The filter outputs or autocorrelations, and the energy, of the frame at each start."""
         samples = np.ascontiguousarray(samples, np.float32)
-        outputs = np.empty((len(starts), self.channels), np.float32)
+        correlating = self.kind in _FROM_CORRELATIONS
+        shape = len(starts), self.poles + 1 if correlating else self.channels
+        outputs = np.empty(shape, np.float64 if correlating else np.float32)
         energies = np.empty(len(starts), np.float32)
         block = _BLOCK_SAMPLES // self._fft_size
         padded = np.zeros((min(block, len(starts)), self._fft_size), np.float32)
@@ -150,8 +196,11 @@ class FrontEnd:
             frames = padded[: len(starts) - first]
             shaping = (self._window, float(self.preemphasis), self.remove_dc, self.raw_energy)
             cut_frames(samples, starts[rows], *shaping, frames, energies[rows])
-            spectra = scipy.fft.rfft(frames.T, axis=0)
-            filter_spectra(spectra, self.power, self._filters, outputs[rows])
+            if correlating:
+                outputs[rows] = autocorrelations(frames[:, : self.window_samples], self.poles)
+            else:
+                spectra = scipy.fft.rfft(frames.T, axis=0)
+                filter_spectra(spectra, self.power, self._filters, outputs[rows])
         return outputs, energies * _SAMPLE_SCALE**2 if self.raw_energy else energies
 
     @property
@@ -163,11 +212,23 @@ class FrontEnd:
         shape = np.hamming if self.hamming else np.ones
         return (_SAMPLE_SCALE * shape(self.window_samples)).astype(np.float32)
 
+    @property
+    def _band(self) -> tuple[float, float, float]:
+        """The rate as the filters take it, and their lowest and highest frequency."""
+        rate = 1e7 / int(1e7 / self.rate) if self.whole_period else self.rate
+        return rate, self.low_hertz, self.high_hertz or rate / 2
+
+    @cached_property
+    def _corners(self) -> Floats:
+        corners, knees = (
+            mel_corners(self.channels, *self._band[1:]),
+            (self.warp_low_hertz, self.warp_high_hertz),
+        )
+        return corners if self.warp == 1 else warped(corners, self.warp, knees)
+
     @cached_property
     def _filters(self) -> Floats:
-        rate = 1e7 / int(1e7 / self.rate) if self.whole_period else self.rate
-        high = self.high_hertz or rate / 2
-        filters = mel_filters(self.channels, self._fft_size, rate, self.low_hertz, high)
+        filters = mel_filters(self._corners, self._fft_size, *self._band)
         return np.ascontiguousarray(filters.T, np.float32)
 
     @cached_property

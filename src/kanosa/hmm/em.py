@@ -1,6 +1,6 @@
 """The one EM loop: gather statistics over batches, add them up, update."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -107,22 +107,38 @@ def accumulate(
     workers: Workers,
     method: Method = BAUM_WELCH,
 ) -> Statistics:
-    transitions, emissions = parameters.transitions, parameters.emissions
-
-    def gather(task: Sequence[Batch]) -> tuple[Sums, Array, Floats, Integers]:
-        likelihoods, posteriors, taken = zip(*(method(parameters, b) for b in task), strict=True)
-        frames = Ragged.of([batch.sequences.values for batch in task])
-        sums = emissions.collect(frames.values, _joined(posteriors, frames.offsets))
-        cells = np.concatenate([batch.graph.cell for batch in task]) - NONE
-        counts = np.bincount(cells, np.concatenate(taken), len(transitions.weights))[1:]
-        lengths = np.concatenate([batch.sequences.lengths for batch in task])
-        return sums, counts, np.concatenate(likelihoods), lengths
-
     tasks = [batches[run] for run in tasks_of([len(batch.sequences.values) for batch in batches])]
-    total = Statistics(np.zeros(emissions.statistics_shape), np.zeros(len(transitions.weights) - 1))
-    for sums, counts, log_likelihoods, lengths in workers.map(gather, tasks):
+    return summed(parameters, workers.map(lambda task: gather(parameters, task, method), tasks))
+
+
+class Share(NamedTuple):
+    """What one task adds to the statistics."""
+
+    sums: Sums
+    transitions: Floats
+    log_likelihoods: Floats
+    lengths: Integers
+    """These two for each sequence."""
+
+
+def gather(parameters: Parameters[Kind], task: Sequence[Batch], method: Method) -> Share:
+    likelihoods, posteriors, taken = zip(
+        *(method(parameters, batch) for batch in task), strict=True
+    )
+    frames = Ragged.of([batch.sequences.values for batch in task])
+    sums = parameters.emissions.collect(frames.values, _joined(posteriors, frames.offsets))
+    cells = np.concatenate([batch.graph.cell for batch in task]) - NONE
+    counts: Array = np.bincount(cells, np.concatenate(taken), len(parameters.transitions.weights))
+    lengths = np.concatenate([batch.sequences.lengths for batch in task])
+    return Share(sums, counts[1:], np.concatenate(likelihoods), lengths)
+
+
+def summed(parameters: Parameters[Kind], shares: Iterable[Share]) -> Statistics:
+    counts = np.zeros(len(parameters.transitions.probabilities))
+    total = Statistics(np.zeros(parameters.emissions.statistics_shape), counts)
+    for sums, transitions, log_likelihoods, lengths in shares:
         sums.add_to(total.emissions)
-        total.transitions += counts
+        total.transitions += transitions
         fitted = log_likelihoods > -np.inf
         total.log_likelihood += float(log_likelihoods[fitted].sum())
         total.frames += int(lengths @ fitted)

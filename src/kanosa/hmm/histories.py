@@ -37,6 +37,21 @@ class Histories(NamedTuple):
             0, zero.repeat(2), zero, weights, zero, weights, zero, NONE, none, np.zeros(labels)
         )
 
+    @classmethod
+    def of_last_symbol(cls, symbol_of: Integers) -> "Histories":
+        """No weights, and a history for each symbol."""
+        count = int(symbol_of.max()) + 1
+        symbols, weights = np.arange(count, dtype=np.int32), np.zeros(count + 1, np.float32)
+        return cls.forgetful(len(symbol_of))._replace(
+            first_arc=np.int32(count) * (np.arange(count + 2) > 0),
+            symbol=symbols,
+            weight=weights[1:],
+            target=symbols + 1,
+            backoff_weight=weights,
+            backoff_target=np.zeros(count + 1, np.int32),
+            symbol_of=symbol_of.astype(np.int32),
+        )
+
 
 @inlined
 def follow(histories: Histories, history: Any, symbol: Any) -> tuple[float, Any]:

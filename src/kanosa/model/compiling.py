@@ -15,7 +15,7 @@ from kanosa.hmm.building import Crossings, GraphBuilder
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.network import WordNetwork
-from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
+from kanosa.model.inventory import Inventory
 from kanosa.model.tying import Context, Place
 from kanosa.model.unit_network import Marks, UnitArcs, UnitNetworks, spell_out
 
@@ -120,8 +120,10 @@ class _Pairs:
 
     def __init__(self, networks: UnitNetworks, inventory: Inventory) -> None:
         arcs = self._arcs = networks.arcs
-        self.silence = inventory.numbers[LONG_PAUSE] if inventory.tying else 0
-        self.transparent = np.isin(arcs.unit, (NONE, inventory.numbers.get(SHORT_PAUSE, NONE)))
+        self.silence = inventory.tying.edge if inventory.tying else 0
+        self.transparent = np.isin(
+            arcs.unit, [NONE, *(inventory.tying.transparent if inventory.tying else ())]
+        )
         self._head, self._tail = (
             self._shown(arcs, inventory, p) for p in (Place.FIRST, Place.LAST)
         )

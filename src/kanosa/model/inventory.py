@@ -16,7 +16,6 @@ from kanosa.language.network import SILENCE
 from kanosa.model.tying import Context, Tying
 
 LONG_PAUSE, SHORT_PAUSE = PAUSE_PHONES
-"""Phones on either side of a short pause are still each other's context."""
 ANY_PHONE = "<any>"
 """Stands in for a phone that training never met."""
 
@@ -40,7 +39,6 @@ class Inventory:
     def check(self, state_count: int, matrix_sizes: Sequence[int]) -> None:
         if self.tying:
             self.tying.check(len(self.units), state_count)
-            require(LONG_PAUSE in self.units, "there are trees but no silence")
         known = range(len(self.tying.nodes) if self.tying else state_count)
         for name, (states, matrix) in self.units.items():
             require(

@@ -51,7 +51,11 @@ def contents_of(model: Model) -> Contents:
     if model.transform is not None:
         arrays["transform"] = model.transform
     if tying := model.inventory.tying:
-        description["tying"] = {"cross_word": tying.cross_word}
+        description["tying"] = {
+            "cross_word": tying.cross_word,
+            "edge": tying.edge,
+            "transparent": tying.transparent,
+        }
         arrays |= {"tying.nodes": tying.nodes, "tying.questions": tying.questions}
     if ngram := model.ngram:
         description["ngram"] = {"words": ngram.words, "order": len(ngram.orders)}
@@ -72,7 +76,13 @@ def model_of(contents: Contents) -> Model:
         for word, variants in description["lexicon"].items()
     }
     if about := description.get("tying"):
-        tying = Tying(arrays["tying.nodes"], arrays["tying.questions"], about["cross_word"])
+        tying = Tying(
+            arrays["tying.nodes"],
+            arrays["tying.questions"],
+            about["cross_word"],
+            about["edge"],
+            tuple(about["transparent"]),
+        )
     if about := description.get("ngram"):
         orders = [
             Order(*(arrays[f"ngram.{length}.{name}"] for name in Order._fields))

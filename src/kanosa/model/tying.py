@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
+from operator import index
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,11 @@ class Tying:
     questions: Array
     """(questions, values): for which values of a field the answer is yes."""
     cross_word: bool
-    """Otherwise the neighbour beyond a word's edge is always silence."""
+    """Otherwise the neighbour beyond a word's edge is always `edge`."""
+    edge: int
+    """The unit that counts as the neighbour at an utterance's ends. It is the same in any context."""
+    transparent: tuple[int, ...]
+    """Units, such as a short pause, on either side of which phones are still each other's context."""
 
     def check(self, units: int, states: int) -> None:
         field, question, *children = self.nodes.T
@@ -44,6 +49,7 @@ class Tying:
         require(
             self.nodes.dtype.kind == "i"
             and self.questions.dtype == bool
+            and all(unit in range(units) for unit in map(index, (self.edge, *self.transparent)))
             and self.questions.shape[1] >= max(units, len(Place) * 2)
             and ((field >= LEAF) & (field < len(Context._fields)) & (question >= 0)).all()
             and (question < np.where(leaf, states, len(self.questions))).all()

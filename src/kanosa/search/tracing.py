@@ -34,11 +34,17 @@ def widening(beam: float) -> list[Pruning]:
     return [Pruning(beam * factor, _MOST_ACTIVE * min(factor, 4)) for factor in _WIDENINGS]
 
 
-def trace(graph: Graph, emissions: Emissions, frames: Array, beam: float) -> Trace | None:
+def labelled_by_arc(graph: Graph) -> Graph:
+    """So that a path reports, by their numbers, all its arcs that change state or carry anything."""
     nodes, emitting = np.arange(len(graph.final)), len(graph.column)
     sources = nodes.repeat(graph.first_arc[1:] - graph.first_arc[:-1])
-    noted = (graph.label != NONE) | ((graph.target < emitting) & (graph.target != sources))
-    by_arc = graph._replace(label=np.where(noted, np.arange(len(noted), dtype=np.int32), NONE))
+    noted = (graph.label != NONE) | (graph.fixed_weight != 0)
+    noted |= (graph.target < emitting) & (graph.target != sources)
+    return graph._replace(label=np.where(noted, np.arange(len(noted), dtype=np.int32), NONE))
+
+
+def trace(graph: Graph, emissions: Emissions, frames: Array, beam: float) -> Trace | None:
+    by_arc, emitting = labelled_by_arc(graph), len(graph.column)
     for pruning in widening(beam):
         scores, steps = best_paths(by_arc, emissions, Ragged.of([frames]), pruning)
         if scores[0, 0] > -np.inf:

@@ -12,7 +12,7 @@ from kanosa.hmm.em import Parameters
 from kanosa.hmm.initial import statistics_of
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
 from kanosa.model.model import Model
-from kanosa.model.tying import Context, Place
+from kanosa.model.tying import Context, Place, Tying
 from kanosa.training.course import Course, Traced
 from kanosa.training.first_models import untied_units
 from kanosa.training.trees import Evidence, Limits, found_questions, grow_trees
@@ -81,7 +81,10 @@ def tied(
     root_count = 1 + max(max(unit.states) for unit in untied.units.values())
     questions = questions or found_questions(_phone_means(evidence, root_count, untied, flat))
     limits = Limits(leaves, _LEAST_FRAMES_A_LEAF, _LEAST_GAIN, flat.floor)
-    tying = grow_trees(evidence, root_count, len(untied.units), questions, limits, cross_word)
+    nodes, asked = grow_trees(evidence, root_count, len(untied.units), questions, limits)
+    tying = Tying(
+        nodes, asked, cross_word, untied.numbers[LONG_PAUSE], (untied.numbers[SHORT_PAUSE],)
+    )
     states = tying.states(evidence.roots, contexts)[kinds]
     emissions = repeated(flat, (len(tying.nodes) + root_count) // 2)
     inventory = Inventory(untied.units, model.inventory.lexicon, tying)

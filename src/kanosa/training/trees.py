@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.model.tying import LEAF, Context, Place, Tying
+from kanosa.model.tying import LEAF, Context, Place
 
 _PLACE = Context._fields.index("place")
 _PLACE_QUESTIONS = (
@@ -56,9 +56,8 @@ def grow_trees(
     phones: int,
     phone_sets: Sequence[Sequence[int]],
     limits: Limits,
-    cross_word: bool,
-) -> Tying:
-    """Always split the leaf that gains most. Node r is root r."""
+) -> tuple[Integers, Array]:
+    """A `Tying`'s nodes and questions. Node r is root r, and the leaf that gains most splits first."""
     questions = np.zeros((len(phone_sets) + len(_PLACE_QUESTIONS), max(phones, 4)), bool)
     for answers, chosen in zip(questions, [*phone_sets, *_PLACE_QUESTIONS], strict=True):
         answers[list(chosen)] = True
@@ -71,7 +70,7 @@ def grow_trees(
     def add_leaf(rows: Integers) -> int:
         nodes.append([LEAF, 0, 0, 0])
         answers = questions[asked[:, 1:], values[:, rows][asked[:, 0]]]
-        gain, best = _best_split(answers, evidence.sums[rows], limits)
+        gain, best = best_split(answers, evidence.sums[rows], limits)
         if gain > limits.least_gain:
             field, question = asked[best].tolist()
             heapq.heappush(queue, (-gain, len(nodes) - 1, field, question, rows))
@@ -88,20 +87,21 @@ def grow_trees(
     table = np.array(nodes, np.int32)
     leaves = table[:, 0] == LEAF
     table[leaves, 1] = np.arange(leaves.sum())
-    return Tying(table, questions, cross_word)
+    return table, questions
 
 
-def _best_split(answers: Array, sums: Floats, limits: Limits) -> tuple[float, int]:
+def best_split(answers: Array, sums: Floats, limits: Limits) -> tuple[float, int]:
+    """The greatest gain that a row of `answers` gives, and which row that is."""
     total, counts = sums.sum(axis=0), answers @ sums[:, 0]
     allowed = np.flatnonzero(np.minimum(counts, total[0] - counts) >= limits.least_frames)
     if not len(allowed):
         return 0.0, 0
     yes, floor = answers[allowed] @ sums, limits.variance_floor
-    scores = _log_likelihoods(yes, floor) + _log_likelihoods(total - yes, floor)
-    return float(scores.max() - _log_likelihoods(total[None], floor)[0]), allowed[scores.argmax()]
+    scores = log_likelihoods(yes, floor) + log_likelihoods(total - yes, floor)
+    return float(scores.max() - log_likelihoods(total[None], floor)[0]), allowed[scores.argmax()]
 
 
-def _log_likelihoods(sums: Floats, floor: Floats) -> Floats:
+def log_likelihoods(sums: Floats, floor: Floats) -> Floats:
     """But for a constant a frame."""
     averages = sums[:, 1:] / sums[:, :1]
     means, squares = averages[:, : len(floor)], averages[:, len(floor) : 2 * len(floor)]

@@ -1,0 +1,130 @@
+"""A tool's command line, with the options that all tools share."""
+
+import os
+import re
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import kanosa
+from kanosa.htk.config import Config
+from kanosa.htk.errors import HtkError, check
+from kanosa.htk.text import lines_of, written
+
+Options = Mapping[str, tuple[str, str]]
+"""By letter: its values (s text, i whole number, f number; capitals may be left out), and its use."""
+
+STANDARD: Options = {
+    "A": ("", "print the command line"),
+    "C": ("s", "read this configuration file"),
+    "D": ("", "print the settings"),
+    "S": ("s", "read more file names from this script"),
+    "T": ("i", "print progress, unless 0"),
+    "V": ("", "print the version"),
+}
+DATA: Options = {"F": ("s", "the format of the sources")}
+LABELS: Options = {
+    "G": ("s", "the format of label files: HTK"),
+    "I": ("s", "load this master label file"),
+    "L": ("s", "look for labels in this folder"),
+    "X": ("s", "the extension of label files"),
+}
+MODELS: Options = {
+    "B": ("", "write models in binary"),
+    "H": ("s", "load this macro file"),
+    "M": ("s", "write models to this folder"),
+}
+MODEL_FILES: Options = {
+    "d": ("s", "look for models in this folder"),
+    "x": ("s", "the extension of model files"),
+}
+
+_SCRIPT_WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
+_KINDS = {"i": "a whole number", "f": "a number", "s": "a value"}
+
+
+class Command:
+    def __init__(self, tool: str, number: int, options: Options, words: Sequence[str]) -> None:
+        """`number` is the first of the tool's hundred error numbers."""
+        self.tool, self.number = tool, number
+        self._given: dict[str, list[list[Any]]] = defaultdict(list)
+        self._rest = deque(words)
+        while self._rest and self._rest[0][:1] == "-":
+            option = self._rest.popleft()
+            advice = f"run {tool} alone to list its options"
+            check(
+                option[1:] in options,
+                number + 19,
+                f"the option {option} is not supported; {advice}",
+            )
+            values = (self._value(option, kind) for kind in options[option[1]][0])
+            self._given[option[1]].append([value for value in values if value is not None])
+
+        if self.has("A"):
+            print(tool, *words, "")
+        if self.has("V"):
+            print(f"{tool} of Kanosa {kanosa.__version__}, after HTK 3.4.1")
+        self.config = Config(tool, [*filter(None, [os.environ.get("HCONFIG")]), *self.all("C")])
+        self.config.set("SOURCEFORMAT", self.get("F"), "-F")
+        if self.has("D"):
+            for name, (value, place) in self.config.settings.items():
+                print(f"  {name:<20} = {value:<20} # {place}")
+        for letter in "GP":
+            form = self.get(letter, "HTK")
+            check(form.upper() == "HTK", number + 19, f"-{letter} {form} is not supported; use HTK")
+        self.tracing = bool(self.get("T", self.config.get("TRACE", 0)))
+        self._octal = not self.config.get("NONUMESCAPES", False)
+        for script in self.all("S"):
+            for _, line in lines_of(script, 5010):
+                self._rest.extend("".join(groups) for groups in _SCRIPT_WORD.findall(line))
+
+    def _value(self, option: str, kind: str) -> Any:
+        word, value = self._rest[0] if self._rest else "", None
+        if kind in "sS":
+            value = word if word and not (kind == "S" and word[0] == "-") else None
+        elif kind in "iI" and re.fullmatch(r"[-+]?\d{1,18}", word):
+            value = int(word)
+        elif kind in "fF" and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", word):
+            value = float(word)
+        if value is not None:
+            self._rest.popleft()
+        elif kind.islower():
+            raise HtkError(self.number + 19, f"{option} must be followed by {_KINDS[kind]}")
+        return value
+
+    def has(self, letter: str) -> bool:
+        return letter in self._given
+
+    def uses(self, letter: str) -> list[list[Any]]:
+        """The values of each time that the option was given."""
+        return self._given.get(letter, [])
+
+    def all(self, letter: str) -> list[Any]:
+        return [value for values in self.uses(letter) for value in values]
+
+    def get(self, letter: str, default: Any = None) -> Any:
+        return values[0] if self.has(letter) and (values := self.uses(letter)[-1]) else default
+
+    def argument(self, what: str) -> str:
+        check(self._rest, self.number + 19, f"{what} should follow the options")
+        return self._rest.popleft()
+
+    def files(self, what: str) -> list[str]:
+        """All the remaining arguments, and those of the script."""
+        files = [self.argument(what), *self._rest]
+        self._rest.clear()
+        return files
+
+    def finish(self) -> None:
+        check(
+            not self._rest,
+            self.number + 19,
+            f"too many arguments: {' '.join(list(self._rest)[:5])}",
+        )
+
+    def trace(self, line: str) -> None:
+        if self.tracing:
+            print(line)
+
+    def written(self, text: str, quote: str = "") -> str:
+        return written(text, quote, self._octal)

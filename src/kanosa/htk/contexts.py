@@ -1,0 +1,170 @@
+"""How HVite finds the models for a dictionary's phones: as they are, or by their neighbours."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from kanosa.arrays import Integers
+from kanosa.htk.config import Config
+from kanosa.htk.errors import HtkError, check
+from kanosa.htk.labels import bare, in_context
+from kanosa.htk.model_set import Hmm
+from kanosa.htk.system import System
+from kanosa.model.inventory import Inventory, Unit, Variants
+from kanosa.model.tying import LEAF, Tying
+
+_EDGE = "<edge>"
+
+
+class Contexts:
+    def __init__(self, system: System, spellings: Iterable[Sequence[str]], config: Config) -> None:
+        self._system, self._models, spellings = (
+            system,
+            system.set.models,
+            set(map(tuple, spellings)),
+        )
+        self._phones = sorted({phone for phones in spellings for phone in phones})
+        self._forced = config.get("FORCECXTEXP", False)
+        dependent = {name for name in self._models if bare(name) != name}
+        self._dependent = set(map(bare, dependent))
+        lefts = {name.partition("-")[0] for name in dependent if "-" in name}
+        rights = {name.partition("+")[2] for name in dependent if "+" in name}
+        self._has_lefts, self._has_rights = bool(lefts), bool(rights)
+        self._free = set(self._phones) - self._dependent - lefts - rights
+
+        self.kind: Literal["none", "word-internal", "cross-word"] = "word-internal"
+        closed = all(phone in self._models for phone in self._phones)
+        if not config.get("ALLOWCXTEXP", True) or not dependent or (closed and not self._forced):
+            self.kind = "none"
+        elif config.get("ALLOWXWRDEXP", False):
+            inside = all(all(self._found(phones)) for phones in spellings)
+            self.kind = "word-internal" if inside and not self._forced else "cross-word"
+        self._trees = self._trees_by_name() if self.kind == "cross-word" else None
+
+    def _model(self, left: str | None, phone: str, right: str | None) -> Hmm | None:
+        if self.kind == "none" or phone not in self._dependent:
+            return self._models.get(phone)
+        name = in_context(
+            left if self._has_lefts else None, phone, right if self._has_rights else None
+        )
+        return self._models.get(name) or (None if self._forced else self._models.get(phone))
+
+    def _found(self, phones: Sequence[str]) -> list[Hmm | None]:
+        """Phones that are never a context part others within a word, and are passed over across words."""
+
+        def neighbour(others: Iterable[str]) -> str | None:
+            name = next(
+                (each for each in others if self.kind != "cross-word" or each not in self._free),
+                None,
+            )
+            return None if name in self._free else name
+
+        return [
+            self._model(
+                neighbour(phones[at] for at in range(index - 1, -1, -1)),
+                phone,
+                neighbour(phones[at] for at in range(index + 1, len(phones))),
+            )
+            for index, phone in enumerate(phones)
+        ]
+
+    def models(self, phones: Sequence[str], word: str) -> list[Hmm]:
+        found = self._found(phones)
+        for phone, model in zip(phones, found, strict=True):
+            if not model:
+                where = (
+                    ""
+                    if self.kind == "none"
+                    else " in its context there; make it with HHEd's AU, or set ALLOWXWRDEXP"
+                )
+                raise HtkError(
+                    8231,
+                    f"{word} has the phone {phone}, for which the HMM list has no model{where}",
+                )
+        return list(filter(None, found))
+
+    def units(self, phones: Sequence[str], word: str) -> tuple[str, ...]:
+        """What stands for the phones in an inventory."""
+        return (
+            tuple(phones)
+            if self._trees
+            else tuple(model.name for model in self.models(phones, word))
+        )
+
+    def inventory(self, lexicon: Variants) -> Inventory:
+        """Across words, a context that has no model gets the state after the last."""
+        return (
+            Inventory(self._trees[0], lexicon, self._trees[1])
+            if self._trees
+            else Inventory(self._system.units, lexicon)
+        )
+
+    def _trees_by_name(self) -> tuple[dict[str, Unit], Tying]:
+        names, sides, trees, units = (
+            [_EDGE, *self._phones],
+            [None, *self._phones],
+            _TreeBuilder(),
+            {},
+        )
+        for phone in self._phones:
+            found = [[self._model(left, phone, right) for right in sides] for left in sides]
+            known = {
+                model.name: self._system.units[model.name]
+                for row in found
+                for model in row
+                if model
+            }
+            check(
+                known,
+                8231,
+                f"the dictionary has the phone {phone}, for which the HMM list has no model",
+            )
+            matrices = {unit.matrix for unit in known.values()}
+            check(
+                len(matrices) == 1,
+                8231,
+                f"across words, all models of {phone} must share their transitions; tie them with TI",
+            )
+            none = (len(self._system.states),) * len(next(iter(known.values())).states)
+            table = np.array(
+                [[known[model.name].states if model else none for model in row] for row in found]
+            )
+            everyone = np.arange(len(sides))
+            units[phone] = Unit(
+                tuple(trees.add(own, everyone, everyone) for own in table.transpose(2, 0, 1)),
+                matrices.pop(),
+            )
+        questions = np.zeros((len(trees.questions) + 1, max(len(names), 4)), bool)
+        for members, number in trees.questions.items():
+            questions[number, list(members)] = True
+        free = tuple(names.index(phone) for phone in sorted(self._free))
+        return {_EDGE: units[self._phones[0]], **units}, Tying(
+            np.array(trees.nodes, np.int32), questions, True, 0, free
+        )
+
+
+class _TreeBuilder:
+    """Trees that answer as tables by left and right neighbour do."""
+
+    def __init__(self) -> None:
+        self.nodes: list[list[int]] = []
+        self.questions: dict[tuple[int, ...], int] = {}
+
+    def add(self, table: Integers, lefts: Integers, rights: Integers) -> int:
+        own, node = table[np.ix_(lefts, rights)], len(self.nodes)
+        self.nodes.append([LEAF, int(own[0, 0]), 0, 0])
+        if not (alike := (own == own[0]).all(axis=1)).all():
+            field, members = 0, lefts[alike]
+            children = self.add(table, members, rights), self.add(table, lefts[~alike], rights)
+        elif not (alike := own[0] == own[0, 0]).all():
+            field, members = 1, rights[alike]
+            children = self.add(table, lefts, members), self.add(table, lefts, rights[~alike])
+        else:
+            return node
+        self.nodes[node] = [
+            field,
+            self.questions.setdefault(tuple(members.tolist()), len(self.questions)),
+            *children,
+        ]
+        return node

@@ -1,0 +1,204 @@
+"""HTK's networks as graphs, and the search's paths as the words on them."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Array, Ragged
+from kanosa.hmm.graph import NONE, Graph
+from kanosa.hmm.histories import Histories
+from kanosa.hmm.pruning import Pruning
+from kanosa.hmm.viterbi import Search, best_paths
+from kanosa.htk.command import Command
+from kanosa.htk.contexts import Contexts
+from kanosa.htk.dictionaries import Definition, Dictionary
+from kanosa.htk.errors import check, numbered
+from kanosa.htk.networks import NEVER, NULL, Network
+from kanosa.htk.system import System
+from kanosa.language.lexicon import Pronunciation
+from kanosa.language.network import WordArc, WordNetwork
+from kanosa.model.compiling import Compiled, compile_networks
+from kanosa.model.unit_network import WORD_END
+from kanosa.search.lattice import Lattice
+
+_STATES_A_MODEL = 3
+_LATTICE_BEAM = 250.0
+
+
+class Said(str):
+    """A word that knows which of its pronunciations it is, and at which node of its network."""
+
+    definition: Definition
+    variant: int
+    node: int
+
+
+class Stretch(NamedTuple):
+    word: Said
+    start: int
+    end: int
+    score: float
+    """With the weighted language score and the penalty."""
+
+
+class Prepared(NamedTuple):
+    compiled: Compiled
+    words: list[Said | None]
+    """By label."""
+
+
+class Recognizer:
+    def __init__(self, command: Command, system: System, dictionary: Dictionary) -> None:
+        self.system, self._dictionary = system, dictionary
+        spellings = (definition.phones for own in dictionary.values() for definition in own)
+        self.contexts = Contexts(system, spellings, command.config)
+        self.scale, self.penalty, self._variant_scale = (
+            command.get("s", 1.0),
+            command.get("p", 0.0),
+            command.get("r", 1.0),
+        )
+        beam, step, limit = [*(command.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
+        beams = (
+            np.arange(beam, limit + 1e-6, max(step, limit / 100))
+            if step > 0 and limit > beam > 0
+            else [beam or math.inf]
+        )
+        check(beam >= 0 and command.get("u", 0) >= 0, 3219, "-t and -u cannot be negative")
+        most = _STATES_A_MODEL * command.get("u", 0) or Pruning().most_active
+        self.prunings = [Pruning(each, most) for each in beams]
+        self._said = cache(self._said_at)
+
+    def _said_at(self, word: str, node: int) -> list[tuple[str, Said, tuple[Pronunciation, ...]]]:
+        """For each pronunciation: its name in the inventory, itself, and its units."""
+        found = []
+        for variant, definition in enumerate(self._dictionary[word]):
+            said = Said(word)
+            said.definition, said.variant, said.node = definition, variant, node
+            weight = self._variant_scale * math.log(definition.probability) + self.penalty
+            found.append(
+                (
+                    f"{node} {variant} {word}",
+                    said,
+                    (Pronunciation(self.contexts.units(definition.phones, word), weight),),
+                )
+            )
+        return found
+
+    def prepare(self, networks: Sequence[Network], place: str, by_node: bool = True) -> Prepared:
+        """Node n of a network becomes 2n + 1 before its word, and 2n + 2 after it."""
+        missing = sorted(
+            {
+                word
+                for network in networks
+                for word in network.words
+                if word != NULL and word not in self._dictionary
+            }
+        )
+        check(
+            not missing, 8220, f"{place}: the dictionary lacks words; add {' '.join(missing[:20])}"
+        )
+        lexicon, saids, expanded = {}, dict[object, Said](), []
+        for network in networks:
+            start, end = network.ends
+            ins = np.bincount([link.target for link in network.links], minlength=len(network.words))
+            # A word with one way in needs no node of its own before it.
+            sole = {
+                link.target: link
+                for link in network.links
+                if ins[link.target] == 1 and link.weight > NEVER / 2
+            }
+            arcs = [
+                WordArc(2 * a + 2, 2 * b + 1, None, self.scale * weight)
+                for a, b, weight in network.links
+                if b not in sole and weight > NEVER / 2
+            ]
+            for node, word in enumerate(network.words):
+                source, weight = (0, 0.0) if node == start else (2 * node + 1, 0.0)
+                if node in sole:
+                    source, weight = 2 * sole[node].source + 2, self.scale * sole[node].weight
+                variants = self._said(word, node * by_node) if word != NULL else []
+                if not variants or not all(units[0].units for *_, units in variants):
+                    arcs.append(WordArc(source, 2 * node + 2, None, weight))
+                for key, said, units in variants:
+                    if units[0].units:
+                        lexicon[key], saids[key] = units, said
+                        arcs.append(WordArc(source, 2 * node + 2, key, weight))
+            expanded.append(WordNetwork(arcs, {2 * end + 2: 0.0}))
+        check(lexicon, 8232, f"{place}: has no word with any phones")
+        with numbered(8232):
+            compiled = compile_networks(
+                expanded, self.contexts.inventory(lexicon), self.system.parameters.transitions
+            )
+        complete = all(
+            graph.states.max(initial=0) < len(self.system.states) for graph in compiled.graphs
+        )
+        check(
+            complete,
+            8231,
+            f"{place}: needs triphones across words that the HMM list lacks; make them with HHEd's AU",
+        )
+        return Prepared(compiled, list(map(saids.get, compiled.marks)))
+
+    def steps(self, graph: Graph, frames: Array) -> tuple[Array, float] | None:
+        """Those of the best path, with its score, at the first beam that lets one through."""
+        for pruning in self.prunings if len(frames) else ():
+            scores, steps = best_paths(
+                graph, self.system.parameters.emissions, Ragged.of([frames]), pruning
+            )
+            if scores[0, 0] > -np.inf:
+                return steps.values, float(scores[0, 0])
+        return None
+
+    def unfinished_steps(self, graph: Graph, frames: Array) -> Array:
+        search = Search(graph, self.prunings[-1])
+        search.hear(self.system.parameters.emissions, frames)
+        survivors = search.survivors(finished=False)
+        chain, at = [], survivors.ends[survivors.scores.argmax()] if len(survivors.ends) else NONE
+        while at != NONE:
+            chain.append(at)
+            at = survivors.trail["previous"][at]
+        return survivors.trail[chain[::-1]]
+
+    def lattice(self, prepared: Prepared, graph: Graph, frames: Array) -> Lattice | None:
+        """Paths stay apart while their last words differ, which is what HVite's several tokens do."""
+        numbers: dict[str | None, int] = {None: NONE}
+        symbols = np.array([numbers.setdefault(word, len(numbers) - 1) for word in prepared.words])
+        histories = Histories.of_last_symbol(symbols)
+        for beam, most, _ in self.prunings if len(frames) else ():
+            search = Search(
+                graph, Pruning(beam, min(most, 20_000)), 1, histories, min(beam, _LATTICE_BEAM)
+            )
+            search.hear(self.system.parameters.emissions, frames)
+            if len((survivors := search.survivors()).ends):
+                return Lattice.of(survivors, prepared.words, len(frames))
+        return None
+
+
+def stretches(
+    prepared: Prepared, labels: Sequence[int], frames: Sequence[int], scores: Sequence[float]
+) -> list[Stretch]:
+    """From the labelled steps of a path."""
+    found: list[Stretch] = []
+    reached, total = 0, 0.0
+    for label, frame, score in zip(labels, frames, scores, strict=True):
+        if label == WORD_END:
+            found[-1] = found[-1]._replace(end=frame, score=found[-1].score + score - total)
+        elif (word := prepared.words[label]) is not None:
+            found.append(Stretch(word, reached, frame, score - total))
+        reached, total = frame, score
+    return found
+
+
+def best_sentences(lattice: Lattice, count: int) -> list[list[Stretch]]:
+    return [
+        [
+            Stretch(word, lattice.frames[a], lattice.frames[b], score)
+            for a, b, word, score in path
+            if isinstance(word, Said)
+        ]
+        for _, path in islice(lattice.sentences(), count)
+    ]

@@ -1,0 +1,40 @@
+"""Running one tool, as its own program would."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from kanosa.errors import KanosaError
+from kanosa.htk import TOOLS
+from kanosa.htk.command import STANDARD, Command
+
+
+def tool_named(name: str) -> str | None:
+    key = os.path.basename(name.replace("\\", "/")).lower().removesuffix(".exe")  # noqa: PTH119
+    return next((tool for tool in TOOLS if tool.lower() == key), None)
+
+
+def run_tool(tool: str, words: Sequence[str]) -> int:
+    """Returns the exit status: as in HTK, an error's number, modulo 256."""
+    module = import_module(f"kanosa.htk.tools.{tool.lower()}")
+    options = module.OPTIONS | STANDARD
+    if not words or words[0] == "--help":
+        print(f"\nUSAGE: {tool} [options] {module.ARGUMENTS}\n\n{module.__doc__}\n")
+        for letter, (kinds, use) in options.items():
+            values = " ".join(kind if kind.islower() else f"[{kind.lower()}]" for kind in kinds)
+            print(f" -{letter} {values:<11}{use}")
+        return 0
+    try:
+        command = Command(tool, module.NUMBER, options, words)
+        if list(words) != ["-V"]:
+            module.run(command)
+    except KanosaError as error:
+        number = getattr(error, "number", module.NUMBER + 99)
+        sys.stdout.flush()
+        print(
+            f"  ERROR [+{number}]  {error}\n FATAL ERROR - Terminating program {tool}",
+            file=sys.stderr,
+        )
+        return number % 256 or 1
+    return 0

@@ -1,0 +1,135 @@
+"""The keywords and numbers of a macro file, which may be text, binary, or both."""
+
+import re
+import struct
+
+import numpy as np
+
+from kanosa.arrays import Floats
+from kanosa.htk.errors import HtkError
+from kanosa.htk.text import STRING, decoded, unquoted
+
+CODES = {
+    "BEGINHMM": 0,
+    "ENDHMM": 2,
+    "NUMMIXES": 3,
+    "NUMSTATES": 4,
+    "STREAMINFO": 5,
+    "VECSIZE": 6,
+    "NULLD": 7,
+    "STATE": 15,
+    "MIXTURE": 17,
+    "STREAM": 18,
+    "SWEIGHTS": 19,
+    "MEAN": 20,
+    "VARIANCE": 21,
+    "INVCOVAR": 22,
+    "GCONST": 24,
+    "TRANSP": 27,
+    "DPROB": 28,
+}
+"""A keyword in binary is a colon and one of these, and the numbers after it are binary too."""
+DPROB_SCALE, DPROB_ZERO = -2371.8, 32_767
+
+_NAMES = {code: name for name, code in CODES.items()}
+_KEYWORD = re.compile(rb"\s*(?:<\s*(\w+)\s*>|:(.)|(~\w)|\Z)", re.DOTALL)
+_NAME = re.compile(rb"\s*(" + STRING.encode() + rb")")
+_NUMBERS = re.compile(rb"[^<~:]*")
+_REPEATED = re.compile(rb"\s*(\d{1,5})(?:\*(\d{1,5}))?")
+
+
+class Scanner:
+    def __init__(self, file: str, content: bytes) -> None:
+        self.file, self._content = file, content.removeprefix(b"\xef\xbb\xbf")
+        self._at, self._binary = 0, False
+        self._words: list[bytes] = []
+        self.keyword = ""
+        """The latest: a name without its brackets, a macro's type as ~h, or nothing at the end."""
+
+    def fault(self, cause: str, number: int = 7050) -> HtkError:
+        line = self._content.count(b"\n", 0, self._at) + 1
+        return HtkError(
+            number,
+            f"{self.file}, {f'byte {self._at}' if self._binary else f'line {line}'}: {cause}",
+        )
+
+    def advance(self) -> None:
+        if self._words:
+            raise self.fault(f"<{self.keyword}> has {len(self._words)} numbers too many")
+        if not (found := _KEYWORD.match(self._content, self._at)):
+            start = decoded(self._content[self._at : self._at + 200].split()[0][:20])
+            raise self.fault(f"a <KEYWORD> or a macro such as ~h should stand where {start!r} does")
+        word, code, macro = found.groups()
+        self._at, self._binary = found.end(), code is not None
+        self.keyword = (
+            _NAMES.get(code[0], f"code {code[0]}") if code else (word or b"").decode().upper()
+        )
+        self.keyword = macro.decode().lower() if macro else self.keyword
+
+    def expect(self, keyword: str) -> None:
+        if self.keyword != keyword:
+            found = self.keyword if self.keyword[:1] == "~" else f"<{self.keyword}>"
+            raise self.fault(
+                f"<{keyword}> should come next, but {f'{found} is there or is not supported' if self.keyword else 'the file ends'}"
+            )
+
+    def name(self) -> str:
+        if not (found := _NAME.match(self._content, self._at)):
+            raise self.fault(f"{self.keyword} needs a name")
+        self._at = found.end()
+        return unquoted(decoded(found[1]))
+
+    def _take(self, count: int, dtype: str) -> Floats:
+        if self._binary:
+            if (end := self._at + count * np.dtype(dtype).itemsize) > len(self._content):
+                raise self.fault("the file ends too soon")
+            values, self._at = np.frombuffer(self._content, dtype, count, self._at), end
+            return values.astype(np.float64)
+        if not self._words and (run := _NUMBERS.match(self._content, self._at)):
+            self._words, self._at = run[0].split(), self._at + len(run[0].rstrip())
+        words, self._words = self._words[:count], self._words[count:]
+        if len(words) < count:
+            raise self.fault(f"<{self.keyword}> has {len(words)} of its {count} numbers")
+        try:
+            return np.array(list(map(float, words)))
+        except ValueError as error:
+            raise self.fault(f"<{self.keyword}> takes only numbers ({error})") from None
+
+    def floats(self, count: int) -> Floats:
+        if not np.isfinite(values := self._take(count, ">f4")).all():
+            raise self.fault(
+                f"<{self.keyword}> holds NaN or infinity; train it again with a variance floor"
+            )
+        return values
+
+    def integer(self) -> int:
+        if not 1 <= (value := self._take(1, ">i2")[0]) <= 32_767 or value % 1:
+            raise self.fault(f"<{self.keyword}> takes a whole number from 1, not {value:g}")
+        return int(value)
+
+    def discrete_probabilities(self, count: int) -> Floats:
+        """Scaled logarithms, each perhaps with how often it repeats."""
+        codes: list[int] = []
+        while len(codes) < count:
+            if self._binary and self._at + 3 <= len(self._content):
+                code, times = struct.unpack_from(">HB", self._content, self._at)
+                repeats = code >= 0x8000
+                codes += [code & 0x7FFF] * (times if repeats else 1)
+                self._at += 2 + repeats
+            elif found := _REPEATED.match(self._content, self._at):
+                codes += [int(found[1])] * int(found[2] or 1)
+                self._at = found.end()
+            else:
+                break
+        if len(codes) != count:
+            raise self.fault(f"<DPROB> has {len(codes)} values, and <NUMMIXES> says {count}")
+        return from_dprob(np.array(codes))
+
+
+def to_dprob(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.minimum(np.floor(DPROB_SCALE * np.log(probabilities) + 1e-6), DPROB_ZERO)
+
+
+def from_dprob(codes: Floats) -> Floats:
+    return np.where(codes < DPROB_ZERO, np.exp(codes / DPROB_SCALE), 0)

@@ -1,0 +1,186 @@
+"""A set of HMMs as the core's parameters, and the core's estimates back in the set."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Array, Floats
+from kanosa.emissions import Discrete, Emissions, Gaussians, Streams
+from kanosa.hmm.em import Parameters, Statistics
+from kanosa.hmm.transitions import Transitions
+from kanosa.htk.errors import check
+from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, ModelSet
+from kanosa.htk.observations import Observations
+from kanosa.htk.parameter_files import Data
+from kanosa.htk.scanner import from_dprob, to_dprob
+from kanosa.model.inventory import Unit
+from kanosa.probability import STARVED, estimate_distributions
+
+_LEAST_VARIANCE = 1e-20
+
+
+class Update(NamedTuple):
+    flags: str = "tmvw"
+    """Transitions, means, variances and weights."""
+    least_variance: float = 0.0
+    """Where the set has no varFloor."""
+    least_weight: float = 0.0
+
+
+class System:
+    def __init__(
+        self, models: ModelSet, chosen: Sequence[Hmm] = (), dtype: type = np.float32
+    ) -> None:
+        """Of the `chosen` models, or of all."""
+        self.set, self.models = models, list(chosen) or models.physical
+        self.states = list(dict.fromkeys(state for model in self.models for state in model.states))
+        self._matrices = list(dict.fromkeys(model.matrix for model in self.models))
+        numbers = {
+            part: n for parts in (self.states, self._matrices) for n, part in enumerate(parts)
+        }
+        self.units = {
+            model.name: Unit(tuple(numbers[state] for state in model.states), numbers[model.matrix])
+            for model in self.models
+        }
+        weights = {state.stream_weights for state in self.states}
+        check(
+            len(weights) == 1, 7037, "stream weights that differ between states are not supported"
+        )
+        self._parts = [self._emissions(stream, dtype) for stream in range(len(models.widths))]
+        emissions = self._parts[0] if weights == {(1.0,)} else Streams(self._parts, weights.pop())
+        transitions = Transitions.of(
+            [_rows_to_one(matrix.values) for matrix in self._matrices], 0.0
+        )
+        self.parameters: Parameters[Emissions] = Parameters(transitions, emissions)
+        assert models.kind
+        self.columns = np.concatenate(models.kind.stream_columns(models.widths))
+
+    def _emissions(self, stream: int, dtype: type) -> Gaussians | Discrete:
+        densities = [state.streams[stream] for state in self.states]
+        weights = [density.weights / density.weights.sum() for density in densities]
+        shapes = {
+            own.weights.shape if self.set.is_discrete else own.covariances.shape[1:]
+            for own in densities
+        }
+        check(
+            len(shapes) == 1,
+            7037,
+            "states must agree in their codebook's size and kind of covariance",
+        )
+        if self.set.is_discrete:
+            return Discrete(np.array([density.weights for density in densities]), slack=0.02)
+        means, covariances = (
+            np.concatenate([getattr(own, name) for own in densities])
+            for name in ("means", "covariances")
+        )
+        return Gaussians(
+            means.astype(dtype),
+            covariances,
+            np.concatenate(weights),
+            list(map(len, weights)),
+            _LEAST_VARIANCE,
+        )
+
+    def frames(self, name: str, data: Data, observations: Observations, number: int) -> Array:
+        """What the emissions read. `number` is for the error if the data do not fit the models."""
+        size = sum(self.set.widths)
+        if self.set.is_discrete:
+            symbols, sizes = (
+                observations.symbols(data) - 1,
+                [len(own.weights) for own in self.states[0].streams],
+            )
+            fits = symbols.shape[1] == size and (symbols >= 0).all() and (symbols < sizes).all()
+            check(
+                fits,
+                number,
+                f"{name}: its symbols are not from codebooks of {sizes} entries, as the models' are",
+            )
+            return symbols
+        if (data.kind, data.values.shape[1]) != (self.set.kind, size):
+            both = f"{data.values.shape[1]} values of {data.kind}, and the models {size} of {self.set.kind}"
+            check(False, number, f"{name}: gives {both}; set TARGETKIND in a file given with -C")
+        return data.values if len(self._parts) == 1 else data.values.take(self.columns, axis=1)
+
+    def _tables(self, statistics: Statistics) -> list[Floats]:
+        emissions = self.parameters.emissions
+        return (
+            emissions.tables(statistics.emissions)
+            if isinstance(emissions, Streams)
+            else [statistics.emissions]
+        )
+
+    def occupancies(self, statistics: Statistics) -> Floats:
+        """Of each state."""
+        part, table = self._parts[0], self._tables(statistics)[0]
+        return (
+            table.sum(axis=1)
+            if isinstance(part, Discrete)
+            else np.add.reduceat(part.occupancy(table), part.offsets[:-1])
+        )
+
+    def update(self, statistics: Statistics, how: Update, models: Collection[Hmm]) -> None:
+        """Change these models in the set. This system still holds their old parameters."""
+        wanted = {part for model in models for part in (model.matrix, *model.states)}
+        transitions = self.parameters.transitions.updated(statistics.transitions)
+        for index, matrix in enumerate(self._matrices):
+            if matrix in wanted and "t" in how.flags:
+                matrix.values = transitions.matrix(index).copy()
+        for stream, (part, table) in enumerate(
+            zip(self._parts, self._tables(statistics), strict=True)
+        ):
+            new = part.updated(table) if isinstance(part, Gaussians) else None
+            for index, state in enumerate(self.states):
+                if state in wanted:
+                    density = state.streams[stream]
+                    if new:
+                        rows = slice(*new.offsets[index : index + 2])
+                        counts = new.occupancy(table[rows])
+                        self._reshape(density, new, rows, counts >= STARVED, how, stream)
+                    self._reweight(density, counts if new else table[index], how)
+
+    def _reshape(
+        self, density: Density, new: Gaussians, rows: slice, fed: Array, how: Update, stream: int
+    ) -> None:
+        means, covariances = (
+            new.means[rows][fed].astype(float),
+            new.covariances[rows][fed].astype(float),
+        )
+        if "m" in how.flags:
+            density.means[fed] = means
+        if "v" in how.flags:
+            off, floor = (
+                means - density.means[fed],
+                np.maximum(self.set.floor(stream, how.least_variance), _LEAST_VARIANCE),
+            )
+            if new.full:
+                covariances += off[:, :, None] * off[:, None]
+                np.einsum("gii->gi", covariances)[:] = np.maximum(
+                    covariances.diagonal(0, 1, 2), floor
+                )
+                density.covariances[fed] = covariances
+            else:
+                density.covariances[fed] = np.maximum(covariances + off**2, floor)
+
+    def _reweight(self, density: Density, counts: Floats, how: Update) -> None:
+        if "w" in how.flags and len(counts) > 1 and counts.sum() >= STARVED:
+            shares, floor = counts / counts.sum(), how.least_weight * LEAST_WEIGHT
+            check(
+                floor * len(counts) < 1,
+                2327,
+                "the floor on weights leaves no room for them; lower -w",
+            )
+            shares[shares <= LEAST_WEIGHT] = 0
+            if self.set.is_discrete:
+                shares = np.maximum(shares, floor) / np.maximum(shares, floor).sum()
+            elif shares.min() < floor:
+                shares = estimate_distributions(
+                    shares, np.ones_like(shares), np.array([0, len(shares)]), floor
+                )
+            density.weights = from_dprob(to_dprob(shares)) if self.set.is_discrete else shares
+
+
+def _rows_to_one(matrix: Floats) -> Floats:
+    """Files give probabilities to a few digits only."""
+    shares: Floats = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
+    return shares

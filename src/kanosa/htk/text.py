@@ -1,0 +1,125 @@
+"""HTK's strings, patterns and file names. To HTK, text is bytes, so any encoding passes through."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from kanosa.files import write_atomically
+from kanosa.htk.errors import HtkError, check, numbered
+
+STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\\.|[^\s"'\\])(?:\\.|[^\s\\])*"""
+
+_FIELD = re.compile(rf"""{STRING}|\S+""", re.ASCII)
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
+_SEPARATOR = re.compile(r"\\+(?![23][0-7]{2})")
+
+
+def decoded(content: bytes) -> str:
+    return content.decode("utf-8-sig", "surrogateescape")
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def file_name(name: str) -> str:
+    """Course sheets are often written for Windows."""
+    return name.replace("\\", "/")
+
+
+def read_bytes(name: str, number: int) -> bytes:
+    try:
+        with open(file_name(name), "rb") as file:  # noqa: PTH123  A Path would double the time.
+            return file.read()
+    except OSError as error:
+        raise HtkError(number, f"{name}: cannot be opened: {error.strerror}") from None
+    except ValueError:
+        raise HtkError(number, f"{name!r}: cannot be the name of a file") from None
+
+
+def read_text(name: str, number: int) -> str:
+    text = decoded(read_bytes(name, number))
+    check("\0" not in text, number, f"{name}: is not plain text; save it as UTF-8, not as Unicode")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def lines_of(name: str, number: int) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its place: the file and the line's number."""
+    for index, line in enumerate(read_text(name, number).split("\n"), 1):
+        if line := line.strip(" \t"):
+            yield f"{name}, line {index}", line
+
+
+def write_bytes(name: str, content: bytes, number: int) -> None:
+    path = Path(file_name(name))
+    with numbered(number):
+        if path.exists() and not path.is_file() and not path.is_dir():  # Such as /dev/null.
+            path.write_bytes(content)
+        else:
+            write_atomically(path, content, durable=False)
+
+
+def write_lines(name: str, lines: Iterable[str], number: int) -> None:
+    write_bytes(name, encoded("".join([f"{line}\n" for line in lines])), number)
+
+
+def fields(line: str) -> list[str]:
+    """As written, with their quotes and escapes."""
+    return _FIELD.findall(line)
+
+
+def unquoted(field: str, place: str = "") -> str:
+    if field[0] in "\"'":
+        closed = len(field) > 1 and field[-1] == field[0]
+        check(closed, 5013, f"{place}: {field} opens a quote that is not closed; write \\{field}")
+        field = field[1:-1]
+    return unescaped(field)
+
+
+def unescaped(text: str) -> str:
+    if "\\" not in text:
+        return text
+    return decoded(
+        _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], encoded(text))
+    )
+
+
+def strings(line: str, place: str = "") -> list[str]:
+    return [unquoted(field, place) for field in fields(line)]
+
+
+def written(text: str, quote: str = "", octal: bool = True) -> str:
+    if not quote and text[:1] in ("'", '"'):
+        quote = "'" if text[0] == '"' else '"'
+    text = text.replace("\\", "\\\\")
+    if octal and not text.isascii():
+        text = "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in encoded(text))
+    return quote + text.replace(quote, "\\" + quote) + quote if quote else text
+
+
+def path_pattern(field: str) -> str:
+    """In a pattern of file names, a backslash is an escape only before a byte's octal code."""
+    return unescaped(_SEPARATOR.sub("/", field.strip(field[0]) if field[0] in "\"'" else field))
+
+
+@cache
+def pattern(text: str) -> re.Pattern[str]:
+    """* is any run of characters, ? is any one, and % is one that is kept."""
+    signs = {"*": ".*", "?": ".", "%": "(.)"}
+    return re.compile(
+        "".join(signs.get(sign, re.escape(sign)) for sign in re.sub(r"\*+", "*", text))
+    )
+
+
+def renamed(name: str, folder: str | None, extension: str | None) -> str:
+    """With another folder or extension, where one is given."""
+    head, slash, base = file_name(name).rpartition("/")
+    if extension is not None:
+        base = f"{os.path.splitext(base)[0]}.{extension}"  # noqa: PTH122
+    return f"{file_name(folder).removesuffix('/')}/{base}" if folder else head + slash + base
+
+
+def base_name(name: str) -> str:
+    return file_name(name).rpartition("/")[2]

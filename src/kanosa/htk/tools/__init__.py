@@ -1,0 +1,1 @@
+"""One module a tool: its NUMBER for errors, its ARGUMENTS and OPTIONS, and `run`."""

@@ -1,0 +1,79 @@
+"""Start a model from even segments, and improve it by Viterbi training."""
+
+import numpy as np
+
+from kanosa.arrays import Floats, Integers, Ragged, positions
+from kanosa.emissions import Gaussians, Posteriors, Streams
+from kanosa.emissions.quantisers import split_clusters
+from kanosa.hmm import em
+from kanosa.htk.command import Command, Options
+from kanosa.htk.errors import check, numbered
+from kanosa.htk.model_reading import load_single
+from kanosa.htk.single_model import ITERATING, Trainee, save_single, update_of
+from kanosa.htk.system import System
+
+NUMBER, ARGUMENTS = 2100, "hmm trainFiles..."
+OPTIONS: Options = {
+    "n": ("", "start from the model as it is"),
+    "o": ("s", "give the model this name"),
+    **ITERATING,
+}
+
+
+def run(command: Command) -> None:
+    models, model = load_single(command)
+    trainee, how = Trainee(command, models, model), update_of(command, least_variance=1e-2)
+    sequences = trainee.sequences
+    if not command.has("n"):
+        system = trainee.system()
+        counts = np.zeros(len(system.parameters.transitions.probabilities))
+        owners = np.take(
+            system.units[model.name].states, _even_owners(sequences, len(model.states))
+        )
+        start = em.Statistics(_sums(system, sequences.values, owners, clustering=True), counts)
+        system.update(start, how, [model])
+
+    def gather(system: System) -> em.Statistics:
+        batch = em.Batch(trainee.graph(system), sequences)
+        path = em.VITERBI(system.parameters, batch)
+        share = em.gather(system.parameters, [batch], em.Method(lambda *_: path))
+        statistics, (at, owners, _) = em.summed(system.parameters, [share]), path.posteriors
+        statistics.emissions = _sums(system, sequences.values[at], owners, clustering=False)
+        return statistics
+
+    trainee.iterate(gather, how, updates_last=False)
+    save_single(command, models, model)
+
+
+def _even_owners(sequences: Ragged, states: int) -> Integers:
+    frames_a_state = (sequences.lengths / states).astype(np.float32).repeat(sequences.lengths)
+    return (positions(sequences.lengths).astype(np.float32) / frames_a_state).astype(np.int64)
+
+
+def _sums(system: System, frames: Floats, owners: Integers, clustering: bool) -> Floats:
+    """Each frame goes wholly to one Gaussian of its state: its cluster's, or the likeliest."""
+    emissions = system.parameters.emissions
+    parts = emissions.parts if isinstance(emissions, Streams) else [emissions]
+    table, row, column = np.zeros(emissions.statistics_shape), 0, 0
+    for part in parts:
+        own, targets = frames[:, column : column + part.dimension], owners
+        if isinstance(part, Gaussians):
+            mixtures, part, targets = part, part.replace(sizes=1, weights=None), owners.copy()
+            for state in np.unique(owners):
+                here, members = owners == state, np.arange(*mixtures.offsets[state : state + 2])
+                check(
+                    not clustering or here.sum() >= len(members),
+                    7120,
+                    "a state has fewer frames than Gaussians",
+                )
+                with numbered(7120):
+                    best = (
+                        split_clusters(own[here], len(members))
+                        if clustering
+                        else part.log_scores(own[here], members).argmax(axis=1)
+                    )
+                targets[here] = members[best]
+        rows, sums = part.collect(own, Posteriors.certain(targets))
+        table[row + rows, : sums.shape[1]] = sums
+        row, column = row + part.statistics_shape[0], column + part.dimension
+    return table

@@ -1,0 +1,192 @@
+"""Recognise files by a word network, or align them with their labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kanosa.arrays import Array
+from kanosa.hmm.graph import Graph
+from kanosa.htk.command import DATA, LABELS, MODEL_FILES, Command, Options
+from kanosa.htk.dictionaries import read_dictionary
+from kanosa.htk.errors import check, note
+from kanosa.htk.labels import LabelFinder, LabelWriter, Transcription
+from kanosa.htk.model_reading import load_models
+from kanosa.htk.networks import Link, Network, read_network
+from kanosa.htk.observations import Observations, logical_name
+from kanosa.htk.recognition import Prepared, Recognizer, Stretch, best_sentences, stretches
+from kanosa.htk.recognition_output import detailed_labels, formatted, lattice_lines, word_labels
+from kanosa.htk.system import System
+from kanosa.htk.text import renamed, write_lines
+from kanosa.search.tracing import labelled_by_arc
+from kanosa.workers import Workers, chunks
+
+NUMBER, ARGUMENTS = 3200, "dictionary hmmList files..."
+OPTIONS: Options = {
+    "w": ("S", "the word network; alone, each file has its own, found as labels are"),
+    "a": ("", "align each file with its labels"),
+    "b": ("s", "put this word before and after them"),
+    "s": ("f", "the weight of the network's scores (1)"),
+    "p": ("f", "add this to each word's score (0)"),
+    "r": ("f", "the weight of pronunciations' probabilities (1)"),
+    "t": ("fFF", "the beam; how much to widen it; and how far"),
+    "u": ("i", "follow only about so many models"),
+    "v": ("f", "a beam for word ends; the wider one of -t is used"),
+    "m": ("", "write models"),
+    "f": ("", "write states"),
+    "n": ("iI", "keep alternatives, and write so many"),
+    "z": ("s", "write lattices with this extension"),
+    "o": (
+        "s",
+        "leave out S(cores), T(imes), W(ords), M(odels), X (contexts); N(ormalise); C(entre)",
+    ),
+    "i": ("s", "write one master label file"),
+    "l": ("s", "the folder to write to, or to name in that file"),
+    "y": ("s", "the extension of the files written (rec)"),
+    "H": ("s", "load this macro file"),
+    "P": ("s", "the format to write: HTK"),
+    **DATA,
+    **LABELS,
+    **MODEL_FILES,
+}
+
+
+class _Outcome(NamedTuple):
+    transcription: Transcription | None
+    summary: str
+    is_whole: bool
+
+
+def run(command: Command) -> None:
+    check(
+        command.has("a") != command.has("w"), 3230, "give either a network with -w, or -a to align"
+    )
+    detailed, rich = command.has("m") or command.has("f"), command.has("n") or command.has("z")
+    check(not (detailed and rich), 3230, "-m and -f are not supported with -n or -z")
+    check(
+        command.has("n") or not command.has("z"), 3230, "-z needs alternatives to be kept; add -n 4"
+    )
+    check(
+        set(command.get("o", "")) <= set("NCSTWMX"),
+        3219,
+        f"-o {command.get('o')} is not supported; use the letters NCSTWMX",
+    )
+    dictionary = read_dictionary(command.argument("a dictionary"))
+    job = _Job(
+        command, Recognizer(command, System(load_models(command, changing=False)), dictionary)
+    )
+    files, writer, lost = (
+        command.files("files (live audio is not supported)"),
+        LabelWriter(command, command.get("y", "rec")),
+        [],
+    )
+    groups = chunks(files, 64 if command.has("a") else 8)
+    for entries, outcomes in zip(groups, Workers().map(job, groups), strict=True):
+        for entry, (transcription, summary, is_whole) in zip(entries, outcomes, strict=True):
+            command.trace(f"{'Aligning ' * command.has('a')}File: {logical_name(entry)}\n{summary}")
+            lost += [logical_name(entry)] * (not is_whole)
+            if transcription is not None:
+                writer.write(logical_name(entry), transcription)
+    writer.close()
+    if lost:
+        advice = "they are too short, or -t is too narrow"
+        note(
+            f"No path reached the end in {len(lost)} of {len(files)} files ({advice}): {' '.join(lost[:20])}"
+        )
+
+
+class _Job:
+    def __init__(self, command: Command, recognizer: Recognizer) -> None:
+        self._command, self._recognizer = command, recognizer
+        self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
+        self._is_detailed = command.has("m") or command.has("f")
+        self._shared = self._loaded(name) if (name := command.get("w")) else None
+
+    def _loaded(self, name: str) -> tuple[Network, Prepared, Graph]:
+        prepared = self._recognizer.prepare([network := read_network(name)], name)
+        return network, prepared, prepared.compiled.graphs[0]
+
+    def _networks(self, names: Sequence[str]) -> list[tuple[Network, Prepared, Graph]]:
+        command = self._command
+        if self._shared:
+            return [self._shared] * len(names)
+        if command.has("w"):
+            return [
+                self._loaded(renamed(name, command.get("L"), command.get("X", "lat")))
+                for name in names
+            ]
+        networks, edge = [], command.all("b")[-1:]
+        for entry in map(self._labels_of, names):
+            words = [*edge, *(label.name for label in entry.read()[0]), *edge]
+            check(words, 8253, f"{entry.file}, line {entry.first_line}: {entry.name} has no labels")
+            networks.append(Network(words, [Link(node - 1, node) for node in range(1, len(words))]))
+        prepared = self._recognizer.prepare(networks, entry.file, by_node=command.has("z"))
+        return [
+            (network, prepared, graph)
+            for network, graph in zip(networks, prepared.compiled.graphs, strict=True)
+        ]
+
+    def __call__(self, entries: Sequence[str]) -> list[_Outcome]:
+        names, outcomes = list(map(logical_name, entries)), []
+        for name, data, (network, *searched) in zip(
+            names, self._observations.load(entries), self._networks(names), strict=True
+        ):
+            frames = self._recognizer.system.frames(name, data, self._observations, 3231)
+            if self._command.has("n"):
+                found = self._alternatives(name, network, *searched, frames, data.period)  # type: ignore[arg-type]
+            else:
+                found = self._best(*searched, frames)  # type: ignore[arg-type]
+            outcomes.append(self._outcome(*found, len(frames), data.period))
+        return outcomes
+
+    def _best(
+        self, prepared: Prepared, graph: Graph, frames: Array
+    ) -> tuple[list[Stretch], Transcription | None, bool]:
+        command, recognizer = self._command, self._recognizer
+        searched = labelled_by_arc(graph) if self._is_detailed else graph
+        found = recognizer.steps(searched, frames)
+        if not found and not (command.config.get("FORCEOUT", False) and not self._is_detailed):
+            return [], None, False
+        steps = found[0] if found else recognizer.unfinished_steps(graph, frames)
+        if self._is_detailed:
+            words, labels = detailed_labels(
+                recognizer, prepared, graph, steps, command.has("m"), command.has("f")
+            )
+            return words, [labels], True
+        words = stretches(prepared, *(steps[name].tolist() for name in ("label", "frame", "score")))
+        return words, [word_labels(words)], bool(found)
+
+    def _alternatives(
+        self,
+        name: str,
+        network: Network,
+        prepared: Prepared,
+        graph: Graph,
+        frames: Array,
+        period: float,
+    ) -> tuple[list[Stretch], Transcription | None, bool]:
+        command = self._command
+        if not (lattice := self._recognizer.lattice(prepared, graph, frames)):
+            return [], None, False
+        if extension := command.get("z"):
+            lines = lattice_lines(lattice, network, self._recognizer, command, name, period)
+            write_lines(renamed(name, command.get("l"), extension), lines, 3211)
+        sentences = best_sentences(lattice, max([*command.uses("n")[-1], 1][1], 1))
+        return sentences[0], list(map(word_labels, sentences)), True
+
+    def _outcome(
+        self,
+        words: Sequence[Stretch],
+        found: Transcription | None,
+        is_whole: bool,
+        frames: int,
+        period: float,
+    ) -> _Outcome:
+        command, summary = self._command, "No tokens survived to final node of network"
+        if is_whole:
+            summary = f"{' '.join(word for word, *_ in words)}  ==  [{frames} frames] {sum(each.score for each in words) / frames:.4f}"
+        levels = self._is_detailed, command.has("m") and command.has("f")
+        return _Outcome(
+            found
+            and [formatted(labels, command.get("o", ""), period, *levels) for labels in found],
+            summary,
+            is_whole,
+        )
