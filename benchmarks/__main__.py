@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import kanosa
-from benchmarks import accuracy, large, limits, sentence_speed, sentences, speed
+from benchmarks import accuracy, htk_tools, large, limits, sentence_speed, sentences, speed
 from benchmarks.data import DATA
 from benchmarks.measure import Figure
 from benchmarks.peers import PEERS, Installed
@@ -32,6 +32,10 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "S8": sentence_speed.alignment,
     "S9": sentence_speed.training,
     "S12": speed.threads,
+    "htk-example": htk_tools.example,
+    "htk-recipe": htk_tools.recipe,
+    "htk-in-process": htk_tools.in_process,
+    "htk-commands": htk_tools.commands,
     "startup": limits.startup,
     "device": limits.small_device,
     "vocabulary": large.vocabulary,

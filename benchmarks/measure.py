@@ -22,7 +22,11 @@ class Figure(NamedTuple):
 
     @property
     def met(self) -> bool:
-        return (self.at_least or self.value) <= self.value <= (self.at_most or self.value)
+        return (
+            (self.at_least or self.value)
+            <= self.value
+            <= (self.value if self.at_most is None else self.at_most)
+        )
 
     def __str__(self) -> str:
         line = f"{self.name:<56}{self.value:>10,.{3 if self.value < 1 else 2}f} {self.unit:<12}"
@@ -75,12 +79,12 @@ def wall_seconds(
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """On one core, with any programs that the work starts."""
-    with _one_core(), threadpool_limits(1):
+    with one_core(), threadpool_limits(1):
         return wall_seconds(work, repeats, _cpu_clock)
 
 
 @contextmanager
-def _one_core() -> Iterator[None]:
+def one_core() -> Iterator[None]:
     if sys.platform != "linux":
         yield
         return

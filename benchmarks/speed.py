@@ -57,10 +57,8 @@ def decoding(peers: Installed) -> Iterator[Figure]:
     """FSDD digits from features, 1,010 Gaussians; start-up is subtracted from the peers"""
     train, test = read_corpus(FSDD / "train.csv"), read_corpus(FSDD / "test.csv") * 5
     model = kanosa.train(train, method="gmm", states=10, gaussians=10).model
-    frames, search = (
-        model.frames(Ragged.of([r.read().samples for r in test])),
-        WordSearch(model, model.inventory.words),
-    )
+    frames = model.frames(Ragged.of([r.read().samples for r in test]))
+    search = WordSearch(model, model.inventory.words)
     own, others = cpu_seconds(lambda: search(frames, [0.0] * len(test))), {}
     for name, kind in peers.items():
         (peer := kind()).train(train)
@@ -90,12 +88,10 @@ def _general_tasks(states: int) -> dict[str, tuple[Callable[[], object], Callabl
         from hmmlearn.hmm import GaussianHMM
 
         model = GaussianHMM(states, n_iter=1, init_params="", implementation="scaling")
-        model.startprob_, model.transmat_, model.means_, model.covars_ = (
-            start,
-            moves,
-            means,
-            variances,
-        )
+        model.startprob_ = start
+        model.transmat_ = moves
+        model.means_ = means
+        model.covars_ = variances
         return model
 
     sequences = [ours().sample(1000, seed)[0] for seed in range(100)]

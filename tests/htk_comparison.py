@@ -87,11 +87,9 @@ def as_text(content):
 
 def macros_of(content):
     """Each definition's text, by its type and name."""
-    words, macros, depth = (
-        re.findall(r'~\w\s*(?:"[^"]*"|\w+)?|<\w+>|[^\s<~]+', as_text(content)),
-        {},
-        0,
-    )
+    words = re.findall(r'~\w\s*(?:"[^"]*"|\w+)?|<\w+>|[^\s<~]+', as_text(content))
+    macros = {}
+    depth = 0
     for word in words:
         if word[0] == "~" and not depth:
             current = macros[re.sub(r'[\s"]', "", word)] = []

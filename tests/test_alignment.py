@@ -30,10 +30,8 @@ def test_word_edges_lie_at_the_speech(shared):
 
 
 def test_phones_tile_their_words_and_states_their_phones(an4, shared):
-    recordings, lexicon = (
-        read_corpus(shared / "corpora/an4/test.csv")[::4],
-        an4.model.pronouncer.lexicon,
-    )
+    recordings = read_corpus(shared / "corpora/an4/test.csv")[::4]
+    lexicon = an4.model.pronouncer.lexicon
     for recording, found in zip(recordings, an4.align_all(recordings), strict=True):
         assert [word.label for word in found.words] == recording.text.split()
         for upper, lower in ((found.words, found.phones), (found.phones, found.states)):
@@ -120,3 +118,13 @@ def test_a_transcript_may_lie_beside_its_recording_and_corrections_are_kept(
     words = textgrid.openTextgrid(tmp_path / "talk.TextGrid", False).getTier("words").entries
     assert [word.label for word in words] == recording.text.split()
     assert [path.read_text() for path in tmp_path.glob("*~*")] == ["corrected by hand"]
+
+
+def test_a_long_alignment_recovers_from_speech_that_the_transcript_lacks(an4, shared):
+    recordings = read_corpus(shared / "corpora/an4/test.csv")
+    sounds = [recording.read().samples for recording in recordings]
+    kept = [index for index in range(len(recordings)) if not 40 <= index < 50]
+    found = an4.align((np.concatenate(sounds), 16_000), " ".join(recordings[i].text for i in kept))
+    ends = np.cumsum(list(map(len, sounds))) / 16_000
+    owners = ends.searchsorted([(start + end) / 2 for _, start, end in found.words])
+    assert np.mean(owners == [i for i in kept for _ in recordings[i].text.split()]) > 0.95

@@ -63,10 +63,8 @@ def test_a_flac_file_that_does_not_know_its_length_is_whole(tmp_path):
 @pytest.mark.parametrize("loud_first", [True, False])
 @pytest.mark.parametrize("padding", [b"", bytes(50)], ids=["plain", "padded"])
 def test_an_mp3_without_its_length_tag_is_whole(tmp_path, loud_first, padding):
-    path, halves = (
-        tmp_path / "piped.mp3",
-        [np.random.default_rng(0).normal(0, 0.2, 44_100), np.zeros(44_100)],
-    )
+    path = tmp_path / "piped.mp3"
+    halves = [np.random.default_rng(0).normal(0, 0.2, 44_100), np.zeros(44_100)]
     soundfile.write(path, np.concatenate(halves if loud_first else halves[::-1]), 44_100)
     content = path.read_bytes()
     path.write_bytes(padding + content[content.index(content[:2], content.index(b"LAME") + 36) :])

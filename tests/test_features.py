@@ -89,7 +89,7 @@ def test_digital_silence_gives_finite_features():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"shift_seconds": 0}, {"high_hertz": 5000}, {"cepstra": 40}, {"kind": "plp"}]
+    "settings", [{"shift_seconds": 0}, {"high_hertz": 5000}, {"cepstra": 40}, {"kind": "rasta"}]
 )
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(KanosaError):

@@ -96,7 +96,7 @@ def test_right_recursion_does_not_leak_into_other_alternatives():
 
 
 def test_pauses_may_be_named_and_looped():
-    assert set(sentences("( {sil} < a | sil > b sil )", 3)) == {"b", "a b", "a a b"}
+    assert set(sentences("# My grammar\n( {sil} < a | sil > b sil )", 3)) == {"b", "a b", "a a b"}
 
 
 @pytest.mark.parametrize(

@@ -197,10 +197,8 @@ def long_chain(states=600, seed=0):
 def test_a_beam_scores_few_states_of_a_long_chain_and_changes_nothing(dtype):
     (graph, scores), given = long_chain(), Given()
     twice, once = Ragged.of([scores, scores]), Ragged.of([scores.astype(dtype)])
-    exact, pruned = (
-        forward_backward(graph, Given(), twice),
-        forward_backward(graph, given, once, Pruning(50)),
-    )
+    exact = forward_backward(graph, Given(), twice)
+    pruned = forward_backward(graph, given, once, Pruning(50))
     assert given.asked < scores.size / 6
     assert pruned.log_likelihoods[0] == pytest.approx(exact.log_likelihoods[0], rel=1e-6)
     expected = as_matrix(exact.posteriors, twice.values.shape)[: len(scores)]

@@ -46,10 +46,8 @@ def replay(shared, tmp_path, monkeypatch):
             (tmp_path / name).symlink_to(source / name)
         monkeypatch.chdir(tmp_path / case)
         (out := tmp_path / case / "out").mkdir()
-        lines, listed = (
-            (source / case / "cmd").read_text().splitlines(),
-            source / case / "exit-status",
-        )
+        lines = (source / case / "cmd").read_text().splitlines()
+        listed = source / case / "exit-status"
         for line, status in zip(
             lines, listed.read_text().split() if listed.exists() else "0" * len(lines), strict=True
         ):
@@ -81,10 +79,8 @@ def test_a_case_gives_htks_files(replay, case):
     faults = []
     for path in sorted(expected.iterdir()):
         log = path.with_suffix(".log")
-        is_wreckage = (
-            log != path and log.exists() and b"FATAL" in log.read_bytes()
-        )  # Kanosa leaves none.
-        if is_wreckage:
+        has_failed = log.exists() and b"FATAL" in log.read_bytes()
+        if has_failed and path.suffix not in (".log", ".txt"):  # Kanosa leaves no wreckage.
             assert not (out / path.name).exists()
         elif path.suffix != ".acc":
             try:

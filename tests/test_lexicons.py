@@ -20,6 +20,9 @@ FORMS = {
     "read 1.0 0.2 1.1 0.9 R EH D",
     "wikipron": "\u2019em\tAH M\ncafe\u0301\tK AE F EY\nread\tR IY D\nread\tR EH D\n"
     "New York\tN Y\n",
+    "untidy": "'em AH\tM\ncafé\tK AE F EY #loan\nread 1.0\tR IY D\nread R\tEH\tD\n",
+    "remarks": '"\'em"\t"AH M"\tchecked\ncafé\tK AE F EY\nread\tR IY D\tnow\nread\tR EH D\n',
+    "pasted": "'em,AH M\nread,R IY D\nread,R EH D\n  café\tK AE F EY\t# near: cafe\n",
     "excel": "\ufeffMy words;\r\nWord;Pronunciation\r\n'em;AH M\r\n;\r\nCafé;K AE F EY\r\n"
     'read;"R IY D"\r\nread;R EH D\r\n',
 }
@@ -57,8 +60,9 @@ def test_all_bad_lines_are_listed(tmp_path):
 
 def test_missing_words_are_listed_at_once_with_guesses_and_near_spellings(tmp_path, caplog):
     lexicon = lexicon_of(tmp_path, "tap t a p\npat p a t\nsit s i t\ntips t i p s\n")
-    found = Pronouncer.of(lexicon)(["tap", "spat", "tpis", "42"])
-    assert list(found) == ["tap", "spat", "tpis"]
+    found = Pronouncer.of(lexicon)(["[cough]", "tap", "spat", "tpis", "42"])
+    assert list(found) == ["[cough]", "tap", "spat", "tpis"]
+    assert found["[cough]"][0].units == ("<any>",)
     assert caplog.messages[0].splitlines()[1:] == [
         "  spat\ts p a t\t# near: pat",
         "  tpis\tt p i s\t# near: tips",

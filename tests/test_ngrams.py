@@ -165,7 +165,7 @@ def test_an4s_own_model_loads(shared):
 
 
 def test_prose_and_a_manifest_give_the_same_model(tmp_path):
-    prose = written(tmp_path, 'The cat sat.  "Well, the dog?" दिवा बंद। the cat\n\n', "prose.txt")
+    prose = written(tmp_path, 'The cat sat.  "Well, the dog." दिवा बंद। the cat\n\n', "prose.txt")
     rows = "audio;text\n1.wav;the cat sat\n2.wav;Well the dog\n3.wav;दिवा बंद\n4.wav;the cat\n"
     for source in (prose, written(tmp_path, rows, "list.txt")):
         kanosa.lm(source, source.with_suffix(".arpa"), words=["CAT", "bird"])

@@ -183,3 +183,24 @@ def test_the_report_aligns_errors_and_draws_the_tiers(phones_file, sentences, tm
     assert '<span class="deleted"><bdi>&lt;b&gt;x&lt;/b&gt;</bdi>' in page
     assert page.count('<img src="data:image/jpeg') == len(corpus) <= page.count('"tier states"')
     assert not re.search(r"<b>x|<script|<link|url\(|@import|https?:", page)
+
+
+def test_partial_results_survive_a_pause_that_is_cut_from_the_piece(an4, spoken):
+    samples, rate = spoken[1].read()
+    pause = np.random.default_rng(0).normal(0, samples[:1500].std(), 10 * rate)
+    stream, texts = an4.stream(rate), []
+    for chunk in np.array_split(np.concatenate([samples, pause, samples]), 160):
+        stream.feed(chunk)
+        texts.append(stream.partial.text)
+    assert texts[80] == an4.recognize(spoken[1]).text
+    assert texts[-1] == stream.finish().text
+
+
+def test_htks_names_for_a_sentences_edges_count_as_such(an4, spoken, tmp_path):
+    kanosa.lm(spoken, usual := tmp_path / "usual.arpa")
+    text = usual.read_text().replace("<s>", "!ENTER").replace("</s>", "!EXIT")
+    (tmp_path / "htk.arpa").write_text(text)
+    results = (
+        an4.expecting(lm=path).recognize(spoken[0]) for path in (usual, tmp_path / "htk.arpa")
+    )
+    assert next(results) == next(results)

@@ -172,3 +172,8 @@ def test_a_phone_model_that_contradicts_itself_is_refused(phones_file, tmp_path,
     write_contents(tmp_path / "bad.kanosa", contents)
     with pytest.raises(KanosaError, match="damaged"):
         kanosa.load(tmp_path / "bad.kanosa")
+
+
+def test_a_few_sentences_are_not_taken_for_single_words(sentences):
+    few = read_corpus(sentences[0])[:15]
+    assert word_error(kanosa.train(few, units="phones"), few) < 0.1

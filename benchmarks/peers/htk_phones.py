@@ -62,7 +62,9 @@ class HtkPhones(Htk):
     ) -> None:
         line = f"HERest {_BEAMS} -C plain -I {labels} -S features.scp -s stats"
         line += f" -B -H {models} -M out {names}"
-        self.shell("mkdir -p out\n" + f"{line}\n" * passes)
+        (self.folder / "out").mkdir(exist_ok=True)
+        for _ in range(passes):
+            self.shell(line)
 
     def decode(self, count: int, models: str = "tri8.mmf", names: str = "tiedlist") -> list[str]:
         self.shell(
@@ -78,7 +80,7 @@ class HtkPhones(Htk):
         phones = sorted({phone.lower() for _, (units, _) in entries for phone in units})
         options, gaussian = self.flat_start()
         units = [definition(phone, 3, gaussian) for phone in [*phones, "sil"]]
-        self.shell("mkdir -p out")
+        (self.folder / "out").mkdir(exist_ok=True)
         self.write("out/all.mmf", [options, *units, definition("sp", 1, gaussian)])
         self.write("phones", [*phones, "sil", "sp"])
 

@@ -5,7 +5,7 @@ from itertools import chain
 
 from kanosa.arrays import runs_within
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import Heard, Source, listen
+from kanosa.corpus.listening import Source, listen
 from kanosa.errors import KanosaError
 from kanosa.model.model import Model
 from kanosa.search.alignment import align
@@ -13,6 +13,8 @@ from kanosa.search.expectation import Vocabulary
 from kanosa.search.results import Alignment
 from kanosa.workers import Workers
 
+_NO_PATH = "does not fit its transcript: it is too short for the words, or they are not its own"
+_MANY_WORDS = 3000  # Their frames need the room.
 _WORDS_A_TASK = 600
 _MOST_WORDS = 40_000
 
@@ -23,6 +25,8 @@ def align_all(
     vocabulary = Vocabulary(model)
     transcripts = list(map(vocabulary.words_in, texts))
     model, spellings = vocabulary.extended(chain.from_iterable(transcripts))
+    if model.pronouncer and max(map(len, transcripts), default=0) > _MANY_WORDS:
+        model.pronouncer.pack_up()
 
     def fault(words: Sequence[str]) -> str | None:
         if missing := [word for word in dict.fromkeys(words) if word not in spellings]:
@@ -34,18 +38,10 @@ def align_all(
     def align_some(run: slice) -> list[Alignment | KanosaError]:
         faults = {index: fault(transcripts[index]) for index in range(run.start, run.stop)}
         sound = [index for index, own in faults.items() if not own]
-        listened = listen([sources[index] for index in sound], model.front_end, model.frames)
-        outcomes: dict[int, Heard | Alignment | KanosaError] = dict(
-            zip(sound, listened, strict=True)
-        )
-        heard = {index: each for index, each in outcomes.items() if isinstance(each, Heard)}
-        aligned = align(model, spellings, [transcripts[i] for i in heard], list(heard.values()))
-        for index, outcome in zip(heard, aligned, strict=True):
-            if isinstance(outcome, KanosaError):
-                faults[index] = str(outcome)
-            outcomes[index] = outcome
+        heard = listen([sources[index] for index in sound], model.front_end, model.frames)
+        aligned = align(model, spellings, [transcripts[index] for index in sound], heard)
         return [
-            _named(sources[index], own) if own else outcomes[index]  # type: ignore[misc]
+            (None if own else next(aligned)) or _named(sources[index], own or _NO_PATH)
             for index, own in faults.items()
         ]
 

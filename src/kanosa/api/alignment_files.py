@@ -32,7 +32,7 @@ def write_alignments(
     texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in _TIERS}
     files = _file_names(recordings)
     for index, (recording, name, outcome) in enumerate(
-        zip(recordings, _names(recordings, files), outcomes, strict=True)
+        zip(recordings, distinct_names(recordings), outcomes, strict=True)
     ):
         if isinstance(outcome, KanosaError):
             faults.append(str(outcome))
@@ -85,7 +85,9 @@ def _file_names(recordings: Sequence[Recording]) -> dict[Path, str]:
     return {audio: unique[path] for audio, path in files.items()}
 
 
-def _names(recordings: Sequence[Recording], files: dict[Path, str]) -> list[str]:
+def distinct_names(recordings: Sequence[Recording]) -> list[str]:
+    """For files made from them."""
+    files = _file_names(recordings)
     parts = (f"_{r.start:.2f}" * bool(r.start or r.end) for r in recordings)
     return _unique(files[r.audio] + part for r, part in zip(recordings, parts, strict=True))
 

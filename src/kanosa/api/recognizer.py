@@ -140,10 +140,8 @@ class Recognizer:
         if isinstance(search := self.search, WordSearch):
             found = self._words(search, sources)
         else:
-            before, heard = (
-                search.words_before(after),
-                listen(sources, self.model.front_end, self.model.frames),
-            )
+            before = search.words_before(after)
+            heard = listen(sources, self.model.front_end, self.model.frames)
             found = (
                 search(each.speech, before) if isinstance(each, Heard) else each for each in heard
             )

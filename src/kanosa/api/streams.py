@@ -86,7 +86,8 @@ class SentenceStream(Stream):
         self._cutter = Cutter(self._rate, self._model.front_end.rate)
         self._search, self._heard = sentences.start(after), list[Speech]()
         self._scout: Search | None = None
-        self._scouted = self._scout_began_at = 0
+        self._scouted: Floats = np.empty(0)  # The times of the frames that it has heard.
+        self._scout_began_at = 0
 
     def _analysed(self, pieces: Sequence[Piece]) -> list[Speech]:
         return analyse(pieces, self._model.front_end, self._model.frames)
@@ -102,11 +103,16 @@ class SentenceStream(Stream):
         search, parts = self._search, self._heard
         for speech in self._analysed(self._cutter.unfinished()):
             count = max(len(speech.frames) - _UNSETTLED_FRAMES, 1)
-            # A piece's mean and peak get better as it grows, so now and then start it afresh.
-            if not self._scout or count > 2 * self._scout_began_at:
-                self._scout, self._scouted, self._scout_began_at = self._search.fork(), 0, count
-            self._scout.hear(self._model.parameters.emissions, speech.frames[self._scouted : count])
-            search, self._scouted = self._scout, count
+            # As a piece grows, its mean and peak get better, and other pauses may be cut from it.
+            is_same = np.array_equal(self._scouted, speech.times[:count][: len(self._scouted)])
+            if not (self._scout and is_same and count <= 2 * self._scout_began_at):
+                self._scout = self._search.fork()
+                self._scouted = np.empty(0)
+                self._scout_began_at = count
+            self._scout.hear(
+                self._model.parameters.emissions, speech.frames[len(self._scouted) : count]
+            )
+            search, self._scouted = self._scout, speech.times[:count]
             parts = [*parts, Speech(*(field[:count] for field in speech))]
         if not parts:
             return Result(None, reason=unheard(self._cutter.seconds).reason)

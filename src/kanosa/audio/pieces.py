@@ -76,11 +76,9 @@ class Cutter:
         while self._held > _MOST_SECONDS * self._rate:
             held = self._joined()
             pieces += self._heard(held[: (cut := self._quietest(held))])
-            self._chunks, self._cut_off, self._held = (
-                [held[cut:]],
-                self._cut_off + cut,
-                len(held) - cut,
-            )
+            self._chunks = [held[cut:]]
+            self._cut_off = self._cut_off + cut
+            self._held = len(held) - cut
         return pieces + self.unfinished() if last else pieces
 
     def unfinished(self) -> list[Piece]:

@@ -8,7 +8,7 @@ import sys
 import click
 
 import kanosa
-from kanosa.cli import alignment, corpora, demo, evaluation, models, recognition
+from kanosa.cli import alignment, corpora, demo, evaluation, htk, models, recognition
 from kanosa.cli.terminal import note
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -22,6 +22,7 @@ _COMMANDS = (
     alignment.align,
     models.lm,
     models.info,
+    htk.htk,
 )
 
 

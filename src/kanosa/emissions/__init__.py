@@ -3,7 +3,16 @@
 from kanosa.emissions.codebook import Codebook
 from kanosa.emissions.discrete import Discrete
 from kanosa.emissions.gaussians import Gaussians
-from kanosa.emissions.interface import Emissions, Posteriors, Sums
+from kanosa.emissions.interface import Emissions, Posteriors, Scorer, Sums
 from kanosa.emissions.streams import Streams
 
-__all__ = ["Codebook", "Discrete", "Emissions", "Gaussians", "Posteriors", "Streams", "Sums"]
+__all__ = [
+    "Codebook",
+    "Discrete",
+    "Emissions",
+    "Gaussians",
+    "Posteriors",
+    "Scorer",
+    "Streams",
+    "Sums",
+]

@@ -111,7 +111,9 @@ class Gaussians:
         constant = log_weights - 0.5 * (normalisers + (linear * means).sum(axis=1))
 
         coefficients = np.zeros(self.statistics_shape, self.means.dtype)
-        coefficients[:, : self._term_count] = np.column_stack((constant, linear, quadratic))
+        np.concatenate(
+            (constant[:, None], linear, quadratic), 1, coefficients[:, : self._term_count]
+        )
         return coefficients
 
     def _terms_of(self, frames: Array) -> tuple[Floats, Floats, bool]:

@@ -52,7 +52,12 @@ def _add_rows(table: Floats, rows: Integers, values: Floats) -> None:
             table[row, column] += values[index, column]
 
 
-class Emissions(Protocol):
+class Scorer(Protocol):
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        """(frames, dimension) in, (frames, len(states)) out."""
+
+
+class Emissions(Scorer, Protocol):
     """Immutable: an update returns new emissions, so threads can share the old."""
 
     @property
@@ -64,9 +69,6 @@ class Emissions(Protocol):
 
     @property
     def statistics_shape(self) -> tuple[int, int]: ...
-
-    def log_scores(self, frames: Array, states: Integers) -> Floats:
-        """(frames, dimension) in, (frames, len(states)) out."""
 
     def collect(self, frames: Array, posteriors: Posteriors) -> Sums: ...
 

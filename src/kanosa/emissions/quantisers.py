@@ -1,4 +1,4 @@
-"""Codebooks that are flat or a tree, with distances that are plain or scaled by each cell's spread."""
+"""Codebooks, flat or a tree, with distances that are plain or scaled by each cell's spread."""
 
 from typing import Literal, NamedTuple
 
@@ -50,7 +50,8 @@ class Quantiser(NamedTuple):
 
 def split_clusters(frames: Floats, count: int) -> Integers:
     """Each frame's cluster, by halving the loosest in turn. It draws no random numbers."""
-    centres, owners = frames.mean(axis=0, keepdims=True), np.zeros(len(frames), np.int64)
+    centres = frames.mean(axis=0, keepdims=True)
+    owners: Integers = np.zeros(len(frames), np.int64)
     distances = np.linalg.norm(frames - centres, axis=1)
     for size in range(2, count + 1):
         sizes = np.bincount(owners, minlength=size - 1)

@@ -1,5 +1,6 @@
 """Trying a recogniser on recordings whose words are known."""
 
+import logging
 import time
 from dataclasses import fields
 from typing import Any
@@ -14,7 +15,10 @@ from kanosa.evaluation.scores import Evaluation, Trial, pooled
 from kanosa.evaluation.word_errors import paired
 from kanosa.language.labels import folded
 from kanosa.search.expectation import Vocabulary
+from kanosa.search.isolated import WordSearch
 from kanosa.workers import Progress
+
+_log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -33,6 +37,10 @@ def evaluate(
 
     texts = {text: vocabulary.words_in(text) for text in dict.fromkeys(r.text for r in recordings)}
     said = {text: list(map(spelt, words)) for text, words in texts.items()}
+    if isinstance(search, WordSearch) and any(len(words) > 1 for words in said.values()):
+        _log.warning(
+            "The model expects one word, but these are sentences: give a grammar or an n-gram."
+        )
     model.warm_up()  # Loading or compiling kernels is no part of an utterance's time.
     started = time.perf_counter()
     outcomes = list(

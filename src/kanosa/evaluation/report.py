@@ -1,5 +1,6 @@
 """An evaluation as one HTML page that needs no other file and runs no script."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from kanosa.files import PathLike, write_text
 
 _WORDS_AT_A_GLANCE = 24
 _SECONDS_DRAWN = 400
+_log = logging.getLogger(__name__)
 
 
 class _Cell(NamedTuple):
@@ -55,6 +57,9 @@ def _sentences(evaluation: Evaluation, draw: Sequence[str]) -> dict[str, Any]:
     def is_named(trial: Trial) -> bool:
         return any(part in trial.recording.name for part in draw)
 
+    for part in draw:
+        if not any(part in trial.recording.name for trial in evaluation.trials):
+            _log.warning("No recording's path holds %s, so it draws none.", part)
     utterances, seconds = [], 0.0
     for trial in sorted(evaluation.trials, key=lambda each: (not is_named(each), -each.errors)):
         picture = picture_of(trial) if seconds < _SECONDS_DRAWN or is_named(trial) else None

@@ -58,9 +58,8 @@ def paired(said: Sequence[str], heard: Sequence[str], costs: Costs = SCLITE) -> 
     if len(said) == len(heard) == 1:
         return [Pair(*said, *heard)]
     numbers = {word: number for number, word in enumerate({*said, *heard})}
-    moves = _moves(
-        *(np.array([numbers[w] for w in words], np.int64) for words in (said, heard)), costs
-    )
+    coded = [np.array([numbers[word] for word in words], np.int64) for words in (said, heard)]
+    moves = _moves(coded[0], coded[1], costs)
     pairs, row, column = [], len(said), len(heard)
     while row or column:
         move = moves[row, column]

@@ -220,10 +220,8 @@ class FrontEnd:
 
     @cached_property
     def _corners(self) -> Floats:
-        corners, knees = (
-            mel_corners(self.channels, *self._band[1:]),
-            (self.warp_low_hertz, self.warp_high_hertz),
-        )
+        corners = mel_corners(self.channels, *self._band[1:])
+        knees = (self.warp_low_hertz, self.warp_high_hertz)
         return corners if self.warp == 1 else warped(corners, self.warp, knees)
 
     @cached_property

@@ -13,7 +13,7 @@ def autocorrelations(frames: Floats, order: int) -> Floats:
 
 
 def levinson(correlations: Floats) -> tuple[Floats, Floats, Floats]:
-    """The coefficients of the filter 1 / (1 + Σ aᵢ z⁻ⁱ), its reflections, and what it leaves over."""
+    """The coefficients of the filter 1 / (1 + Σ aᵢ z⁻ⁱ), its reflections, and its residue."""
     filters, reflections = (np.zeros_like(correlations[:, 1:]) for _ in range(2))
     error = correlations[:, 0]
     for i in range(filters.shape[1]):

@@ -20,7 +20,7 @@ def warped(corners: Floats, factor: float, knees: tuple[float, float]) -> Floats
     inner = np.array(knees) * 2 / (1 + 1 / factor)
     points = np.array([[corners[0], *own, corners[-1]] for own in (inner, inner / factor)])
     require((np.diff(points) > 0).all(), "the warp's two frequencies must lie well inside the band")
-    return np.interp(corners, *points)
+    return np.asarray(np.interp(corners, points[0], points[1]))
 
 
 def mel_filters(hertz: Floats, fft_size: int, rate: float, low: float, high: float) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Emissions
+from kanosa.emissions import Scorer
 from kanosa.hmm.graph import Graph
 from kanosa.jit import kernel
 
@@ -19,7 +19,7 @@ Frontier = Callable[[], Integers]
 
 
 def scored_blocks(
-    graph: Graph, emissions: Emissions, frames: Array, frontier: Frontier | None = None
+    graph: Graph, emissions: Scorer, frames: Array, frontier: Frontier | None = None
 ) -> Iterator[Floats]:
     """(frames, graph.states) scores, at least one block. Those out of reach are left unset."""
     start, states = 0, graph.states
@@ -41,7 +41,7 @@ def scored_blocks(
 
 
 def blocks_with_ends(
-    graph: Graph, emissions: Emissions, sequences: Ragged, frontier: Frontier
+    graph: Graph, emissions: Scorer, sequences: Ragged, frontier: Frontier
 ) -> Iterator[tuple[Floats, Integers]]:
     """Each block, and for each sequence that ends in it, how many of its frames lie before that."""
     start, ends = 0, sequences.offsets[1:]

@@ -44,10 +44,8 @@ class _Sweep(NamedTuple):
 
     @classmethod
     def empty(cls, nodes: int) -> "_Sweep":
-        stirred, counts = (
-            np.zeros((nodes >> GROUP_BITS) + 1, np.bool_),
-            np.array([NONE, 0, 0, 0, 0]),
-        )
+        stirred = np.zeros((nodes >> GROUP_BITS) + 1, np.bool_)
+        counts = np.array([NONE, 0, 0, 0, 0])
         return cls(
             np.empty(nodes), np.empty(nodes + 1, np.uint32), np.empty(nodes), stirred, counts
         )

@@ -90,10 +90,8 @@ class HMM:
         require(skips >= 0, "skips must be 0 or more")
         require(emissions in ("gaussian", "discrete"), "emissions must be gaussian or discrete")
         require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
-        data, random = (
-            _finite(_sequences(sequences, emissions == "gaussian")),
-            np.random.default_rng(seed),
-        )
+        data = _finite(_sequences(sequences, emissions == "gaussian"))
+        random = np.random.default_rng(seed)
         owners = None
         if topology == "ergodic":
             matrix = topologies.ergodic(states)

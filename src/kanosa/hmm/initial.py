@@ -70,10 +70,8 @@ def owners_by_clustering(frames: Floats, states: int, random: np.random.Generato
 def initial_gaussians(
     data: Assigned, states: int, gaussians: int, covariance: Covariance
 ) -> Gaussians:
-    flat, workers = (
-        flat_gaussians(data.frames, states, _FLOOR_SHARES[covariance], covariance),
-        Workers(1),
-    )
+    flat = flat_gaussians(data.frames, states, _FLOOR_SHARES[covariance], covariance)
+    workers = Workers(1)
     emissions = fitted_to(flat, [data], workers)
     while emissions.sizes[0] < gaussians:
         emissions = emissions.split(np.full(states, gaussians))

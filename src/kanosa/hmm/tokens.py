@@ -194,11 +194,9 @@ def _spread(graph: Graph, tokens: Tokens, slot: int, waiting: int) -> int:
 @inlined
 def _offer(tokens: Tokens, cell: int, score: float, label: int, step: int) -> None:
     """Which offer wins is too random to predict, so a mask picks the winner, and no branch."""
-    held, held_label, held_step = (
-        tokens.offer[cell],
-        tokens.offer_label[cell],
-        tokens.offer_step[cell],
-    )
+    held = tokens.offer[cell]
+    held_label = tokens.offer_label[cell]
+    held_step = tokens.offer_step[cell]
     better = -np.int32(score > held)
     tokens.offer[cell] = max(held, score)
     tokens.offer_label[cell] = held_label ^ ((held_label ^ label) & better)

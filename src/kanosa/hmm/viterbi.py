@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Emissions
+from kanosa.emissions import Scorer
 from kanosa.errors import require
 from kanosa.hmm.blocks import blocks_with_ends, scored_blocks
 from kanosa.hmm.graph import NONE, Graph
@@ -78,7 +78,7 @@ class Search:
         )
         return Paths(totals, Ragged(steps, offsets))
 
-    def hear(self, emissions: Emissions, frames: Array) -> None:
+    def hear(self, emissions: Scorer, frames: Array) -> None:
         """Score and feed more frames of the present sequence."""
         for scores in scored_blocks(self._graph, emissions, frames, self.frontier):
             self.feed(scores)
@@ -106,7 +106,7 @@ class Search:
 
 def best_paths(
     graph: Graph,
-    emissions: Emissions,
+    emissions: Scorer,
     sequences: Ragged,
     pruning: Pruning = EXACT,
     count: int = 1,

@@ -4,3 +4,8 @@ TOOLS = (
     *("HCopy", "HList", "HParse", "HBuild", "HLStats", "HSGen", "HDMan", "HLEd"),
     *("HQuant", "HCompV", "HInit", "HRest", "HERest", "HHEd", "HVite", "HResults"),
 )
+
+
+def tool_named(name: str) -> str | None:
+    """Whatever its capitals, and with or without .exe."""
+    return next((tool for tool in TOOLS if tool.lower() == name.lower().removesuffix(".exe")), None)

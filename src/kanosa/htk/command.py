@@ -12,7 +12,7 @@ from kanosa.htk.errors import HtkError, check
 from kanosa.htk.text import lines_of, written
 
 Options = Mapping[str, tuple[str, str]]
-"""By letter: its values (s text, i whole number, f number; capitals may be left out), and its use."""
+"""By letter: its values (s text, i integer, f number; capitals are optional), and its use."""
 
 STANDARD: Options = {
     "A": ("", "print the command line"),
@@ -79,7 +79,8 @@ class Command:
                 self._rest.extend("".join(groups) for groups in _SCRIPT_WORD.findall(line))
 
     def _value(self, option: str, kind: str) -> Any:
-        word, value = self._rest[0] if self._rest else "", None
+        word = self._rest[0] if self._rest else ""
+        value: str | float | None = None
         if kind in "sS":
             value = word if word and not (kind == "S" and word[0] == "-") else None
         elif kind in "iI" and re.fullmatch(r"[-+]?\d{1,18}", word):

@@ -19,7 +19,7 @@ SUPPORTED = """
     ALLOWCXTEXP ALLOWXWRDEXP FORCEOUT DISCOUNT TREEMERGE UPDATEMEANS TRACE
 """.split()  # noqa: SIM905
 
-# They change no result here: they concern live audio, memory or adaptation, which is refused by option.
+# They change no result here: they concern memory, or live audio and adaptation, which are refused.
 _HARMLESS = re.compile(
     r"(LINE|MIC|SPEAKER|PHONES)(IN|OUT)|AUDIOSIG|MEASURESIL|OUTSILWARN|SPEECHTHRESH|SILENERGY"
     r"|(SPC|SIL)(SEQ|GLCH)COUNT|SILMARGIN|PROTECTSTAKS|CHKHMMDEFS|ABORTONERR|MAXTRYOPEN|FACTORLM"

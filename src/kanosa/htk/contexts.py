@@ -19,11 +19,9 @@ _EDGE = "<edge>"
 
 class Contexts:
     def __init__(self, system: System, spellings: Iterable[Sequence[str]], config: Config) -> None:
-        self._system, self._models, spellings = (
-            system,
-            system.set.models,
-            set(map(tuple, spellings)),
-        )
+        self._system = system
+        self._models = system.set.models
+        spellings = set(map(tuple, spellings))
         self._phones = sorted({phone for phones in spellings for phone in phones})
         self._forced = config.get("FORCECXTEXP", False)
         dependent = {name for name in self._models if bare(name) != name}
@@ -51,7 +49,7 @@ class Contexts:
         return self._models.get(name) or (None if self._forced else self._models.get(phone))
 
     def _found(self, phones: Sequence[str]) -> list[Hmm | None]:
-        """Phones that are never a context part others within a word, and are passed over across words."""
+        """A phone that is never a context parts others in a word, but not across words."""
 
         def neighbour(others: Iterable[str]) -> str | None:
             name = next(
@@ -101,12 +99,10 @@ class Contexts:
         )
 
     def _trees_by_name(self) -> tuple[dict[str, Unit], Tying]:
-        names, sides, trees, units = (
-            [_EDGE, *self._phones],
-            [None, *self._phones],
-            _TreeBuilder(),
-            {},
-        )
+        names = [_EDGE, *self._phones]
+        sides = [None, *self._phones]
+        trees = _TreeBuilder()
+        units = {}
         for phone in self._phones:
             found = [[self._model(left, phone, right) for right in sides] for left in sides]
             known = {
@@ -124,7 +120,7 @@ class Contexts:
             check(
                 len(matrices) == 1,
                 8231,
-                f"across words, all models of {phone} must share their transitions; tie them with TI",
+                f"across words, the models of {phone} must share transitions; tie them with TI",
             )
             none = (len(self._system.states),) * len(next(iter(known.values())).states)
             table = np.array(

@@ -22,7 +22,8 @@ def read_edits(name: str, least_arguments: Mapping[str, int], number: int) -> li
             if (least := least_arguments.get(code := code.upper())) is None:
                 raise HtkError(
                     number + 30,
-                    f"{place}: the command {code} is not supported; these are: {' '.join(least_arguments)}",
+                    f"{place}: the command {code} is not supported; "
+                    f"these are: {' '.join(least_arguments)}",
                 )
             check(
                 len(arguments) >= least,

@@ -54,7 +54,7 @@ class Kind(NamedTuple):
         return 1 + len(self.qualifiers & set("DAT"))
 
     def columns(self, width: int) -> list[tuple[int, int | str]]:
-        """For each value of a vector: its order of delta, and its coefficient's number or 0 or E."""
+        """For each value: its order of delta, and its coefficient's number or 0 or E."""
         extras = [letter for letter in "0E" if self.has(letter)]
         statics, odd = divmod(width + self.has("N"), self.orders)
         check(
@@ -86,5 +86,5 @@ class Kind(NamedTuple):
             usual = self.streams(sum(widths), len(widths))
         except HtkError:
             usual = []
-        in_turn = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
+        in_turn: list[Integers] = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
         return usual if list(map(len, usual)) == widths else in_turn

@@ -127,7 +127,7 @@ class LabelFinder:
         name = renamed(data_name, self._folder, self._extension)
         if entry := self.entry(name):
             return entry
-        lack = f'{name}: is no file, and no master label file has an entry such as "*/{base_name(name)}"'
+        lack = f'{name}: is no file, and no master label file has an entry "*/{base_name(name)}"'
         check(Path(name).is_file(), 6510, lack)
         return next(entries_in(name))
 
@@ -188,7 +188,7 @@ class LabelWriter:
         return lines
 
     def close(self) -> None:
-        """Nothing is written before this, so a fault half way leaves a file edited in place whole."""
+        """Nothing is written before this, so a fault leaves a file edited in place whole."""
         for name, lines in self._files.items():
             write_lines(name, lines, 6511)
         if self._command.has("i"):

@@ -222,16 +222,15 @@ class Editor:
         self._forest[bare(items.items[0].model.name), items.items[0].state + 2] = tree
 
     def add_unseen(self, name: str) -> None:
-        by_name, kin = (
-            {state.name: state for state in self.set.states},
-            {bare(n): model for n, model in self.set.models.items()},
-        )
+        by_name = {state.name: state for state in self.set.states}
+        kin = {bare(n): model for n, model in self.set.models.items()}
 
         def model_for(logical: str) -> Hmm:
             if not (like := kin.get(phone := bare(logical))):
                 raise HtkError(
                     2662,
-                    f"{name}: lists {logical}, but no model of {phone} exists; was it in the training data?",
+                    f"{name}: lists {logical}, but no model of {phone} exists; "
+                    "was it in the training data?",
                 )
             try:
                 states = [
@@ -241,7 +240,8 @@ class Editor:
             except KeyError:
                 raise HtkError(
                     2662,
-                    f"{name}: lists {logical}, but not every state of {phone} has a tree; add TB for them",
+                    f"{name}: lists {logical}, but not every state of {phone} has a tree; "
+                    "add TB for them",
                 ) from None
             return Hmm(
                 logical,
@@ -275,7 +275,7 @@ def _of(items: ItemList, *parts: Part) -> ItemList:
 
 
 def _split(density: Density, size: int, narrowest: float) -> None:
-    """The heaviest Gaussian is halved, but one that has been is passed over while others have not."""
+    """The heaviest Gaussian is halved, but none twice while others are whole."""
     splits = np.where(density.constants < narrowest, 5000.0, 0.0)
     while (alive := density.weights > LEAST_WEIGHT).sum() < size:
         heaviest = int(np.where(alive, density.weights - splits, -np.inf).argmax())
@@ -284,19 +284,13 @@ def _split(density: Density, size: int, narrowest: float) -> None:
                 np.concatenate((each, each[:1] * 0))
                 for each in (density.weights, density.means, density.covariances, splits)
             )
-        free, covariance = (
-            int((density.weights > LEAST_WEIGHT).argmin()),
-            density.covariances[heaviest],
-        )
+        free = int((density.weights > LEAST_WEIGHT).argmin())
+        covariance = density.covariances[heaviest]
         step = _SPLIT_DEVIATIONS * np.sqrt(
             covariance if covariance.ndim == 1 else covariance.diagonal()
         )
         both = [heaviest, free]
-        density.weights[both], splits[both] = (
-            max(density.weights[heaviest] / 2, 1.01 * LEAST_WEIGHT),
-            splits[heaviest] + 1,
-        )
-        density.means[both], density.covariances[free] = (
-            density.means[heaviest] + [step, -step],
-            covariance,
-        )
+        density.weights[both] = max(density.weights[heaviest] / 2, 1.01 * LEAST_WEIGHT)
+        splits[both] = splits[heaviest] + 1
+        density.means[both] = density.means[heaviest] + [step, -step]
+        density.covariances[free] = covariance

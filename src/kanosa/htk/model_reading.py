@@ -35,7 +35,10 @@ class ModelReader:
                 try:
                     self.read(file, physical)
                 except HtkError as error:
-                    lack = f"{name}: lists {physical}, which no macro file defines; add it, or give its file with -H"
+                    lack = (
+                        f"{name}: lists {physical}, which no macro file defines; "
+                        "add it, or give its file with -H"
+                    )
                     raise HtkError(7035, lack) if error.number == 7010 else error from None
             self.set.models[logical] = self._macros["~h", physical]
         return self.set

@@ -60,6 +60,10 @@ class Hmm:
     file: str
     """Where it was loaded from."""
 
+    @property
+    def parts(self) -> list[Matrix | State]:
+        return [self.matrix, *self.states]
+
     def cloned(self, name: str) -> "Hmm":
         """What has a macro stays shared."""
         states = [state if state.name else state.unshared() for state in self.states]

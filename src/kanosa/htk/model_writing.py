@@ -21,7 +21,7 @@ class MacroWriter:
     def file(self, models: Sequence[Hmm], macros: Iterable[object] = ()) -> bytes:
         """With the `macros`, and any that the models use and no earlier file has defined."""
         self._options()
-        used = [part for model in models for part in (model.matrix, *model.states) if part.name]
+        used = [part for model in models for part in model.parts if part.name]
         for macro in sorted(
             dict.fromkeys([*macros, *used]), key=lambda each: isinstance(each, State)
         ):
@@ -136,9 +136,7 @@ def save_models(models: ModelSet, command: Command, renames: dict[str, str] | No
         content = writer.file(models.physical, models.variances)
         write_bytes(renamed(command.get("w"), command.get("M"), None), content, 7011)
         return
-    used = {
-        part for model in models.physical for part in (model.matrix, *model.states) if part.name
-    }
+    used = {part for model in models.physical for part in model.parts if part.name}
     used_alone = used | set(models.variances)
     own_files = set(models.files) - set(command.all("H"))
     contents = {}

@@ -135,10 +135,8 @@ class Observations:
                 own -= np.full(len(own), 1 / len(own), np.float32) @ own
         if target.orders > kind.orders:
             windows = np.array(self._windows[kind.orders - 1 : target.orders - 1])
-            last, simple = (
-                np.ascontiguousarray(values[:, -size:]),
-                self._config.get("SIMPLEDIFFS", False),
-            )
+            last = np.ascontiguousarray(values[:, -size:])
+            simple = self._config.get("SIMPLEDIFFS", False)
             added = with_deltas(last, frames.offsets, windows, simple)
             values = np.hstack((values[:, :-size], added)) if kind.orders > 1 else added
             columns = [

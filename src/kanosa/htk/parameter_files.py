@@ -86,7 +86,7 @@ def _powers(bits: int) -> Floats:
 
 
 def _checksum(body: bytes, order: str) -> int:
-    """The words as one number in base 65,536, modulo 36,897; in blocks that float64 sums exactly."""
+    """The words as one number in base 65,536, modulo 36,897; in blocks that sum exactly."""
     total, words = 0, np.frombuffer(body, f"{order}u2")
     for start in range(0, len(words), 1 << 16):
         block = words[start : start + (1 << 16)]

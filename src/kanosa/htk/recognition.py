@@ -56,11 +56,9 @@ class Recognizer:
         self.system, self._dictionary = system, dictionary
         spellings = (definition.phones for own in dictionary.values() for definition in own)
         self.contexts = Contexts(system, spellings, command.config)
-        self.scale, self.penalty, self._variant_scale = (
-            command.get("s", 1.0),
-            command.get("p", 0.0),
-            command.get("r", 1.0),
-        )
+        self.scale = command.get("s", 1.0)
+        self.penalty = command.get("p", 0.0)
+        self._variant_scale = command.get("r", 1.0)
         beam, step, limit = [*(command.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
         beams = (
             np.arange(beam, limit + 1e-6, max(step, limit / 100))
@@ -74,7 +72,7 @@ class Recognizer:
 
     def _said_at(self, word: str, node: int) -> list[tuple[str, Said, tuple[Pronunciation, ...]]]:
         """For each pronunciation: its name in the inventory, itself, and its units."""
-        found = []
+        found: list[tuple[str, Said, tuple[Pronunciation, ...]]] = []
         for variant, definition in enumerate(self._dictionary[word]):
             said = Said(word)
             said.definition, said.variant, said.node = definition, variant, node
@@ -139,7 +137,8 @@ class Recognizer:
         check(
             complete,
             8231,
-            f"{place}: needs triphones across words that the HMM list lacks; make them with HHEd's AU",
+            f"{place}: needs triphones across words that the HMM list lacks; "
+            "make them with HHEd's AU",
         )
         return Prepared(compiled, list(map(saids.get, compiled.marks)))
 
@@ -164,7 +163,7 @@ class Recognizer:
         return survivors.trail[chain[::-1]]
 
     def lattice(self, prepared: Prepared, graph: Graph, frames: Array) -> Lattice | None:
-        """Paths stay apart while their last words differ, which is what HVite's several tokens do."""
+        """Paths stay apart while their last words differ, as with HVite's several tokens."""
         numbers: dict[str | None, int] = {None: NONE}
         symbols = np.array([numbers.setdefault(word, len(numbers) - 1) for word in prepared.words])
         histories = Histories.of_last_symbol(symbols)

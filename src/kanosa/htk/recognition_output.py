@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from kanosa.arrays import Array
@@ -36,7 +36,11 @@ class _Pass(NamedTuple):
 
 
 def word_labels(words: Sequence[Stretch]) -> list[Label]:
-    return [Label(word.definition.output, *rest) for word, *rest in words if word.definition.output]
+    return [
+        Label(word.definition.output, start, end, score)
+        for word, start, end, score in words
+        if word.definition.output
+    ]
 
 
 def detailed_labels(
@@ -49,11 +53,9 @@ def detailed_labels(
 ) -> tuple[list[Stretch], list[Label]]:
     """From steps that are labelled with their arcs' numbers. Times are in frames."""
     arcs, frames, layout = steps["label"], steps["frame"], prepared.compiled.layout
-    sound, labels, targets = (
-        steps["score"] - graph.fixed_weight[arcs].cumsum(),
-        graph.label[arcs],
-        graph.target[arcs],
-    )
+    sound = steps["score"] - graph.fixed_weight[arcs].cumsum()
+    labels = graph.label[arcs]
+    targets = graph.target[arcs]
     said, entered = labels != NONE, targets < len(graph.column)
     words, heard = (
         stretches(prepared, labels[said].tolist(), frames[said].tolist(), own[said].tolist())
@@ -89,10 +91,7 @@ def detailed_labels(
 
 def _passes(models: Sequence[Hmm], stays: Sequence[_Stay], end: int, total: float) -> list[_Pass]:
     """Going back from a word's end, as a model that was skipped starts where the next does."""
-    runs: list[list[_Stay]] = []
-    for before, stay in pairwise([None, *stays]):
-        runs += [[]] * (before is None or stay is None or before.model != stay.model)
-        runs[-1] = [*runs[-1], stay]  # type: ignore[list-item]
+    runs = [list(run) for _, run in groupby(stays, lambda stay: stay.model)]
     passes, solid = [], sum(not model.matrix.values[0, -1] for model in models)
     for model in reversed(models):
         entries = model.matrix.values[0] / model.matrix.values[0].sum()
@@ -151,19 +150,17 @@ def formatted(
         above = above[: int(has_model_level)] if has_word_level and "W" in flags else above
         above = above[1:] if has_model_level and "M" in flags else above
         if "X" in flags:
-            name, above = (
-                bare(name),
-                tuple(
-                    (bare(own), weight) if has_model_level and not level else (own, weight)
-                    for level, (own, weight) in enumerate(above)
-                ),
+            name = bare(name)
+            above = tuple(
+                (bare(own), weight) if has_model_level and not level else (own, weight)
+                for level, (own, weight) in enumerate(above)
             )
         if "S" in flags:
             score, above = 0.0, tuple((own, 0.0) for own, _ in above)
         elif "N" in flags:
             score /= max(stop - first, 1)
         times = (None, None) if "T" in flags else (first * period + half, stop * period - half)
-        done.append(Label(name, *times, score, above))
+        done.append(Label(name, times[0], times[1], score, above))
     return done
 
 
@@ -181,11 +178,11 @@ def lattice_lines(
     @cache
     def language_after(node: int | None) -> dict[int, float]:
         """The best weights to the nodes that can follow without a word between."""
-        best, queue = (
-            dict[int, float](),
+        best = dict[int, float]()
+        queue = (
             [(0.0, start)]
             if node is None
-            else [(-link.weight, link.target) for link in leaving[node]],
+            else [(-link.weight, link.target) for link in leaving[node]]
         )
         heapq.heapify(queue)
         while queue:
@@ -216,7 +213,8 @@ def lattice_lines(
                 else 0
             )
             rows.append(
-                f"S={before:<4} E={copies[target][id(said)]:<4} a={score - fixed:<9.2f} l={language:<7.3f} "
+                f"S={before:<4} E={copies[target][id(said)]:<4} "
+                f"a={score - fixed:<9.2f} l={language:<7.3f} "
             )
 
     yield from (

@@ -1,18 +1,11 @@
 """Running one tool, as its own program would."""
 
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from kanosa.errors import KanosaError
-from kanosa.htk import TOOLS
 from kanosa.htk.command import STANDARD, Command
-
-
-def tool_named(name: str) -> str | None:
-    key = os.path.basename(name.replace("\\", "/")).lower().removesuffix(".exe")  # noqa: PTH119
-    return next((tool for tool in TOOLS if tool.lower() == key), None)
 
 
 def run_tool(tool: str, words: Sequence[str]) -> int:

@@ -70,7 +70,8 @@ class Scanner:
         if self.keyword != keyword:
             found = self.keyword if self.keyword[:1] == "~" else f"<{self.keyword}>"
             raise self.fault(
-                f"<{keyword}> should come next, but {f'{found} is there or is not supported' if self.keyword else 'the file ends'}"
+                f"<{keyword}> should come next, but "
+                + (f"{found} is there or is not supported" if self.keyword else "the file ends")
             )
 
     def name(self) -> str:

@@ -83,10 +83,14 @@ class Trainee:
         ]
         if len(usable) < len(found):
             note(
-                f"Left out {len(found) - len(usable)} of {len(found)} segments, which have fewer frames than states."
+                f"Left out {len(found) - len(usable)} of {len(found)} segments, "
+                "which have fewer frames than states."
             )
         least = max(command.get("m", 3), 1)
-        lack = f"{model.name} has {len(usable)} segments and needs {least}; give more files, check -l, or lower -m"
+        lack = (
+            f"{model.name} has {len(usable)} segments and needs {least}; "
+            "give more files, check -l, or lower -m"
+        )
         check(len(usable) >= least, command.number + 21, lack)
         self.sequences = Ragged.of(usable)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -49,10 +50,8 @@ def grow_tree(
     answers: Mapping[Question, Array], sums: Floats, limits: Limits, prefix: str, merging: bool
 ) -> tuple[Tree, dict[str, Integers]]:
     """`answers` and `sums` have an entry for each item. Also returns each new state's items."""
-    questions, table = (
-        list(answers),
-        np.array(list(answers.values())).reshape(len(answers), len(sums)),
-    )
+    questions = list(answers)
+    table = np.array(list(answers.values())).reshape(len(answers), len(sums))
     leaves, branches = [np.arange(len(sums))], list[tuple[Question, int, int]]()
     splits, order, parents = [best_split(table, sums, limits)], [0], dict[int, int]()
     while splits[leaf := max(order, key=lambda each: splits[each][0])][0] > limits.least_gain:
@@ -76,16 +75,14 @@ def grow_tree(
         )
         return float(apart.sum() - together[0])
 
-    groups = [[leaf] for leaf in order]
+    groups = [[leaf] for leaf in reversed(order)]
     for group in groups if merging else ():
         others = groups[groups.index(group) + 1 :]
-        if (
-            others
-            and loss(group, nearest := min(others, key=lambda other: loss(group, other)))
-            < limits.least_gain
-        ):
+        nearest = min(others, key=partial(loss, group), default=None)
+        if nearest and loss(group, nearest) < limits.least_gain:
             groups.remove(nearest)
             group += nearest
+    groups.reverse()
     names: dict[int, int | str] = {
         leaf: f"{prefix}{n}" for n, group in enumerate(groups, 1) for leaf in group
     }
@@ -103,7 +100,8 @@ def tree_lines(questions: Sequence[Question], forest: Forest) -> Iterator[str]:
         return f"  {-at:5}    " if isinstance(at, int) else f" {written(at, chr(34)):>10} "
 
     for question in questions:
-        yield f"QS {written(question.name, chr(39))} {{ {','.join(written(each, chr(34)) for each in question.patterns)} }}"
+        patterns = ",".join(written(each, '"') for each in question.patterns)
+        yield f"QS {written(question.name, chr(39))} {{ {patterns} }}"
     for (phone, state), (root, branches) in forest.items():
         yield f"\n{written(phone)}[{state}]"
         rows = (

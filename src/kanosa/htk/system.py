@@ -9,7 +9,7 @@ from kanosa.arrays import Array, Floats
 from kanosa.emissions import Discrete, Emissions, Gaussians, Streams
 from kanosa.hmm.em import Parameters, Statistics
 from kanosa.hmm.transitions import Transitions
-from kanosa.htk.errors import check
+from kanosa.htk.errors import HtkError, check
 from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, ModelSet
 from kanosa.htk.observations import Observations
 from kanosa.htk.parameter_files import Data
@@ -86,20 +86,21 @@ class System:
         """What the emissions read. `number` is for the error if the data do not fit the models."""
         size = sum(self.set.widths)
         if self.set.is_discrete:
-            symbols, sizes = (
-                observations.symbols(data) - 1,
-                [len(own.weights) for own in self.states[0].streams],
-            )
+            symbols = observations.symbols(data) - 1
+            sizes = [len(own.weights) for own in self.states[0].streams]
             fits = symbols.shape[1] == size and (symbols >= 0).all() and (symbols < sizes).all()
             check(
                 fits,
                 number,
-                f"{name}: its symbols are not from codebooks of {sizes} entries, as the models' are",
+                f"{name}: its symbols are not from the models' codebooks, of {sizes} entries",
             )
             return symbols
         if (data.kind, data.values.shape[1]) != (self.set.kind, size):
-            both = f"{data.values.shape[1]} values of {data.kind}, and the models {size} of {self.set.kind}"
-            check(False, number, f"{name}: gives {both}; set TARGETKIND in a file given with -C")
+            raise HtkError(
+                number,
+                f"{name}: gives {data.values.shape[1]} values of {data.kind}, and the models "
+                f"{size} of {self.set.kind}; set TARGETKIND in a file given with -C",
+            )
         return data.values if len(self._parts) == 1 else data.values.take(self.columns, axis=1)
 
     def _tables(self, statistics: Statistics) -> list[Floats]:
@@ -121,7 +122,7 @@ class System:
 
     def update(self, statistics: Statistics, how: Update, models: Collection[Hmm]) -> None:
         """Change these models in the set. This system still holds their old parameters."""
-        wanted = {part for model in models for part in (model.matrix, *model.states)}
+        wanted = {part for model in models for part in model.parts}
         transitions = self.parameters.transitions.updated(statistics.transitions)
         for index, matrix in enumerate(self._matrices):
             if matrix in wanted and "t" in how.flags:
@@ -142,17 +143,13 @@ class System:
     def _reshape(
         self, density: Density, new: Gaussians, rows: slice, fed: Array, how: Update, stream: int
     ) -> None:
-        means, covariances = (
-            new.means[rows][fed].astype(float),
-            new.covariances[rows][fed].astype(float),
-        )
+        means = new.means[rows][fed].astype(float)
+        covariances = new.covariances[rows][fed].astype(float)
         if "m" in how.flags:
             density.means[fed] = means
         if "v" in how.flags:
-            off, floor = (
-                means - density.means[fed],
-                np.maximum(self.set.floor(stream, how.least_variance), _LEAST_VARIANCE),
-            )
+            off = means - density.means[fed]
+            floor = np.maximum(self.set.floor(stream, how.least_variance), _LEAST_VARIANCE)
             if new.full:
                 covariances += off[:, :, None] * off[:, None]
                 np.einsum("gii->gi", covariances)[:] = np.maximum(

@@ -90,7 +90,7 @@ def _lines(table: VqTable) -> Iterator[str]:
             if children is not None:
                 left, right = children[node] + (children[node] > 0)
             yield f"{stream} {max(symbols[node] + 1, 0)} {node + 1} {left} {right}"
-            own = [] if precisions is None else np.atleast_2d(precisions[node])
+            own: Floats = np.empty(0) if precisions is None else np.atleast_2d(precisions[node])
             for row in [mean, *(row[index:] for index, row in enumerate(own))]:
                 yield "".join(f" {value:e}" for value in row)
             yield ""

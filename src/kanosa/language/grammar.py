@@ -18,7 +18,7 @@ from kanosa.language.network import Tag, WordArc, WordNetwork
 MOST_CHARACTERS = 2_000_000
 MOST_PARTS = 200_000
 """Words, brackets and references, once every reference has been replaced by its rule."""
-MOST_DEPTH = 200
+MOST_DEPTH = 100
 _END = 1
 
 
@@ -74,9 +74,11 @@ class _Expansion:
 
         `unfed` names the open rules from whose start `source` can be reached without a word.
         """
-        self._depth += 1
-        if self._depth > 2 * MOST_DEPTH:
-            raise _fault(part, f"brackets and rules nest deeper than the limit of {MOST_DEPTH}")
+        self._depth += (nests := part.data in ("choice", "tagged", "star", "plus"))
+        if self._depth > MOST_DEPTH + 1:
+            raise _fault(
+                part, f"brackets, loops and rules nest deeper than the limit of {MOST_DEPTH}"
+            )
         if self._parts > MOST_PARTS:
             raise _fault(
                 part, f"written out, it passes the limit of {MOST_PARTS:,} words and rules"
@@ -112,7 +114,7 @@ class _Expansion:
                 empty = self._rule(part, source, target, weight, unfed)
             case _:
                 empty = self.lay(Tree("sequence", [part], part.meta), source, target, weight, unfed)
-        self._depth -= 1
+        self._depth -= nests
         return empty
 
     def _items(self, parts: Sequence[Any]) -> list[Any]:

@@ -39,7 +39,7 @@ _JSGF = r"""
     IMPORT: /import\s*<[^>]*>\s*;/i
     PUBLIC: "public"i
     NAME: /<[^<>\s]+>/
-    WEIGHT: /\/\s*(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?[fF]?\s*\//
+    WEIGHT: /\/\s*(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?[fF]?\s*\//
     TAG: /\{(?:\\.|[^\\}])*\}/
     QUOTED: /"(?:\\.|[^\\"\n])*"/
     WORD: /[^\s;=|*+<>()\[\]{}\/"]+/
@@ -48,6 +48,7 @@ _JSGF = r"""
 _LOOKS_LIKE_JSGF = re.compile(
     r"^[ \t]*(?:#JSGF|grammar\s+[^\s;]+\s*;|(?:public\s*)?<[^<>\s]+>\s*=)", re.I | re.M
 )
+_REMARK = re.compile(r"^[ \t]*#(?![ \t]*(?:JSGF|[|;)]|$)).*", re.I | re.M)
 _CLOSERS = {
     "RPAR": ")",
     "RSQB": "]",
@@ -72,6 +73,7 @@ class GrammarError(KanosaError):
 
 def parse_grammar(text: str) -> Rules:
     is_jsgf = bool(_LOOKS_LIKE_JSGF.search(text))
+    text = _REMARK.sub("", text)
     try:
         tree = _parser(is_jsgf).parse(text)
     except lark.UnexpectedCharacters as error:

@@ -6,6 +6,7 @@ then says how a spelling goes on, and the speech search finds the likeliest pair
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -32,19 +33,9 @@ _FIRST_PAIR = 2  # After START and END.
 
 class LetterToSound:
     def __init__(self, entries: Iterable[Entry]) -> None:
-        spelt = [(_letters(word), units) for word, (units, _) in entries if units and word]
-        self._letters, letters = _numbered([word for word, _ in spelt])
-        numbers, phones = _numbered([units for _, units in spelt])
-        shape = len(self._letters), len(numbers) + 1, len(numbers) + 1
-        require(0 < np.prod(shape) <= _MOST_CELLS, "the lexicon has too many letters to guess from")
-        pairs = _matched(letters, phones.with_values(phones.values + 1), shape)
-
-        kinds, sentences = np.unique(pairs.values, return_inverse=True)
-        starts, stops = pairs.offsets[:-1], pairs.offsets[1:]
-        ends = np.column_stack((starts, stops)).ravel()
-        tokens = np.insert(sentences + _FIRST_PAIR, ends, np.tile([0, 1], len(pairs)))
-        names = [START, END, *map(str, kinds.tolist())]
-        ngram = estimate_from_numbers(names, Ragged(tokens, offsets_of(pairs.lengths + 2)), _ORDER)
+        self._letters, numbers, shape, pairs = _paired(entries)
+        kinds, pairs = _as_sentences(pairs)
+        ngram = estimate_from_numbers([START, END, *map(str, kinds.tolist())], pairs, _ORDER)
         letter, *sounds = np.unravel_index(kinds, shape)
         symbols = ["", *numbers]
         self._sounds = [[symbols[n] for n in own if n] for own in zip(*sounds, strict=True)]
@@ -70,14 +61,34 @@ class LetterToSound:
         return tuple(next(filter(None, guesses), ()))
 
 
+def _paired(
+    entries: Iterable[Entry],
+) -> tuple[dict[str, int], dict[str, int], tuple[int, int, int], Ragged]:
+    """The numbers of letters and of phones, the shape of a table of pairs, and each entry's."""
+    spelt = [(_letters(word), units) for word, (units, _) in entries if units and word]
+    alphabet, letters = _numbered([word for word, _ in spelt])
+    numbers, phones = _numbered([units for _, units in spelt])
+    shape = len(alphabet), len(numbers) + 1, len(numbers) + 1
+    require(0 < np.prod(shape) <= _MOST_CELLS, "the lexicon has too many letters to guess from")
+    return alphabet, numbers, shape, _matched(letters, phones.with_values(phones.values + 1), shape)
+
+
+def _as_sentences(pairs: Ragged) -> tuple[Integers, Ragged]:
+    """The pairs that occur, and each entry's by their rank, between START and END."""
+    kinds = np.flatnonzero(np.bincount(pairs.values))
+    ranks = kinds.searchsorted(pairs.values).astype(np.int32) + _FIRST_PAIR
+    ends = np.column_stack((pairs.offsets[:-1], pairs.offsets[1:])).ravel()
+    tokens = np.insert(ranks, ends, np.tile([0, 1], len(pairs)))
+    return kinds, Ragged(tokens, offsets_of(pairs.lengths + 2))
+
+
 def _letters(word: str) -> str:
     return word.lower() if word.isascii() else unicodedata.normalize("NFD", folded(word))
 
 
 def _numbered(sequences: Sequence[Sequence[str]]) -> tuple[dict[str, int], Ragged]:
-    flat = [symbol for sequence in sequences for symbol in sequence]
-    numbers = {symbol: number for number, symbol in enumerate(sorted(set(flat)))}
-    values = np.fromiter(map(numbers.__getitem__, flat), np.int64, len(flat))
+    numbers = {symbol: number for number, symbol in enumerate(sorted(set().union(*sequences)))}
+    values = np.fromiter(map(numbers.__getitem__, chain.from_iterable(sequences)), np.int32)
     return numbers, Ragged(values, offsets_of(list(map(len, sequences))))
 
 
@@ -87,11 +98,7 @@ def _matched(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Ra
     require(len(possible), "the lexicon's words have too many phones a letter to guess from")
     letters, phones = letters.picked(possible), phones.picked(possible)
 
-    # At first a letter goes with the phone that lies as far through the word.
-    through = (positions(letters.lengths) + 0.5) / letters.lengths.repeat(letters.lengths)
-    start, size = (each.repeat(letters.lengths) for each in (phones.offsets[:-1], phones.lengths))
-    facing = phones.values[start + (through * size).astype(int)]
-    pairs: Integers = np.ravel_multi_index((letters.values, facing, 0), shape)
+    pairs = _facing(letters, phones, shape)
     for _ in range(_ROUNDS):
         counts = np.bincount(pairs, minlength=np.prod(shape)).reshape(shape) + 0.01
         single = counts[:, :, 0] / counts[:, :, 0].sum(axis=1, keepdims=True)
@@ -103,6 +110,15 @@ def _matched(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Ra
             letters.values, letters.offsets, phones.values, phones.offsets, np.log(shares)
         )
     return letters.with_values(pairs)
+
+
+def _facing(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Integers:
+    """At first a letter goes with the phone that lies as far through the word."""
+    through = (positions(letters.lengths) + 0.5) * (phones.lengths / letters.lengths).repeat(
+        letters.lengths
+    )
+    facing = phones.values[phones.offsets[:-1].repeat(letters.lengths) + through.astype(np.int32)]
+    return np.asarray(np.ravel_multi_index((letters.values, facing, 0), shape))
 
 
 @kernel

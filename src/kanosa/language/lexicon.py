@@ -1,7 +1,9 @@
 """Pronouncing dictionaries in the forms of CMU, HTK, Kaldi and WikiPron."""
 
+import io
 import math
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -13,14 +15,16 @@ from kanosa.files import read_text
 from kanosa.language.labels import folded, word_key
 
 PAUSE_PHONES = ("sil", "sp")
+ANY_PHONE = "<any>"
+"""Stands for noises, and for any phone that training never met."""
 
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _OUTPUT_SYMBOL = re.compile(r"\s\[[^\]\s]*\](?=\s|$)")
-_COMMENT = re.compile(r"^(?:;;;|#\s|##).*|\s#(?:\s.*)?$")
+_COMMENT = re.compile(r"^(?:;;;|#\s|##).*|\s#(?:\s.*|[^\W\d]{2}.*)?$")
 _PROBABILITY = re.compile(r"\d*\.\d+(?:e-?\d+)?|\de-\d+|1\.?")
 _STRESSED_VOWEL = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]", re.IGNORECASE)
 _HEADER = re.compile(r"words?\W+(?:pronunciations?|phones|phonemes|ipa)\W*", re.IGNORECASE)
-_SPREADSHEET_ROW = re.compile(r'"?([^\s,;"]+)"?[,;]"?([^,;"]*)"?[,;]*')
+_SPREADSHEET_ROW = re.compile(r'^"?([^\s,;"]+)"?[,;]"?([^,;"\t]*)"?(?:[,;].*)?$')
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 
 
@@ -74,8 +78,11 @@ class Lexicon:
 
     @classmethod
     def from_text(cls, text: str) -> "Lexicon":
-        rows = (line.split("\t") for line in text.split("\n"))
-        return cls((w, Pronunciation(tuple(units.split()), float(p))) for w, units, p in rows)
+        rows = (line.split("\t") for line in io.StringIO(text))
+        return cls(
+            (word, Pronunciation(tuple(map(sys.intern, units.split())), float(weight)))
+            for word, units, weight in rows
+        )
 
 
 def read_lexicon(path: Path) -> Lexicon:
@@ -89,9 +96,9 @@ def read_lexicon(path: Path) -> Lexicon:
     # A header row, and any title above it, are no entries.
     top = max((n for n in list(lines)[:10] if _HEADER.fullmatch(lines[n])), default=0)
     lines = {number: line for number, line in lines.items() if number > top}
-    if all(_SPREADSHEET_ROW.fullmatch(line) for line in lines.values()):
-        lines = {n: "\t".join(_SPREADSHEET_ROW.split(line)[1:3]) for n, line in lines.items()}
-    rows = {number: _fields(line) for number, line in lines.items()}
+    if 2 * sum(bool(_SPREADSHEET_ROW.fullmatch(line)) for line in lines.values()) > len(lines):
+        lines = {n: _SPREADSHEET_ROW.sub(r"\1\t\2", line, count=1) for n, line in lines.items()}
+    rows = _rows({number: _cells(line) for number, line in lines.items()})
     require(rows, f"{path}: holds no pronunciations; write a word and its phones on each line")
     refuse_all(
         [
@@ -115,17 +122,44 @@ def read_lexicon(path: Path) -> Lexicon:
     return Lexicon(entry(*row) for row in rows.values())
 
 
-def _fields(line: str) -> tuple[str, list[str]]:
-    """The word, and its probabilities and phones. Before a tab, a word may hold spaces."""
+def _cells(line: str) -> list[list[str]]:
+    """The words in each of a line's cells, which tabs part."""
     line = _OUTPUT_SYMBOL.sub(" ", line, count=1) if "[" in line else line
-    word, *rest = line.split("\t" if "\t" in line else None, 1)
-    word = _VARIANT_NUMBER.sub("", word.strip())
+    cells = filter(None, map(str.strip, line.split("\t")))
+    return [
+        (cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell).split() or [cell]
+        for cell in cells
+    ]
+
+
+def _rows(lines: dict[int, list[list[str]]]) -> dict[int, tuple[str, list[str]]]:
+    """Each word, with its probabilities and phones."""
+    wide = [cells for cells in lines.values() if len(cells) > 2]
+    has_remarks = 2 * sum(len(cells[1]) > 1 for cells in wide) > len(wide)
+    phones = {field for cells in lines.values() for cell in cells[1:] for field in cell}
+    in_capitals, rows = 2 * sum(map(str.isupper, phones)) > len(phones), {}
+    for number, ((word, *first), *others) in lines.items():
+        # Before a tab, a word may hold spaces, unless what follows them is surely not part of it.
+        shouted = in_capitals and word.islower() and "".join(first).isupper()
+        if (
+            first
+            and others
+            and not (shouted or phones.issuperset(first) or _PROBABILITY.fullmatch(first[0]))
+        ):
+            word, first = " ".join([word, *first]), []
+        kept = others[:1] if has_remarks else others
+        rows[number] = _plain_word(word), first + [field for cell in kept for field in cell]
+    return rows
+
+
+def _plain_word(word: str) -> str:
+    word = _VARIANT_NUMBER.sub("", word) if word[-1] == ")" else word
     if len(word) > 2 and word[0] == word[-1] == '"':
         word = word[1:-1]
     if "\\" in word:  # HTK writes quotes with a backslash, and UTF-8 as octal bytes.
         raw = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], word.encode())
         word = raw.decode(errors="replace")
-    return word, "".join(rest).split()
+    return word
 
 
 def _plain_phones(phones: set[str]) -> dict[str, str]:

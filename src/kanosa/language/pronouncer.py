@@ -1,6 +1,7 @@
 """Where a phone model finds how any word is said."""
 
 import logging
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from kanosa.errors import KanosaError
-from kanosa.language.lexicon import Lexicon, Pronunciation
+from kanosa.language.lexicon import ANY_PHONE, Lexicon, Pronunciation
 from kanosa.language.spelling import spelt
 
 if TYPE_CHECKING:
     from kanosa.language.letter_to_sound import LetterToSound
 
+_NOISE = re.compile(r"<.+>|\[.+\]")
 _MOST_LEXICON_BYTES = 200_000_000
 _log = logging.getLogger(__name__)
 
@@ -50,7 +52,10 @@ class Pronouncer:
 
     def __call__(self, words: Sequence[str]) -> dict[str, tuple[Pronunciation, ...]]:
         """Leaves out the words in which it can find no sound."""
-        found = {word: self.lexicon[word] for word in words if word in self.lexicon}
+        found: dict[str, tuple[Pronunciation, ...]] = dict.fromkeys(
+            filter(_NOISE.fullmatch, words), (Pronunciation((ANY_PHONE,)),)
+        )
+        found |= {word: self.lexicon[word] for word in words if word in self.lexicon}
         missing = [word for word in words if word not in found]
         if not missing:
             return found
@@ -63,6 +68,11 @@ class Pronouncer:
             heading = f"Not in the lexicon, so guessed from the spelling ({len(guessed):,}):"
             _log.warning("\n  ".join([heading, *lines]))
         return found | {word: (Pronunciation(units),) for word, units in guessed.items()}
+
+    def pack_up(self) -> None:
+        """Give back the memory of all that can be unpacked again."""
+        for name in ("lexicon", "_guess"):
+            vars(self).pop(name, None)
 
     def _described(self, word: str, units: Sequence[str]) -> str:
         near = self.lexicon.near(word)

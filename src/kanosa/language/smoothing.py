@@ -28,9 +28,12 @@ def estimate(
 
 def estimate_from_numbers(words: Sequence[str], sentences: Ragged, order: int) -> NGram:
     """Each sentence starts with word 0, which is START, and ends with word 1, END."""
-    tokens, depth = sentences.values, positions(sentences.lengths)
+    tokens, depth = (
+        own.astype(np.int32) for own in (sentences.values, positions(sentences.lengths))
+    )
     # For each order: its grams, how often each occurs, and its rows in the order below.
-    grams, counts = [np.arange(len(words))[:, None]], [np.bincount(tokens, minlength=len(words))]
+    grams = [np.arange(len(words), dtype=np.int32)[:, None]]
+    counts = [np.bincount(tokens, minlength=len(words))]
     prefixes, suffixes, row_at = [np.zeros(len(words), int)], [np.zeros(len(words), int)], tokens
     for length in range(2, min(order, int(sentences.lengths.max())) + 1):
         at = np.flatnonzero(depth >= length - 1)
@@ -38,7 +41,7 @@ def estimate_from_numbers(words: Sequence[str], sentences: Ragged, order: int) -
         prefixes.append(row_at[at[firsts] - 1])
         suffixes.append(row_at[at[firsts]])
         grams.append(np.column_stack((grams[-1][prefixes[-1]], tokens[at[firsts]])))
-        counts.append(np.bincount(groups))
+        counts.append(np.bincount(groups).astype(np.int32))
         row_at = np.zeros_like(tokens)
         row_at[at] = groups
 
@@ -58,7 +61,7 @@ def estimate_from_numbers(words: Sequence[str], sentences: Ragged, order: int) -
 
     backoffs = [*left_over[1:], np.ones(len(grams[-1]))]
     orders = [
-        Order(own.astype(np.int32), np.log(shares, dtype="f4"), np.log(spare, dtype="f4"))
+        Order(own, np.log(shares, dtype="f4"), np.log(spare, dtype="f4"))
         for own, shares, spare in zip(grams, probabilities[1:], backoffs, strict=True)
     ]
     orders[0].log_probabilities[0] = NEVER

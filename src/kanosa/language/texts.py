@@ -7,7 +7,8 @@ from itertools import chain
 from kanosa.language.labels import usual_spellings, words_of
 from kanosa.language.ngram import END, START
 
-_SENTENCE_END = re.compile(r"(?<=[^\s.]{3}[.])\s|(?<=[!?।॥؟。])\s*")
+_TITLES = r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|vs))(?<!\bMrs)"
+_SENTENCE_END = re.compile(rf"""{_TITLES}\.+['"”)]*\s|[!?।॥؟。]+['"”)]*""")
 
 
 def transcripts_of(texts: Iterable[str]) -> list[list[str]]:

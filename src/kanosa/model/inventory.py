@@ -11,13 +11,11 @@ import numpy as np
 
 from kanosa.arrays import Integers, Ragged
 from kanosa.errors import require
-from kanosa.language.lexicon import PAUSE_PHONES, Pronunciation
+from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.model.tying import Context, Tying
 
 LONG_PAUSE, SHORT_PAUSE = PAUSE_PHONES
-ANY_PHONE = "<any>"
-"""Stands in for a phone that training never met."""
 
 Variants = Mapping[str, tuple[Pronunciation, ...]]
 

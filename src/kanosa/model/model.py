@@ -13,11 +13,12 @@ from kanosa.errors import require
 from kanosa.features import FrontEnd
 from kanosa.features.splicing import projected
 from kanosa.hmm.em import Parameters
+from kanosa.language.lexicon import ANY_PHONE
 from kanosa.language.network import WordNetwork
 from kanosa.language.ngram import NGram
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.compiling import Compiled, compile_networks
-from kanosa.model.inventory import ANY_PHONE, Inventory
+from kanosa.model.inventory import Inventory
 
 
 class SearchSettings(NamedTuple):

@@ -39,9 +39,9 @@ class Tying:
     cross_word: bool
     """Otherwise the neighbour beyond a word's edge is always `edge`."""
     edge: int
-    """The unit that counts as the neighbour at an utterance's ends. It is the same in any context."""
+    """The unit that is the neighbour at an utterance's ends. It is the same in any context."""
     transparent: tuple[int, ...]
-    """Units, such as a short pause, on either side of which phones are still each other's context."""
+    """Units, such as a short pause, across which phones are still each other's context."""
 
     def check(self, units: int, states: int) -> None:
         field, question, *children = self.nodes.T

@@ -16,7 +16,9 @@ def settled(spans: Integers, levels: Floats, whole_words: bool) -> Integers:
     A word's model sees it coming some frames ahead, and a pause's may take its faint consonants.
     Whole words, unlike phones, can also hide a short pause between them.
     """
-    return _settled(np.array(spans, np.int64).reshape(-1, 2), levels, whole_words)
+    spans = np.array(spans, np.int64).reshape(-1, 2)
+    assert spans.max(initial=0) <= len(levels)
+    return _settled(spans, levels, whole_words)
 
 
 @kernel

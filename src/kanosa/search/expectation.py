@@ -16,8 +16,9 @@ from kanosa.search.results import MOST_ALTERNATIVES
 
 MOST_WORDS = 200_000
 
-_PAUSE_WORDS = {START, END, "<sil>", "<silence>", "!enter", "!exit", "sent-start", "sent-end"}
-_PAUSE_WORDS |= {"sil", "sp", "!sil", "!sent_start", "!sent_end"}
+_EDGES = dict.fromkeys(("!enter", "sent-start", "!sent_start"), START)
+_EDGES |= dict.fromkeys(("!exit", "sent-end", "!sent_end"), END)
+_PAUSE_WORDS = {START, END, *_EDGES, "<sil>", "<silence>", "sil", "sp", "!sil"}
 _UNKNOWN_WORDS = {"<unk>", "[unk]", "!!unk", "<eps>"}
 _SHOWN = 20
 _log = logging.getLogger(__name__)
@@ -111,6 +112,8 @@ class Vocabulary:
 
     def for_ngram(self, ngram: NGram) -> tuple[Model, Expectation]:
         """An n-gram may well have words that a whole-word model lacks: those are never heard."""
+        if not {START, END} & set(ngram.words):
+            ngram = replace(ngram, words=[_EDGES.get(word.lower(), word) for word in ngram.words])
         weights = dict(zip(ngram.words, ngram.orders[0].log_probabilities.tolist(), strict=True))
         words = [
             word

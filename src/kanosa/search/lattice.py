@@ -58,10 +58,8 @@ class Lattice(NamedTuple):
             else:
                 arrivals[index], scores[index] = {index: 0.0}, score
                 into[index] = list(links(previous, index, label, score))
-        end, endings = (
-            len(steps),
-            zip(survivors.ends.tolist(), survivors.scores.tolist(), strict=True),
-        )
+        end = len(steps)
+        endings = zip(survivors.ends.tolist(), survivors.scores.tolist(), strict=True)
         into[end] = [link for last, score in endings for link in links(last, end, NONE, score)]
 
         wanted = {end}
@@ -91,10 +89,8 @@ class Lattice(NamedTuple):
 
     def sentences(self) -> Iterator[tuple[float, list[Link]]]:
         """Each word sequence's best score and path, the best first."""
-        best, into = (
-            [0.0] + [-math.inf] * (len(self.frames) - 1),
-            [list[Link]() for _ in self.frames],
-        )
+        best = [0.0] + [-math.inf] * (len(self.frames) - 1)
+        into = [list[Link]() for _ in self.frames]
         for link in self.links:
             best[link.target] = max(best[link.target], best[link.source] + link.score)
             into[link.target].append(link)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Integers, Ragged
-from kanosa.emissions import Emissions
+from kanosa.emissions import Scorer
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import best_paths
@@ -35,7 +35,7 @@ def widening(beam: float) -> list[Pruning]:
 
 
 def labelled_by_arc(graph: Graph) -> Graph:
-    """So that a path reports, by their numbers, all its arcs that change state or carry anything."""
+    """So that a path reports, by number, all its arcs that change state or carry anything."""
     nodes, emitting = np.arange(len(graph.final)), len(graph.column)
     sources = nodes.repeat(graph.first_arc[1:] - graph.first_arc[:-1])
     noted = (graph.label != NONE) | (graph.fixed_weight != 0)
@@ -43,7 +43,7 @@ def labelled_by_arc(graph: Graph) -> Graph:
     return graph._replace(label=np.where(noted, np.arange(len(noted), dtype=np.int32), NONE))
 
 
-def trace(graph: Graph, emissions: Emissions, frames: Array, beam: float) -> Trace | None:
+def trace(graph: Graph, emissions: Scorer, frames: Array, beam: float) -> Trace | None:
     by_arc, emitting = labelled_by_arc(graph), len(graph.column)
     for pruning in widening(beam):
         scores, steps = best_paths(by_arc, emissions, Ragged.of([frames]), pruning)
@@ -51,9 +51,7 @@ def trace(graph: Graph, emissions: Emissions, frames: Array, beam: float) -> Tra
             arcs, at = steps.values["label"], steps.values["frame"]
             targets, labels = graph.target[arcs], graph.label[arcs]
             stays, said = targets < emitting, labels != NONE
-            origins, states = (
-                graph.origin[targets[stays]],
-                graph.states[graph.column[targets[stays]]],
-            )
+            origins = graph.origin[targets[stays]]
+            states = graph.states[graph.column[targets[stays]]]
             return Trace(origins, states, at[stays], labels[said], at[said], float(scores[0, 0]))
     return None

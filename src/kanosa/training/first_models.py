@@ -1,6 +1,5 @@
 """The units of a model for running speech, before it has learnt anything."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -10,10 +9,10 @@ from kanosa.arrays import Array, Integers
 from kanosa.errors import refuse_all, require
 from kanosa.hmm.initial import spread_evenly
 from kanosa.hmm.transitions import Transitions, left_to_right
-from kanosa.language.lexicon import Pronunciation
+from kanosa.language.lexicon import ANY_PHONE, Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.language.pronouncer import Pronouncer
-from kanosa.model.inventory import ANY_PHONE, LONG_PAUSE, SHORT_PAUSE, Inventory, Unit, Variants
+from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory, Unit, Variants
 from kanosa.training.course import Utterance
 
 MOST_PHONES = 500
@@ -25,16 +24,10 @@ _SHORT_PAUSE_MATRIX = np.array([[0, 0.3, 0.7], [0, 0, 1], [0, 0, 0]])
 _PAUSES = (Pronunciation((SHORT_PAUSE,)), Pronunciation((LONG_PAUSE,), -1.0))
 _TRANSITION_FLOOR = 1e-3
 _FRAMES_A_STATE, _LEAST_STATES, _MOST_STATES = 4, 3, 24
-_NOISE_WORD = re.compile(r"<.+>|\[.+\]")
 
 
 def pronounced(words: Sequence[str], pronouncer: Pronouncer) -> Variants:
-    """Marks such as [cough] that the lexicon lacks share one unit."""
-    noises = [
-        word for word in words if _NOISE_WORD.fullmatch(word) and word not in pronouncer.lexicon
-    ]
-    lexicon = {word: (Pronunciation((ANY_PHONE,)),) for word in noises}
-    said = {**pronouncer([word for word in words if word not in lexicon]), **lexicon}
+    said = pronouncer(words)
     advice = "has no pronunciation; spell it out in letters, or add it to a lexicon"
     refuse_all([f"{word}: {advice}" for word in words if word not in said], "words cannot be used")
     sounding = {word: tuple(each for each in said[word] if each.units) for word in words}

@@ -80,15 +80,17 @@ def train_sentences(
     with single_threaded_blas:
         recipe = _Recipe(Course(utterances, workers), options, inventory.numbers)
         flat = recipe.flat(transform, sum(transitions.sizes) - 1)
-        parameters, occupancy = (
-            Parameters(transitions, flat),
-            np.zeros(flat.state_count, np.float32),
-        )
+        parameters = Parameters(transitions, flat)
+        occupancy = np.zeros(flat.state_count, np.float32)
         search = _MONOPHONE_SETTINGS if options.context == "none" else SEARCH_SETTINGS
         model = Model("gmm", front_end, transform, inventory, parameters, search, occupancy, takes)
         fingerprint = recipe.fingerprint(model) if checkpoint else ""
         model = run_stages(model, recipe.stages(), checkpoint, fingerprint, workers.progress)
-    ngram = estimate(transcripts) if options.speech == "connected" else None
+    ngram = (
+        estimate(transcripts)
+        if max(map(len, transcripts)) > 1 or options.speech == "connected"
+        else None
+    )
     return replace(model, ngram=ngram, pronouncer=pronouncer)
 
 

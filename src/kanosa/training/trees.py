@@ -57,7 +57,7 @@ def grow_trees(
     phone_sets: Sequence[Sequence[int]],
     limits: Limits,
 ) -> tuple[Integers, Array]:
-    """A `Tying`'s nodes and questions. Node r is root r, and the leaf that gains most splits first."""
+    """A `Tying`'s nodes and questions. Node r is root r; the leaf that gains most splits first."""
     questions = np.zeros((len(phone_sets) + len(_PLACE_QUESTIONS), max(phones, 4)), bool)
     for answers, chosen in zip(questions, [*phone_sets, *_PLACE_QUESTIONS], strict=True):
         answers[list(chosen)] = True
@@ -98,7 +98,9 @@ def best_split(answers: Array, sums: Floats, limits: Limits) -> tuple[float, int
         return 0.0, 0
     yes, floor = answers[allowed] @ sums, limits.variance_floor
     scores = log_likelihoods(yes, floor) + log_likelihoods(total - yes, floor)
-    return float(scores.max() - log_likelihoods(total[None], floor)[0]), allowed[scores.argmax()]
+    # Of questions that split alike the first wins, whatever rounding says.
+    first = np.argmax(scores >= scores.max() - 1e-6)
+    return float(scores[first] - log_likelihoods(total[None], floor)[0]), allowed[first]
 
 
 def log_likelihoods(sums: Floats, floor: Floats) -> Floats:

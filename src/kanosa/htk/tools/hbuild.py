@@ -23,10 +23,8 @@ OPTIONS: Options = {
 
 
 def run(command: Command) -> None:
-    listed, target = (
-        list(read_list(command.argument("a word list"), 8010)),
-        command.argument("the network to write"),
-    )
+    listed = list(read_list(command.argument("a word list"), 8010))
+    target = command.argument("the network to write")
     command.finish()
     check(listed, 3030, "the word list is empty")
     check(not (command.has("n") and command.has("m")), 3019, "give -n or -m, not both")

@@ -28,11 +28,9 @@ def run(command: Command) -> None:
     count, sums, products = 0, np.zeros(size), np.zeros((size, size))
     for entry, data in segments(command, observations):
         frames = system.frames(entry, data, observations, 2050).astype(np.float64)
-        count, sums, products = (
-            count + len(frames),
-            sums + np.ones(len(frames)) @ frames,
-            products + frames.T @ frames,
-        )
+        count = count + len(frames)
+        sums = sums + np.ones(len(frames)) @ frames
+        products = products + frames.T @ frames
     check(count > 1, 2021, f"there are only {count} frames; give more files, or check -l")
     mean = sums / count
     covariance = products / count - np.outer(mean, mean)

@@ -25,10 +25,8 @@ _Job = tuple[list[str], str]
 
 
 def run(command: Command) -> None:
-    observations, form = (
-        Observations(command.config),
-        command.get("O") or command.config.get("TARGETFORMAT", "HTK"),
-    )
+    observations = Observations(command.config)
+    form = command.get("O") or command.config.get("TARGETFORMAT", "HTK")
     check(form.upper() == "HTK", 6270, f"the target format {form} is not supported; use HTK")
     advice = "cannot be stored; code without _N, and give it when the files are loaded"
     check(not observations.target.has("N"), 1019, f"TARGETKIND = {observations.target} {advice}")

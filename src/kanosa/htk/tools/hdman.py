@@ -52,10 +52,8 @@ COMMANDS = {
 
 
 def run(command: Command) -> None:
-    target, sources = (
-        command.argument("the dictionary to write"),
-        command.files("a source dictionary"),
-    )
+    target = command.argument("the dictionary to write")
+    sources = command.files("a source dictionary")
     wanted = read_list(command.get("w"), 1410) if command.has("w") else None
     found: Dictionary = {}
     for number, source in enumerate(sources, 1):
@@ -121,7 +119,8 @@ def _source(command: Command, name: str, number: int) -> Sequence[Definition]:
             check(
                 False,
                 1452,
-                f"{place}: {definition.word} is out of order; sort the file with LC_ALL=C sort -s -k1,1",
+                f"{place}: {definition.word} is out of order; "
+                "sort the file with LC_ALL=C sort -s -k1,1",
             )
         found.append(definition)
     return _edited(found, edits, command)

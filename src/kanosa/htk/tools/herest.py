@@ -76,7 +76,8 @@ def run(command: Command) -> None:
     if rare := [model.name for model in system.models if examples[model.name] < least]:
         warn(
             2331,
-            f"{len(rare)} models have under {least} examples, and are copied: {' '.join(rare[:20])}",
+            f"{len(rare)} models have under {least} examples, and are copied: "
+            f"{' '.join(rare[:20])}",
         )
     system.update(
         statistics, how, [model for model in system.models if examples[model.name] >= least]
@@ -148,7 +149,7 @@ class _Pass:
         return names
 
     def _gather(self, entries: Sequence[str]) -> tuple[em.Share, list[str], list[tuple[str, ...]]]:
-        """Files with the same labels share a graph. Also returns the files and labels in that order."""
+        """Files with the same labels share a graph, and are returned together."""
         system, observations = self._system, self._observations
         alike: dict[tuple[str, ...], list[tuple[str, Array]]] = {}
         for entry, data in zip(entries, observations.load(entries), strict=True):
@@ -186,10 +187,8 @@ def _merged(system: System, files: Sequence[str]) -> _Gathered:
     for name in files:
         try:
             about, arrays = read_contents(Path(file_name(name)))
-            fits, own = (
-                about["models"] == _fingerprint(system),
-                em.Statistics(**arrays, **about["statistics"]),
-            )
+            fits = about["models"] == _fingerprint(system)
+            own = em.Statistics(**(about["statistics"] | arrays))
         except (ValueError, KeyError):
             raise HtkError(7150, f"{name}: is not a file that this HERest wrote with -p") from None
         check(fits, 7150, f"{name}: was gathered with other models; run HERest -p on these")

@@ -70,11 +70,9 @@ class _Editor:
         self._command = command
         self._dictionary = read_dictionary(command.get("d")) if command.has("d") else None
         self._sets = {edit.arguments[0]: edit.arguments[1:] for edit in edits if edit.code == "DC"}
-        self._blocking, self._transparent, self._edge = (
-            set(named("WB")),
-            set(named("NB")),
-            (None, *named("SB"))[-1],
-        )
+        self._blocking = set(named("WB"))
+        self._transparent = set(named("NB"))
+        self._edge = (None, *named("SB"))[-1]
         self._blocks = [
             list(run) for _, run in groupby(edits, lambda edit: edit.code == "CH" or edit.place)
         ]

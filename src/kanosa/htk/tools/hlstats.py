@@ -65,10 +65,8 @@ def _backing_off(
 ) -> Iterator[str]:
     floored = {word: max(counts[word], command.get("u", 1.0)) for word in words[1:]}
     total, discount = sum(floored.values()), command.config.get("DISCOUNT", 0.5)
-    ranks, followers = (
-        {word: rank for rank, word in enumerate(words)},
-        {word: dict[str, float]() for word in words},
-    )
+    ranks = {word: rank for rank, word in enumerate(words)}
+    followers = {word: dict[str, float]() for word in words}
     for before, word in sorted(pairs, key=lambda pair: ranks[pair[1]]):
         if pairs[before, word] > command.get("t", 0) and word in floored and before != words[-1]:
             followers[before][word] = (pairs[before, word] - discount) / counts[before]

@@ -30,10 +30,8 @@ OPTIONS: Options = {
     **LABELS,
 }
 
-_HTK_COSTS, _NIST_COSTS = (
-    Costs(10, 7, (PAIRED, DELETED, INSERTED)),
-    Costs(4, 3, (DELETED, PAIRED, INSERTED)),
-)
+_HTK_COSTS = Costs(10, 7, (PAIRED, DELETED, INSERTED))
+_NIST_COSTS = Costs(4, 3, (DELETED, PAIRED, INSERTED))
 
 
 def run(command: Command) -> None:
@@ -74,9 +72,11 @@ def run(command: Command) -> None:
     sheet.totals(scored, speakers, listed)
     if empty:
         note(
-            f"Left out, as HTK does, {len(empty)} files with no words said or heard: {' '.join(empty[:10])}"
+            f"Left out, as HTK does, {len(empty)} files with no words said or heard: "
+            f"{' '.join(empty[:10])}"
         )
     if absent := finder.unused():
         note(
-            f"Left out, as HTK does, {len(absent)} transcriptions with no result: {' '.join(absent[:10])}"
+            f"Left out, as HTK does, {len(absent)} transcriptions with no result: "
+            f"{' '.join(absent[:10])}"
         )

@@ -45,7 +45,7 @@ def run(command: Command) -> None:
         lengths.append(len(words))
         if not command.has("q"):
             print(f"{number}. " * command.has("l") + "".join(f"{word} " for word in words))
-    if command.has("s") and sum(lengths):
+    if command.has("s") and any(lengths):
         nulls, entropy = network.words.count(NULL), bits / sum(lengths)
         print(
             f"Number of Nodes = {len(network.words)} [{nulls} null], Vocab Size = {len(dictionary)}"
@@ -53,5 +53,6 @@ def run(command: Command) -> None:
         print(f"Entropy = {entropy:f},  Perplexity = {2**entropy:f}")
         average = sum(lengths) / len(lengths)
         print(
-            f"{len(lengths)} Sentences: average len = {average:.1f}, min={min(lengths)}, max={max(lengths)}"
+            f"{len(lengths)} Sentences: average len = {average:.1f}, "
+            f"min={min(lengths)}, max={max(lengths)}"
         )

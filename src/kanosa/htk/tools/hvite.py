@@ -73,11 +73,9 @@ def run(command: Command) -> None:
     job = _Job(
         command, Recognizer(command, System(load_models(command, changing=False)), dictionary)
     )
-    files, writer, lost = (
-        command.files("files (live audio is not supported)"),
-        LabelWriter(command, command.get("y", "rec")),
-        [],
-    )
+    files = command.files("files (live audio is not supported)")
+    writer = LabelWriter(command, command.get("y", "rec"))
+    lost = []
     groups = chunks(files, 64 if command.has("a") else 8)
     for entries, outcomes in zip(groups, Workers().map(job, groups), strict=True):
         for entry, (transcription, summary, is_whole) in zip(entries, outcomes, strict=True):
@@ -89,7 +87,8 @@ def run(command: Command) -> None:
     if lost:
         advice = "they are too short, or -t is too narrow"
         note(
-            f"No path reached the end in {len(lost)} of {len(files)} files ({advice}): {' '.join(lost[:20])}"
+            f"No path reached the end in {len(lost)} of {len(files)} files ({advice}): "
+            f"{' '.join(lost[:20])}"
         )
 
 
@@ -126,14 +125,14 @@ class _Job:
 
     def __call__(self, entries: Sequence[str]) -> list[_Outcome]:
         names, outcomes = list(map(logical_name, entries)), []
-        for name, data, (network, *searched) in zip(
+        for name, data, (network, prepared, graph) in zip(
             names, self._observations.load(entries), self._networks(names), strict=True
         ):
             frames = self._recognizer.system.frames(name, data, self._observations, 3231)
             if self._command.has("n"):
-                found = self._alternatives(name, network, *searched, frames, data.period)  # type: ignore[arg-type]
+                found = self._alternatives(name, network, prepared, graph, frames, data.period)
             else:
-                found = self._best(*searched, frames)  # type: ignore[arg-type]
+                found = self._best(prepared, graph, frames)
             outcomes.append(self._outcome(*found, len(frames), data.period))
         return outcomes
 
@@ -182,7 +181,8 @@ class _Job:
     ) -> _Outcome:
         command, summary = self._command, "No tokens survived to final node of network"
         if is_whole:
-            summary = f"{' '.join(word for word, *_ in words)}  ==  [{frames} frames] {sum(each.score for each in words) / frames:.4f}"
+            said, total = " ".join(word for word, *_ in words), sum(each.score for each in words)
+            summary = f"{said}  ==  [{frames} frames] {total / frames:.4f}"
         levels = self._is_detailed, command.has("m") and command.has("f")
         return _Outcome(
             found
