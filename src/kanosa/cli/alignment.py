@@ -1,5 +1,6 @@
 """`kanosa align`."""
 
+import platform
 from pathlib import Path
 
 import click
@@ -7,6 +8,8 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, working
+
+_MMAP_THRESHOLD = -3
 
 
 @click.command()
@@ -38,6 +41,7 @@ def align(model: Path, corpus: Path, output: Path, form: str, jobs: int | None) 
     from kanosa.api.alignment_files import write_alignments
     from kanosa.corpus.reading import list_corpus
 
+    _give_back_large_blocks()
     with working() as progress:
         recognizer, (recordings, unlisted) = kanosa.load(model), list_corpus(corpus)
         outcomes = recognizer.align_all(recordings, jobs, progress)
@@ -48,3 +52,11 @@ def align(model: Path, corpus: Path, output: Path, form: str, jobs: int | None) 
     note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
     if faults:
         raise SystemExit(1)
+
+
+def _give_back_large_blocks() -> None:
+    """Left alone, glibc hoards what each stage of an hour's alignment has freed: 130 MB in all."""
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 1 << 20)

@@ -1,6 +1,7 @@
 """How HVite finds the models for a dictionary's phones: as they are, or by their neighbours."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -38,6 +39,7 @@ class Contexts:
         elif config.get("ALLOWXWRDEXP", False):
             inside = all(all(self._found(phones)) for phones in spellings)
             self.kind = "word-internal" if inside and not self._forced else "cross-word"
+        self.models = lru_cache(1 << 16)(self._models_for)
         self._trees = self._trees_by_name() if self.kind == "cross-word" else None
 
     def _model(self, left: str | None, phone: str, right: str | None) -> Hmm | None:
@@ -67,7 +69,7 @@ class Contexts:
             for index, phone in enumerate(phones)
         ]
 
-    def models(self, phones: Sequence[str], word: str) -> list[Hmm]:
+    def _models_for(self, phones: tuple[str, ...], word: str) -> list[Hmm]:
         found = self._found(phones)
         for phone, model in zip(phones, found, strict=True):
             if not model:
@@ -87,7 +89,7 @@ class Contexts:
         return (
             tuple(phones)
             if self._trees
-            else tuple(model.name for model in self.models(phones, word))
+            else tuple(model.name for model in self.models(tuple(phones), word))
         )
 
     def inventory(self, lexicon: Variants) -> Inventory:

@@ -175,16 +175,16 @@ class LabelWriter:
             self._files[name] = lines
 
     def _lines_of(self, labels: Sequence[Label]) -> list[str]:
-        levels = [((label.name, label.score), *label.above) for label in labels]
-        scored = {level for own in levels for level, (_, score) in enumerate(own) if score}
-        lines = []
-        for label, own in zip(labels, levels, strict=True):
-            words = [f"{time:.0f}" for time in label[1:3] if time is not None]
-            for level, (name, score) in enumerate(own):
-                words.append(
-                    f"{self._written(name)} {score:f}" if level in scored else self._written(name)
-                )
-            lines.append(" ".join(words))
+        """A level's scores are written if any of them is not 0."""
+        scored = {level for own in labels for level, (_, score) in enumerate(own.above) if score}
+        written, lines, is_scored = self._written, [], any(label.score for label in labels)
+        for name, start, end, score, above in labels:
+            line = f"{written(name)} {score:f}" if is_scored else written(name)
+            line = line if end is None else f"{end:.0f} {line}"
+            line = line if start is None else f"{start:.0f} {line}"
+            for level, (name, score) in enumerate(above):
+                line += f" {written(name)} {score:f}" if level in scored else f" {written(name)}"
+            lines.append(line)
         return lines
 
     def close(self) -> None:

@@ -139,7 +139,7 @@ class ModelReader:
 
     def _vector(self, keyword: str, count: Callable[[int], int] = int) -> Floats:
         self._scanner.expect(keyword)
-        values = self._scanner.floats(count(self._scanner.integer()))
+        values = np.array(self._scanner.floats(count(self._scanner.integer())))
         self._scanner.advance()
         return values
 
@@ -216,6 +216,8 @@ class ModelReader:
 
     def _mixture(self, size: int, width: int) -> Density:
         scanner, parts = self._scanner, dict[int, tuple[float, Floats, Floats]]()
+        if (whole := scanner.mixture(size, width)) is not None:
+            return Density(*(whole[key].astype(float) for key in ("weight", "mean", "variance")))
         while scanner.keyword == "MIXTURE" or not parts:
             number, weight = 1, 1.0
             if scanner.keyword == "MIXTURE":

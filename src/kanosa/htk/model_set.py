@@ -48,6 +48,11 @@ class Matrix:
     values: Floats
     name: str | None = None
 
+    def log_entries(self) -> list[float]:
+        """Into each state, and last into none."""
+        with np.errstate(divide="ignore"):
+            return list(np.log(self.values[0, 1:] / self.values[0].sum()).tolist())
+
     def unshared(self) -> "Matrix":
         return Matrix(self.values.copy())
 

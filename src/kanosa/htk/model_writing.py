@@ -9,7 +9,7 @@ import numpy as np
 from kanosa.arrays import Floats
 from kanosa.htk.command import Command
 from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, Matrix, ModelSet, State
-from kanosa.htk.scanner import CODES, to_dprob
+from kanosa.htk.scanner import CODES, blank_mixture, to_dprob
 from kanosa.htk.text import encoded, renamed, write_bytes, written
 
 
@@ -99,6 +99,15 @@ class MacroWriter:
 
     def _mixture(self, density: Density) -> None:
         constants, size = density.constants, len(density.weights)
+        is_usual = (
+            size > 1 and density.covariances.ndim == 2 and density.weights.min() > LEAST_WEIGHT
+        )
+        if self._binary and is_usual:
+            whole = blank_mixture(*density.means.shape).copy()
+            whole["weight"], whole["mean"] = density.weights, density.means
+            whole["variance"], whole["constant"] = density.covariances, constants
+            self._parts.append(whole.tobytes())
+            return
         for index in np.flatnonzero(density.weights > LEAST_WEIGHT).tolist():
             if size > 1:
                 self._keyword("MIXTURE", index + 1, ending="")

@@ -1,6 +1,7 @@
 """HTK's networks as graphs, and the search's paths as the words on them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import islice
@@ -17,6 +18,7 @@ from kanosa.htk.command import Command
 from kanosa.htk.contexts import Contexts
 from kanosa.htk.dictionaries import Definition, Dictionary
 from kanosa.htk.errors import check, numbered
+from kanosa.htk.model_set import Matrix
 from kanosa.htk.networks import NEVER, NULL, Network
 from kanosa.htk.system import System
 from kanosa.language.lexicon import Pronunciation
@@ -68,7 +70,7 @@ class Recognizer:
         check(beam >= 0 and command.get("u", 0) >= 0, 3219, "-t and -u cannot be negative")
         most = _STATES_A_MODEL * command.get("u", 0) or Pruning().most_active
         self.prunings = [Pruning(each, most) for each in beams]
-        self._said = cache(self._said_at)
+        self._said, self.log_entries = cache(self._said_at), cache(Matrix.log_entries)
 
     def _said_at(self, word: str, node: int) -> list[tuple[str, Said, tuple[Pronunciation, ...]]]:
         """For each pronunciation: its name in the inventory, itself, and its units."""
@@ -102,7 +104,7 @@ class Recognizer:
         lexicon, saids, expanded = {}, dict[object, Said](), []
         for network in networks:
             start, end = network.ends
-            ins = np.bincount([link.target for link in network.links], minlength=len(network.words))
+            ins = Counter([link.target for link in network.links])
             # A word with one way in needs no node of its own before it.
             sole = {
                 link.target: link

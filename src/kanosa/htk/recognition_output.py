@@ -4,8 +4,10 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from kanosa.arrays import Array
 from kanosa.hmm.graph import NONE, Graph
@@ -22,14 +24,15 @@ class _Stay(NamedTuple):
 
     frame: int
     score: float
-    model: int
     position: int
+    opens: bool
+    """Whether it is the first in its model."""
 
 
 class _Pass(NamedTuple):
     """Through one model."""
 
-    model: Hmm
+    model: str
     frame: int
     score: float
     stays: list[_Stay]
@@ -54,54 +57,56 @@ def detailed_labels(
     """From steps that are labelled with their arcs' numbers. Times are in frames."""
     arcs, frames, layout = steps["label"], steps["frame"], prepared.compiled.layout
     sound = steps["score"] - graph.fixed_weight[arcs].cumsum()
-    labels = graph.label[arcs]
-    targets = graph.target[arcs]
-    said, entered = labels != NONE, targets < len(graph.column)
+    labels, targets = graph.label[arcs], graph.target[arcs]
+    said, entered = (labels != NONE).nonzero()[0], (targets < len(graph.column)).nonzero()[0]
+    marks = labels[said].tolist(), frames[said].tolist()
     words, heard = (
-        stretches(prepared, labels[said].tolist(), frames[said].tolist(), own[said].tolist())
-        for own in (steps["score"], sound)
+        stretches(prepared, *marks, own[said].tolist()) for own in (steps["score"], sound)
     )
-    origins = graph.origin[targets[entered]]
-    columns = frames[entered], sound[entered], layout.model[origins], layout.position[origins]
-    stays = list(map(_Stay, *(column.tolist() for column in columns)))
 
-    phones = [word.definition.phones for word, *_ in words]
-    if recognizer.contexts.kind == "cross-word":
-        models = iter(
-            recognizer.contexts.models([phone for own in phones for phone in own], "the result")
-        )
-        spelt = [[next(models) for _ in own] for own in phones]
-    else:
-        spelt = [recognizer.contexts.models(own, "the result") for own in phones]
+    origins = graph.origin[targets[entered]]
+    opens = np.ones(len(origins), bool)
+    opens[1:] = layout.model[origins[1:]] != layout.model[origins[:-1]]
+    kept = slice(None) if of_states else opens
+    columns = frames[entered], sound[entered], layout.position[origins], opens
+    stays = list(map(_Stay._make, zip(*(own[kept].tolist() for own in columns), strict=True)))
 
     rows: list[Label] = []
     at, total = 0, 0.0
-    for stretch, own_sound, own_models in zip(words, heard, spelt, strict=True):
-        first, total = at, total + own_sound.score
-        while at < len(stays) and stays[at].frame < stretch.end:
+    for stretch, own_sound, models in zip(words, heard, _models_of(recognizer, words), strict=True):
+        runs, total = list[list[_Stay]](), total + own_sound.score
+        while at < len(stays) and (stay := stays[at]).frame < stretch.end:
+            runs.append([stay]) if stay.opens or not runs else runs[-1].append(stay)
             at += 1
-        passes = _passes(own_models, stays[first:at], stretch.end, total)
-        own = list(_rows(passes, stretch.end, total, of_models, of_states))
-        if own:
-            language = round(stretch.score - own_sound.score, 6)
-            own[0] = own[0]._replace(above=(*own[0].above, (str(stretch.word), language)))
-        rows += own
+        passes = _passes(recognizer, models, runs, stretch.end, total)
+        if own := list(_rows(passes, stretch.end, total, of_models, of_states)):
+            name, start, end, score, above = own[0]
+            word = str(stretch.word), round(stretch.score - own_sound.score, 6)
+            rows += Label(name, start, end, score, (*above, word)), *own[1:]
     return words, rows
 
 
-def _passes(models: Sequence[Hmm], stays: Sequence[_Stay], end: int, total: float) -> list[_Pass]:
+def _models_of(recognizer: Recognizer, words: Sequence[Stretch]) -> list[list[Hmm]]:
+    phones = [stretch.word.definition.phones for stretch in words]
+    if recognizer.contexts.kind != "cross-word":
+        return [recognizer.contexts.models(own, "the result") for own in phones]
+    models = iter(recognizer.contexts.models(tuple(chain.from_iterable(phones)), "the result"))
+    return [list(islice(models, len(own))) for own in phones]
+
+
+def _passes(
+    recognizer: Recognizer, models: Sequence[Hmm], runs: list[list[_Stay]], end: int, total: float
+) -> list[_Pass]:
     """Going back from a word's end, as a model that was skipped starts where the next does."""
-    runs = [list(run) for _, run in groupby(stays, lambda stay: stay.model)]
-    passes, solid = [], sum(not model.matrix.values[0, -1] for model in models)
-    for model in reversed(models):
-        entries = model.matrix.values[0] / model.matrix.values[0].sum()
-        solid -= not entries[-1]
-        if entries[-1] and len(runs) <= solid:
-            run, total = [], total - math.log(entries[-1])
+    entries = [recognizer.log_entries(model.matrix) for model in models]
+    passes, optional = [], len(runs) - [own[-1] for own in entries].count(-math.inf)
+    for model, own in zip(reversed(models), reversed(entries), strict=True):
+        if (may_skip := own[-1] > -math.inf) and optional <= 0:
+            run, total = [], total - own[-1]
         else:
-            run = runs.pop()
-            end, total = run[0].frame, run[0].score - math.log(entries[run[0].position + 1] or 1)
-        passes.append(_Pass(model, end, total, run))
+            run, optional = runs.pop(), optional - may_skip
+            end, total = run[0].frame, run[0].score - own[run[0].position]
+        passes.append(_Pass(model.name, end, total, run))
     return passes[::-1]
 
 
@@ -110,33 +115,21 @@ def _rows(
 ) -> Iterator[Label]:
     """Each runs up to the next that is written."""
     if not of_models:
-        named = [
-            (f"{each.model.name}[{stay.position + 2}]", stay)
-            for each in passes
-            for stay in each.stays
-        ]
-        stops = [*(stay[:2] for _, stay in named[1:]), (end, total)]
-        yield from (
-            Label(name, stay.frame, stop, score - stay.score)
-            for (name, stay), (stop, score) in zip(named, stops, strict=False)
-        )
+        stays = [(each.model, stay) for each in passes for stay in each.stays]
+        stops = [*(stay[:2] for _, stay in stays[1:]), (end, total)]
+        for (model, stay), (stop, score) in zip(stays, stops, strict=False):
+            yield Label(f"{model}[{stay.position + 2}]", stay.frame, stop, score - stay.score)
         return
-    for each, (stop, score) in zip(
-        passes, [*(later[1:3] for later in passes[1:]), (end, total)], strict=True
+    for (model, start, before, own), (_, stop, score, _) in pairwise(
+        [*passes, _Pass("", end, total, [])]
     ):
-        whole = each.model.name, score - each.score
         if not of_states:
-            yield Label(whole[0], each.frame, stop, whole[1])
+            yield Label(model, start, stop, score - before)
             continue
-        for stay, (frame, reached) in zip(
-            each.stays, [*(later[:2] for later in each.stays[1:]), (stop, score)], strict=False
-        ):
+        for stay, later in pairwise([*own, _Stay(stop, score, 0, True)]):
+            above = ((model, score - before),) * (stay is own[0])
             yield Label(
-                f"s{stay.position + 2}",
-                stay.frame,
-                frame,
-                reached - stay.score,
-                (whole,) * (stay is each.stays[0]),
+                f"s{stay.position + 2}", stay.frame, later.frame, later.score - stay.score, above
             )
 
 
@@ -144,23 +137,22 @@ def formatted(
     labels: Sequence[Label], flags: str, period: float, has_word_level: bool, has_model_level: bool
 ) -> list[Label]:
     """From frames to times, and as the letters of -o say."""
-    done = []
+    first_level = int(has_model_level and "M" in flags)
+    levels = slice(first_level, int(has_model_level) if has_word_level and "W" in flags else None)
+    done, half = [], period / 2 * ("C" in flags)
+    timed, scored, plain = ("T" not in flags), ("S" not in flags), ("X" in flags)
     for name, first, stop, score, above in labels:
-        first, stop, half = first or 0, stop or 0, period / 2 * ("C" in flags)
-        above = above[: int(has_model_level)] if has_word_level and "W" in flags else above
-        above = above[1:] if has_model_level and "M" in flags else above
-        if "X" in flags:
+        first, stop, above = first or 0, stop or 0, above[levels]
+        if plain:
             name = bare(name)
-            above = tuple(
-                (bare(own), weight) if has_model_level and not level else (own, weight)
-                for level, (own, weight) in enumerate(above)
-            )
-        if "S" in flags:
-            score, above = 0.0, tuple((own, 0.0) for own, _ in above)
+            if above and has_model_level and not first_level:
+                above = (bare(above[0][0]), above[0][1]), *above[1:]
+        if not scored:
+            score, above = 0.0, above and tuple((own, 0.0) for own, _ in above)
         elif "N" in flags:
             score /= max(stop - first, 1)
-        times = (None, None) if "T" in flags else (first * period + half, stop * period - half)
-        done.append(Label(name, times[0], times[1], score, above))
+        start, end = (first * period + half, stop * period - half) if timed else (None, None)
+        done.append(Label(name, start, end, score, above))
     return done
 
 

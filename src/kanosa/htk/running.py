@@ -1,5 +1,6 @@
 """Running one tool, as its own program would."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,6 +19,7 @@ def run_tool(tool: str, words: Sequence[str]) -> int:
             values = " ".join(kind if kind.islower() else f"[{kind.lower()}]" for kind in kinds)
             print(f" -{letter} {values:<11}{use}")
         return 0
+    gc.disable()  # The tools make no cycles, and looking for some takes a tenth of their time.
     try:
         command = Command(tool, module.NUMBER, options, words)
         if list(words) != ["-V"]:
@@ -30,4 +32,6 @@ def run_tool(tool: str, words: Sequence[str]) -> int:
             file=sys.stderr,
         )
         return number % 256 or 1
+    finally:
+        gc.enable()
     return 0

@@ -1,11 +1,14 @@
 """The keywords and numbers of a macro file, which may be text, binary, or both."""
 
+import math
 import re
 import struct
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from kanosa.arrays import Floats
+from kanosa.arrays import Array, Floats
 from kanosa.htk.errors import HtkError
 from kanosa.htk.text import STRING, decoded, unquoted
 
@@ -31,6 +34,7 @@ CODES = {
 """A keyword in binary is a colon and one of these, and the numbers after it are binary too."""
 DPROB_SCALE, DPROB_ZERO = -2371.8, 32_767
 
+_VALUES = "weight", "mean", "variance"
 _NAMES = {code: name for name, code in CODES.items()}
 _KEYWORD = re.compile(rb"\s*(?:<\s*(\w+)\s*>|:(.)|(~\w)|\Z)", re.DOTALL)
 _NAME = re.compile(rb"\s*(" + STRING.encode() + rb")")
@@ -80,33 +84,52 @@ class Scanner:
         self._at = found.end()
         return unquoted(decoded(found[1]))
 
-    def _take(self, count: int, dtype: str) -> Floats:
+    def _take(self, count: int, code: str) -> Sequence[float]:
         if self._binary:
-            if (end := self._at + count * np.dtype(dtype).itemsize) > len(self._content):
-                raise self.fault("the file ends too soon")
-            values, self._at = np.frombuffer(self._content, dtype, count, self._at), end
-            return values.astype(np.float64)
+            try:
+                values = struct.unpack_from(form := f">{count}{code}", self._content, self._at)
+            except struct.error:
+                raise self.fault("the file ends too soon") from None
+            self._at += struct.calcsize(form)
+            return values
         if not self._words and (run := _NUMBERS.match(self._content, self._at)):
             self._words, self._at = run[0].split(), self._at + len(run[0].rstrip())
         words, self._words = self._words[:count], self._words[count:]
         if len(words) < count:
             raise self.fault(f"<{self.keyword}> has {len(words)} of its {count} numbers")
         try:
-            return np.array(list(map(float, words)))
+            return list(map(float, words))
         except ValueError as error:
             raise self.fault(f"<{self.keyword}> takes only numbers ({error})") from None
 
-    def floats(self, count: int) -> Floats:
-        if not np.isfinite(values := self._take(count, ">f4")).all():
+    def floats(self, count: int) -> Sequence[float]:
+        if not math.isfinite(sum(values := self._take(count, "f"))):
             raise self.fault(
                 f"<{self.keyword}> holds NaN or infinity; train it again with a variance floor"
             )
         return values
 
     def integer(self) -> int:
-        if not 1 <= (value := self._take(1, ">i2")[0]) <= 32_767 or value % 1:
+        if not 1 <= (value := self._take(1, "h")[0]) <= 32_767 or value % 1:
             raise self.fault(f"<{self.keyword}> takes a whole number from 1, not {value:g}")
         return int(value)
+
+    def mixture(self, size: int, width: int) -> Array | None:
+        """All at once, if a sound one starts at this keyword and is like `blank_mixture`."""
+        start = self._at - 2
+        if not self._binary or size * (8 * width + 22) > len(self._content) - start:
+            return None
+        blank = blank_mixture(size, width)
+        found = np.frombuffer(self._content, blank.dtype, size, start)
+        if any(found[key].tobytes() != blank[key].tobytes() for key in "abcd"):
+            return None
+        if not (
+            found["variance"].min() > 0 and all(np.isfinite(found[key]).all() for key in _VALUES)
+        ):
+            return None
+        self._at = start + found.nbytes
+        self.advance()
+        return found
 
     def discrete_probabilities(self, count: int) -> Floats:
         """Scaled logarithms, each perhaps with how often it repeats."""
@@ -125,6 +148,22 @@ class Scanner:
         if len(codes) != count:
             raise self.fault(f"<DPROB> has {len(codes)} values, and <NUMMIXES> says {count}")
         return from_dprob(np.array(codes))
+
+
+@cache
+def blank_mixture(size: int, width: int) -> Array:
+    """The usual mixture as a binary file holds it: all its Gaussians, each diagonal."""
+    vector = ">f4", (width,)
+    fields = [("a", ">u2", (2,)), ("weight", ">f4"), ("b", ">u2", (2,)), ("mean", *vector)]
+    fields += [("c", ">u2", (2,)), ("variance", *vector), ("d", ">u2"), ("constant", ">f4")]
+    blank, tag = np.zeros(size, fields), {key: 256 * ord(":") + code for key, code in CODES.items()}
+    blank["a"] = [(tag["MIXTURE"], number + 1) for number in range(size)]
+    blank["b"], blank["c"], blank["d"] = (
+        (tag["MEAN"], width),
+        (tag["VARIANCE"], width),
+        tag["GCONST"],
+    )
+    return blank
 
 
 def to_dprob(probabilities: Floats) -> Floats:

@@ -1,15 +1,18 @@
 """Code audio as features, or cut, join and convert files of either."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
+from kanosa.corpus.recording import AUDIO_SUFFIXES
 from kanosa.htk.command import DATA, Command, Options
 from kanosa.htk.errors import check
 from kanosa.htk.observations import DISCRETE, WAVEFORM, Observations
-from kanosa.htk.parameter_files import Data, packed
-from kanosa.htk.text import write_bytes
+from kanosa.htk.parameter_files import Data, packed, unpacked
+from kanosa.htk.text import file_name, read_bytes, write_bytes
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 1000, "source [+ source]... target ..."
@@ -31,6 +34,8 @@ def run(command: Command) -> None:
     advice = "cannot be stored; code without _N, and give it when the files are loaded"
     check(not observations.target.has("N"), 1019, f"TARGETKIND = {observations.target} {advice}")
     jobs = list(_jobs(command.files("a source and a target")))
+    for _, target in jobs:
+        _require_no_recording(target)
 
     def copy(some: Sequence[_Job]) -> list[str]:
         loaded = iter(observations.load([source for sources, _ in some for source in sources]))
@@ -38,11 +43,11 @@ def run(command: Command) -> None:
             data = _joined([_cut(part, command) for part in islice(loaded, len(sources))], sources)
             lack = f"{sources[0]}: is shorter than one window, or than -s and -e ask; remove it"
             check(len(data.values), 1014, lack)
-            write_bytes(
-                target,
-                packed(_as_stored(data, command, observations), observations.write_order),
-                1014,
-            )
+            content = packed(_as_stored(data, command, observations), observations.write_order)
+            if not is_chained and Path(target).is_file() and not Path(target).is_symlink():
+                with suppress(OSError):
+                    Path(target).unlink()  # Replacing it would wait for the disk.
+            write_bytes(target, content, 1014)
         return [f"{' + '.join(sources)} -> {target}" for sources, target in some]
 
     # One job's target may be a later one's source.
@@ -66,6 +71,14 @@ def _jobs(names: Sequence[str]) -> Iterator[_Job]:
     check(
         not sources, 1019, f"{' + '.join(sources)} has no target; each line of a script needs both"
     )
+
+
+def _require_no_recording(target: str) -> None:
+    """A script that lists only sources would have every second one overwritten."""
+    if target.lower().endswith(AUDIO_SUFFIXES) and Path(file_name(target)).is_file():
+        advice = "each line of a script needs a source and then a target"
+        is_ours = unpacked(target, read_bytes(target, 1014))
+        check(is_ours, 1014, f"{target}: is a recording, so it is kept; {advice}")
 
 
 def _cut(data: Data, command: Command) -> Data:
