@@ -107,6 +107,12 @@ def _network(model: Model) -> Network:
     else:
         names, first = [NULL, NULL, *words], 0
         links = [link for node in range(2, len(names)) for link in (Link(0, node), Link(node, 1))]
+    # Across words, HVite loses pronunciations unless a null node follows each word.
+    spoken = [node for node, name in enumerate(names) if name != NULL]
+    after = {node: null for null, node in enumerate(spoken, len(names))}
+    links = [Link(after.get(source, source), target, weight) for source, target, weight in links]
+    links += map(Link, after, after.values())
+    names += [NULL] * len(after)
     start, pause = len(names), len(names) + 1
     return Network(
         [*names, NULL, _OPENING],
@@ -155,13 +161,7 @@ class _Exporter:
         """The set gets the models that these lines need."""
         inventory, wanted = self._inventory, dict[str, tuple[_Phone, int, int]]()
         spellings = {
-            (
-                word,
-                tuple(
-                    (inventory.numbers[unit], Place((at == 0) + 2 * (at == len(units) - 1)))
-                    for at, unit in enumerate(units)
-                ),
-            ): weight
+            (word, self._placed(units)): weight
             for word in inventory.words
             for units, weight in inventory.lexicon[word]
         }
@@ -193,6 +193,12 @@ class _Exporter:
         }
         self._add(wanted)
         yield f"{_OPENING} [] {self._opening()}"
+
+    def _placed(self, units: Sequence[str]) -> tuple[_Phone, ...]:
+        numbers, last = self._inventory.numbers, len(units) - 1
+        return tuple(
+            (numbers[own], Place((at == 0) + 2 * (at == last))) for at, own in enumerate(units)
+        )
 
     def _unit(self, phone: _Phone | None) -> int:
         return phone[0] if phone else self._edge

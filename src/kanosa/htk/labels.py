@@ -99,11 +99,8 @@ def entries_in(name: str) -> Iterator[Entry]:
                     f"{name}, line {index + 1}: should be one file name in quotes",
                 )
                 start = index
-    check(
-        not start,
-        6551,
-        f"{name}, line {start + 1}: this entry lacks the line with a full stop at its end",
-    )
+    if start:  # HTK lets the last full stop be missing.
+        yield Entry(path_pattern(fields(lines[start])[0]), name, start + 2, lines[start + 1 :])
 
 
 class LabelFinder:

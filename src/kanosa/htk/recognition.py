@@ -72,13 +72,16 @@ class Recognizer:
         self.prunings = [Pruning(each, most) for each in beams]
         self._said, self.log_entries = cache(self._said_at), cache(Matrix.log_entries)
 
+    def variant_weight(self, said: Said) -> float:
+        return float(self._variant_scale * math.log(said.definition.probability))
+
     def _said_at(self, word: str, node: int) -> list[tuple[str, Said, tuple[Pronunciation, ...]]]:
         """For each pronunciation: its name in the inventory, itself, and its units."""
         found: list[tuple[str, Said, tuple[Pronunciation, ...]]] = []
         for variant, definition in enumerate(self._dictionary[word]):
             said = Said(word)
             said.definition, said.variant, said.node = definition, variant, node
-            weight = self._variant_scale * math.log(definition.probability) + self.penalty
+            weight = self.variant_weight(said) + self.penalty
             found.append(
                 (
                     f"{node} {variant} {word}",

@@ -81,7 +81,8 @@ def detailed_labels(
         passes = _passes(recognizer, models, runs, stretch.end, total)
         if own := list(_rows(passes, stretch.end, total, of_models, of_states)):
             name, start, end, score, above = own[0]
-            word = str(stretch.word), round(stretch.score - own_sound.score, 6)
+            language = stretch.score - own_sound.score - recognizer.variant_weight(stretch.word)
+            word = str(stretch.word), round(language, 6)
             rows += Label(name, start, end, score, (*above, word)), *own[1:]
     return words, rows
 
@@ -200,9 +201,7 @@ def lattice_lines(
                 said.node if said is not None else end, 0.0
             )
             fixed = recognizer.scale * language + (
-                recognizer.penalty + math.log(said.definition.probability) * command.get("r", 1.0)
-                if said is not None
-                else 0
+                recognizer.penalty + recognizer.variant_weight(said) if said is not None else 0
             )
             rows.append(
                 f"S={before:<4} E={copies[target][id(said)]:<4} "

@@ -42,7 +42,8 @@ def read_bytes(name: str, number: int) -> bytes:
 def read_text(name: str, number: int) -> str:
     text = decoded(read_bytes(name, number))
     check("\0" not in text, number, f"{name}: is not plain text; save it as UTF-8, not as Unicode")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    # Text that is pasted from a course sheet may have no-break spaces.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def lines_of(name: str, number: int) -> Iterator[tuple[str, str]]:
