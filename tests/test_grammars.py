@@ -41,30 +41,28 @@ def sentences(text, longest=4):
 
 
 def random_expression(random, depth):
-    """The same language in HTK's notation, in JSGF and as a pattern; and if it can be empty."""
+    """The same language in HTK's notation, in JSGF and as a pattern."""
     kind = int(random.integers(6)) if depth else 0
     if kind == 0:
-        letter = "abc"[random.integers(3)]
-        return letter, letter, letter, False
-    htk, jsgf, pattern, empty = random_expression(random, depth - 1)
+        return ("abc"[random.integers(3)],) * 3
+    htk, jsgf, pattern = random_expression(random, depth - 1)
     if kind <= 2:
         more, sign = random_expression(random, depth - 1), "|" * (kind == 2)
-        joined = (
+        return (
             f"({htk} {sign} {more[0]})",
             f"({jsgf} {sign} {more[1]})",
             f"({pattern}{sign}{more[2]})",
         )
-        return *joined, (empty or more[3]) if sign else (empty and more[3])
-    if kind == 3 or empty:
-        return f"[{htk}]", f"[{jsgf}]", f"({pattern})?", True
+    if kind == 3:
+        return f"[{htk}]", f"[{jsgf}]", f"({pattern})?"
     if kind == 4:
-        return f"{{{htk}}}", f"({jsgf})*", f"({pattern})*", True
-    return f"<{htk}>", f"({jsgf})+", f"({pattern})+", False
+        return f"{{{htk}}}", f"({jsgf})*", f"({pattern})*"
+    return f"<{htk}>", f"({jsgf})+", f"({pattern})+"
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_both_notations_accept_what_a_regular_expression_does(seed):
-    htk, jsgf, pattern, _ = random_expression(np.random.default_rng(seed), 4)
+    htk, jsgf, pattern = random_expression(np.random.default_rng(seed), 4)
     every = (letters for size in range(5) for letters in product("abc", repeat=size))
     expected = {" ".join(letters) for letters in every if re.fullmatch(pattern, "".join(letters))}
     assert set(sentences(f"$x = {htk};\n( $x )")) == expected
@@ -109,8 +107,7 @@ def test_pauses_may_be_named_and_looped():
         ("( a b", r"line 1, column 6: the grammar ends too soon; is a \) missing"),
         ("", "ends too soon"),
         ("$a = x; $a = y; ($a)", r"line 1, column 9: \$a is defined twice"),
-        ("( a\n  { [b] } )", "line 2, column 3: this loop can match nothing"),
-        ("public <a> = (b* | c)+;", "line 1, column 14: this loop can match nothing"),
+        ("public <a> = (b* {t} | c)+;", "line 1, column 14: this loop can match nothing"),
         ("public <a> = <a> x | y;", "line 1, column 14: <a> begins with itself"),
         ("public <a> = [x] <b>;\n<b> = <a> | y;", "line 2, column 7: <a> begins with itself"),
         ("$a = $a x | y; ($a)", r"\$a begins with itself"),

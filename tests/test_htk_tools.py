@@ -142,3 +142,57 @@ def test_the_manual_lists_what_is_supported():
         listed = set(re.findall(r"\w+", row))
         assert listed == {*module.OPTIONS, *getattr(module, "COMMANDS", ())}, tool
     assert re.findall(r"Settings:\*\* `([^`]*)", manual)[0].split() == SUPPORTED
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("TC", "x x-a+sp a-sp+b sp-b+y y"),
+        ("WB sp\nRC", "x a sp b+y y"),
+        ("WB sp\nNB sp\nTC", "x x-a+b sp a-b+y y"),
+        ("NB sp\nTC", "x x-a+b a-sp+b a-b+y y"),
+        ("WB sp\nTC k m", "k-x+a x-a sp b+y b-y+m"),
+    ],
+)
+def test_contexts_are_hled_s(folder, script, expected):
+    Path("script").write_text(script.replace(" ", "\xa0"), encoding="utf-8")
+    Path("in.mlf").write_text('#!MLF!#\n"*/एक.lab"\nx\na\nsp\nb\ny\n', encoding="utf-8")
+    assert not run_tool("HLEd", ["-i", "out.mlf", "script", "in.mlf"])
+    found = Path("out.mlf").read_text(encoding="utf-8").split()
+    assert found == ["#!MLF!#", '"एक.lab"', *expected.split(), "."]
+
+
+def test_pauses_and_capitals_are_hdman_s(folder):
+    Path("source").write_text("ab a\nab b\nB c\n")
+    Path("source.ded").write_text("UW")
+    Path("global.ded").write_text("AS sp sil\nLW")
+    assert not run_tool("HDMan", ["-i", "out", "source"])
+    found = [" ".join(line.split()) for line in Path("out").read_text().splitlines()]
+    assert found[:4] == ["ab [AB] a sp", "ab [AB] b sp", "ab [AB] b sil", "ab [AB] a sil"]
+
+
+def test_baum_welch_takes_no_notice_of_stream_weights(folder):
+    assert not run_tool("HCopy", ["-C", "config", "a.wav", "a.mfc"])
+    gaussian = f"<MEAN> 13 {'0 ' * 13} <VARIANCE> 13 {'9 ' * 13}"
+    streams = "".join(f"<STREAM> {number} {gaussian}" for number in (1, 2, 3))
+    Path("a.lab").write_text("m\nm\nm\n")
+    Path("list").write_text("m")
+    found = []
+    for weights in ("1 1 1", "1 0.7 0.1"):
+        states = "".join(f"<STATE> {n} <SWEIGHTS> 3 {weights} {streams}" for n in (2, 3))
+        options = "~o <STREAMINFO> 3 13 13 13 <VECSIZE> 39 <MFCC_0_D_A>"
+        rows = "0 1 0 0  0 .5 .5 0  0 0 .5 .5  0 0 0 0"
+        Path("m").write_text(
+            f"{options} <BEGINHMM> <NUMSTATES> 4 {states} <TRANSP> 4 {rows} <ENDHMM>"
+        )
+        assert not run_tool("HERest", ["list", "a.mfc"])
+        found.append(re.findall(r"<MEAN> 13\n(.*)", Path("m").read_text()))
+    assert len(found[0]) == 6
+    assert found[0] == found[1]
+
+
+@posix
+def test_open_files_of_the_caller_are_used(shell, folder):
+    line = "(echo first; echo one | HBuild /dev/fd/3 /dev/stdout 3<&0; echo last) >>log"
+    assert not shell(line).stderr
+    assert re.fullmatch(r"(?s)first\n.*W=one.*last\n", Path("log").read_text())

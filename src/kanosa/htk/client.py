@@ -46,6 +46,8 @@ def _served() -> int | None:
     """The exit status; None if the server is not wanted, cannot be had, or is busy."""
     if os.name != "posix" or os.environ.get("KANOSA_HTK_SERVER") == "0":
         return None
+    if any(word.startswith(("/dev/fd/", "/proc/self/")) for word in sys.argv):
+        return None  # Those files are open in this process alone.
     import fcntl
 
     try:

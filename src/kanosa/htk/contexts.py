@@ -23,7 +23,9 @@ class Contexts:
         self._system = system
         self._models = system.set.models
         spellings = set(map(tuple, spellings))
-        self._phones = sorted({phone for phones in spellings for phone in phones})
+        self._modelled = set(map(bare, self._models))
+        phones = {phone for own in spellings for phone in own}
+        self._phones = sorted(phones & self._modelled)  # The network may not need the others.
         self._forced = config.get("FORCECXTEXP", False)
         dependent = {name for name in self._models if bare(name) != name}
         self._dependent = set(map(bare, dependent))
@@ -33,11 +35,11 @@ class Contexts:
         self._free = set(self._phones) - self._dependent - lefts - rights
 
         self.kind: Literal["none", "word-internal", "cross-word"] = "word-internal"
-        closed = all(phone in self._models for phone in self._phones)
+        closed = all(phone in self._models for phone in phones)
         if not config.get("ALLOWCXTEXP", True) or not dependent or (closed and not self._forced):
             self.kind = "none"
         elif config.get("ALLOWXWRDEXP", False):
-            inside = all(all(self._found(phones)) for phones in spellings)
+            inside = all(all(self._found(own)) for own in spellings)
             self.kind = "word-internal" if inside and not self._forced else "cross-word"
         self.models = lru_cache(1 << 16)(self._models_for)
         self._trees = self._trees_by_name() if self.kind == "cross-word" else None
@@ -86,11 +88,9 @@ class Contexts:
 
     def units(self, phones: Sequence[str], word: str) -> tuple[str, ...]:
         """What stands for the phones in an inventory."""
-        return (
-            tuple(phones)
-            if self._trees
-            else tuple(model.name for model in self.models(tuple(phones), word))
-        )
+        if self._trees and self._modelled.issuperset(phones):
+            return tuple(phones)
+        return tuple(model.name for model in self.models(tuple(phones), word))
 
     def inventory(self, lexicon: Variants) -> Inventory:
         """Across words, a context that has no model gets the state after the last."""

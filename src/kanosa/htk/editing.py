@@ -1,5 +1,6 @@
 """What the scripts of HLEd and HDMan both do to a sequence of labels or phones."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -78,18 +79,17 @@ def with_contexts(
     transparent: Collection[str] = (),
 ) -> list[Label]:
     """For LC, RC or TC, whose arguments stand beyond the ends."""
-    at = [index for index, label in enumerate(labels) if label.name not in transparent]
+    seen = [index for index, label in enumerate(labels) if label.name not in transparent]
     first, last = (*edit.arguments, None)[0], (None, *edit.arguments)[-1]
     names = [
         first,
-        *(None if labels[index].name in blocking else labels[index].name for index in at),
+        *(None if labels[at].name in blocking else labels[at].name for at in seen),
         last,
     ]
     result = list(labels)
-    for index, left, name, right in zip(at, names, names[1:], names[2:], strict=False):
-        if name is not None:
-            whole = in_context(
-                left if edit.code != "RC" else None, name, right if edit.code != "LC" else None
-            )
-            result[index] = Label(whole, *labels[index][1:])
+    for index, label in enumerate(labels):
+        if label.name not in blocking:
+            left = names[bisect_left(seen, index)] if edit.code != "RC" else None
+            right = names[bisect_right(seen, index) + 1] if edit.code != "LC" else None
+            result[index] = Label(in_context(left, label.name, right), *label[1:])
     return result

@@ -18,6 +18,7 @@ from kanosa.htk.text import (
     renamed,
     unquoted,
     write_lines,
+    written,
 )
 
 _HEADER = "#!MLF!#"
@@ -167,20 +168,20 @@ class LabelWriter:
         for index, labels in enumerate(transcription):
             lines += ["///"] * bool(index) + self._lines_of(labels)
         if self._command.has("i"):
-            self._lines += [self._command.written(name, '"'), *lines, "."]
+            self._lines += [written(name, '"', octal=False), *lines, "."]
         else:
             self._files[name] = lines
 
     def _lines_of(self, labels: Sequence[Label]) -> list[str]:
         """A level's scores are written if any of them is not 0."""
         scored = {level for own in labels for level, (_, score) in enumerate(own.above) if score}
-        written, lines, is_scored = self._written, [], any(label.score for label in labels)
+        spelt, lines, is_scored = self._written, [], any(label.score for label in labels)
         for name, start, end, score, above in labels:
-            line = f"{written(name)} {score:f}" if is_scored else written(name)
+            line = f"{spelt(name)} {score:f}" if is_scored else spelt(name)
             line = line if end is None else f"{end:.0f} {line}"
             line = line if start is None else f"{start:.0f} {line}"
             for level, (name, score) in enumerate(above):
-                line += f" {written(name)} {score:f}" if level in scored else f" {written(name)}"
+                line += f" {spelt(name)} {score:f}" if level in scored else f" {spelt(name)}"
             lines.append(line)
         return lines
 

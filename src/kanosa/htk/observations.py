@@ -27,7 +27,7 @@ WAVEFORM, DISCRETE = Kind("WAVEFORM"), Kind("DISCRETE")
 
 _ANALYSES = {"LPC": "lpc", "LPREFC": "reflection", "LPCEPSTRA": "lp-cepstra", "PLP": "plp"}
 _ANALYSES |= {"MFCC": "mfcc", "FBANK": "fbank", "MELSPEC": "melspec"}
-_FORMATS = ("HTK", "WAV", "NIST", "NOHEAD", "AIFF", "SUNAU8", "FLAC")
+_FORMATS = ("HTK", "WAV", "WAVE", "NIST", "NOHEAD", "AIFF", "SUNAU8", "FLAC")
 _EXTENDED_NAME = re.compile(r"(?:([^=]*)=)?(.*?)(?:\[(\d+),(\d+)\])?")
 _NATIVE = "<" if sys.byteorder == "little" else ">"
 

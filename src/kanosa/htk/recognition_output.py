@@ -151,7 +151,7 @@ def formatted(
         if not scored:
             score, above = 0.0, above and tuple((own, 0.0) for own, _ in above)
         elif "N" in flags:
-            score /= max(stop - first, 1)
+            score = score / (stop - first) if stop > first else 0.0
         start, end = (first * period + half, stop * period - half) if timed else (None, None)
         done.append(Label(name, start, end, score, above))
     return done

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from kanosa.errors import KanosaError
@@ -24,9 +25,13 @@ def run_tool(tool: str, words: Sequence[str]) -> int:
         command = Command(tool, module.NUMBER, options, words)
         if list(words) != ["-V"]:
             module.run(command)
-    except KanosaError as error:
-        number = getattr(error, "number", module.NUMBER + 99)
         sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except (KanosaError, OSError) as error:
+        number = getattr(error, "number", module.NUMBER + 99)
+        with suppress(OSError):
+            sys.stdout.flush()
         print(
             f"  ERROR [+{number}]  {error}\n FATAL ERROR - Terminating program {tool}",
             file=sys.stderr,

@@ -67,14 +67,15 @@ def _status_of(tool: str, words: list[str]) -> int:
         for number, buffering in ((1, 1 if os.isatty(1) else -1), (2, 1))
     )
     try:
-        status = run_tool(tool, words)
-        sys.stdout.flush()
+        return run_tool(tool, words)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except Exception:
         traceback.print_exc()
         return 1
-    return status
+    finally:
+        with suppress(OSError):
+            sys.stdout.close()
 
 
 def _stop_with_caller(connection: socket.socket, finished: threading.Event) -> None:

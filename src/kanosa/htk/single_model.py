@@ -95,7 +95,7 @@ class Trainee:
         self.sequences = Ragged.of(usable)
 
     def system(self) -> System:
-        return System(self._set, [self.model], np.float64)
+        return System(self._set, [self.model], np.float64, self._command.tool != "HRest")
 
     def graph(self, system: System) -> Graph:
         inventory = Inventory(system.units, {"it": (Pronunciation((self.model.name,)),)})

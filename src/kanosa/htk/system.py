@@ -30,9 +30,13 @@ class Update(NamedTuple):
 
 class System:
     def __init__(
-        self, models: ModelSet, chosen: Sequence[Hmm] = (), dtype: type = np.float32
+        self,
+        models: ModelSet,
+        chosen: Sequence[Hmm] = (),
+        dtype: type = np.float32,
+        weighted: bool = True,
     ) -> None:
-        """Of the `chosen` models, or of all."""
+        """Of the `chosen` models, or of all. HTK's Baum-Welch ignores stream weights."""
         self.set, self.models = models, list(chosen) or models.physical
         self.states = list(dict.fromkeys(state for model in self.models for state in model.states))
         self._matrices = list(dict.fromkeys(model.matrix for model in self.models))
@@ -43,7 +47,10 @@ class System:
             model.name: Unit(tuple(numbers[state] for state in model.states), numbers[model.matrix])
             for model in self.models
         }
-        weights = {state.stream_weights for state in self.states}
+        weights = {
+            state.stream_weights if weighted else (1.0,) * len(models.widths)
+            for state in self.states
+        }
         check(
             len(weights) == 1, 7037, "stream weights that differ between states are not supported"
         )

@@ -11,6 +11,7 @@ from kanosa.htk.errors import HtkError, check, numbered
 
 STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\\.|[^\s"'\\])(?:\\.|[^\s\\])*"""
 
+_OPEN_FILES = "/dev/std", "/dev/fd/", "/proc/self/"
 _FIELD = re.compile(rf"""{STRING}|\S+""", re.ASCII)
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _SEPARATOR = re.compile(r"\\+(?![23][0-7]{2})")
@@ -56,8 +57,9 @@ def lines_of(name: str, number: int) -> Iterator[tuple[str, str]]:
 def write_bytes(name: str, content: bytes, number: int) -> None:
     path = Path(file_name(name))
     with numbered(number):
-        if path.exists() and not path.is_file() and not path.is_dir():  # Such as /dev/null.
-            path.write_bytes(content)
+        if name.startswith(_OPEN_FILES) or path.is_char_device() or path.is_fifo():
+            with path.open("ab") as file:
+                file.write(content)
         else:
             write_atomically(path, content, durable=False)
 

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, Protocol
@@ -141,12 +142,34 @@ class _Expansion:
         self, part: Any, source: int, target: int, weight: float, unfed: frozenset[str]
     ) -> bool:
         _, top, bottom, _ = self._path(source, target, 3)
-        if self.lay(part.children[0], top, bottom, 0.0, unfed):
-            raise _fault(part, "this loop can match nothing, endlessly; make a word in it required")
+        first = len(self.arcs)
+        may_be_empty = self.lay(part.children[0], top, bottom, 0.0, unfed)
+        if may_be_empty:
+            self._repeat_from_a_word(part, self.arcs[first:], top, bottom)
+        else:
+            self._add(bottom, top, None)
         self._add(source, top, None, weight)
-        self._add(bottom, top, None)
-        self._add(top if part.data == "star" else bottom, target, None)
-        return bool(part.data == "star")
+        self._add(top if part.data == "star" and not may_be_empty else bottom, target, None)
+        return may_be_empty or part.data == "star"
+
+    def _repeat_from_a_word(
+        self, part: Any, body: Sequence[WordArc], top: int, bottom: int
+    ) -> None:
+        """A way back to the top would be a loop that matches nothing."""
+        leaving, reached = defaultdict(list), [top]
+        for arc in body:
+            leaving[arc.source].append(arc)
+        seen = {top, bottom}
+        for arc in (arc for node in reached for arc in leaving[node]):
+            if isinstance(arc.word, str):
+                self._add(bottom, arc.target, arc.word, arc.weight)
+            elif arc.word or arc.weight:
+                raise _fault(
+                    part, "this loop can match nothing, endlessly; make a word in it required"
+                )
+            elif arc.target not in seen:
+                seen.add(arc.target)
+                reached.append(arc.target)
 
     def _rule_name(self, reference: Expression) -> str:
         """JSGF may put the grammar's name before a rule's."""

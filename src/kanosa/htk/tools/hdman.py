@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby, product
 from pathlib import Path
 
 from kanosa.htk.command import Command, Options
@@ -49,6 +50,8 @@ COMMANDS = {
     "UP": 0,
     "UW": 0,
 }
+
+_AS_WORD = "\0"
 
 
 def run(command: Command) -> None:
@@ -115,7 +118,8 @@ def _source(command: Command, name: str, number: int) -> Sequence[Definition]:
     for place, definition in definitions(
         name, command.get("a", "#"), skipped, any(e.code == "IR" for e in edits)
     ):
-        if before > (before := encoded(definition.word)):
+        cased = _edited([definition], [e for e in edits if e.code in ("LW", "UW")], command)
+        if before > (before := encoded(cased[0].word)):
             check(
                 False,
                 1452,
@@ -123,7 +127,12 @@ def _source(command: Command, name: str, number: int) -> Sequence[Definition]:
                 "sort the file with LC_ALL=C sort -s -k1,1",
             )
         found.append(definition)
-    return _edited(found, edits, command)
+    # Until the sources are merged, an output that is not given follows its word.
+    unnamed = [
+        each._replace(output=_AS_WORD) if each.output == each.word else each for each in found
+    ]
+    edited = _edited(unnamed, edits, command)
+    return [each._replace(output=each.word) if each.output == _AS_WORD else each for each in edited]
 
 
 def _edited(
@@ -137,8 +146,18 @@ def _edited(
             1430,
             f"{edit.place}: only RS cmu is supported",
         )
-        entries = [new for entry in entries for new in _applied(edit, entry, sets, edges)]
+        if edit.code == "AS":
+            words = groupby(entries, lambda entry: entry.word)
+            entries = [new for _, own in words for new in _with_pauses(list(own), edit.arguments)]
+        else:
+            entries = [new for entry in entries for new in _applied(edit, entry, sets, edges)]
     return entries
+
+
+def _with_pauses(variants: Sequence[Definition], pauses: Sequence[str]) -> list[Definition]:
+    """In HTK's order, which decides the one that HLEd takes."""
+    pairs = [*product(variants, pauses[:1]), *product(variants[::-1], pauses[1:])]
+    return [each._replace(phones=(*each.phones, pause)) for each, pause in pairs]
 
 
 def _applied(
@@ -146,9 +165,6 @@ def _applied(
 ) -> Iterator[Definition]:
     word, phones, labels = entry.word, list(entry.phones), (Label(phone) for phone in entry.phones)
     match edit:
-        case Edit("AS", pauses):
-            yield from (entry._replace(phones=(*phones, pause)) for pause in pauses)
-            return
         case Edit("DD", [name, *start]) if word == name and phones[: len(start)] == start:
             return
         case Edit("DW", names) if word in names:
@@ -173,9 +189,8 @@ def _applied(
             word = new
         case Edit("SP", [whole, *parts]):
             phones = [part for phone in phones for part in (parts if phone == whole else [phone])]
-    yield Definition(
-        word, word if entry.output == entry.word else entry.output, entry.probability, tuple(phones)
-    )
+    output = word if edit.code == "RW" and entry.output == entry.word else entry.output
+    yield Definition(word, output, entry.probability, tuple(phones))
 
 
 def _line(definition: Definition, command: Command) -> str:

@@ -30,6 +30,7 @@ from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 2300, "hmmList trainFiles..."
 OPTIONS: Options = {
+    "c": ("f", "a beam for tied mixtures, which has no effect"),
     "m": ("i", "update only models with so many examples (3)"),
     "o": ("s", "the extension of new model files"),
     "p": ("i", "write HERn.acc and update nothing; with 0, update from such files"),
@@ -55,7 +56,8 @@ class _Gathered(NamedTuple):
 
 
 def run(command: Command) -> None:
-    system, part, how = System(load_models(command)), command.get("p"), update_of(command)
+    system = System(load_models(command), weighted=False)
+    part, how = command.get("p"), update_of(command)
     files = command.files("training files")
     total = _merged(system, files) if part == 0 else _Pass(command, system).over(files)
     if part:

@@ -51,7 +51,7 @@ def run(command: Command) -> None:
             editor(labels, f"{entry.file}, line {entry.first_line}") for labels in entry.read()
         ]
         names.update((label.name, None) for labels in edited for label in labels)
-        writer.write(entry.name, edited)
+        writer.write(entry.name.removeprefix("*/"), edited)
     check(
         not editor.missing,
         1232,
@@ -94,8 +94,9 @@ class _Editor:
                 case Edit("IS", [first, last, *_]):
                     start, end = (labels[0].start, labels[-1].end) if labels else (None, None)
                     labels = [Label(first, start, start), *labels, Label(last, end, end)]
-                case Edit("LC" | "RC" | "TC"):
-                    labels = with_contexts(labels, block[0], self._blocking, self._transparent)
+                case Edit("LC" | "RC" | "TC", beyond):
+                    edited = with_contexts(labels, block[0], self._blocking, self._transparent)
+                    labels = edited if beyond else [*labels[:1], *edited[1:-1], *labels[1:][-1:]]
                 case Edit("ME", [new, *old]):
                     labels = list(merged(labels, new, old))
                 case Edit("RE", [new, *old]):

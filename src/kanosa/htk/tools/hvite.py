@@ -30,6 +30,7 @@ OPTIONS: Options = {
     "t": ("fFF", "the beam; how much to widen it; and how far"),
     "u": ("i", "follow only about so many models"),
     "v": ("f", "a beam for word ends; the wider one of -t is used"),
+    "c": ("f", "a beam for tied mixtures, which has no effect"),
     "m": ("", "write models"),
     "f": ("", "write states"),
     "n": ("iI", "keep alternatives, and write so many"),
