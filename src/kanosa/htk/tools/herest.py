@@ -94,9 +94,6 @@ class _Pass:
     def __init__(self, command: Command, system: System) -> None:
         self._command, self._system = command, system
         self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
-        self._inventory = Inventory(
-            system.units, {name: (Pronunciation((name,)),) for name in system.units}
-        )
         self._tees = {model.name for model in system.models if model.matrix.values[0, -1]}
         beam, step, limit = [*(command.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
         # This beam runs forward in time and HTK's backward, so it may lose what HTK's would not.
@@ -157,8 +154,13 @@ class _Pass:
         for entry, data in zip(entries, observations.load(entries), strict=True):
             frames = system.frames(entry, data, observations, 2350)
             alike.setdefault(tuple(self._models_in(entry)), []).append((entry, frames))
-        networks = [one_of([names]) for names in alike]
-        graphs = compile_networks(networks, self._inventory, system.parameters.transitions).graphs
+        # As one long word, a transcript needs no nodes between its models.
+        lexicon = {str(number): (Pronunciation(names),) for number, names in enumerate(alike)}
+        networks, inventory = (
+            [one_of([[word]]) for word in lexicon],
+            Inventory(system.units, lexicon),
+        )
+        graphs = compile_networks(networks, inventory, system.parameters.transitions).graphs
         sequences = (Ragged.of([frames for _, frames in own]) for own in alike.values())
         share = em.gather(system.parameters, list(map(em.Batch, graphs, sequences)), self._method)
         return (
