@@ -196,3 +196,10 @@ def test_open_files_of_the_caller_are_used(shell, folder):
     line = "(echo first; echo one | HBuild /dev/fd/3 /dev/stdout 3<&0; echo last) >>log"
     assert not shell(line).stderr
     assert re.fullmatch(r"(?s)first\n.*W=one.*last\n", Path("log").read_text())
+
+
+def test_timit_labels_count_samples(folder):
+    Path("a.phn").write_text("0 3050 h#\n3050 4559 sh\n")
+    Path("script").touch()
+    assert not run_tool("HLEd", ["-G", "TIMIT", "script", "a.phn"])
+    assert Path("a.lab").read_text() == "0 1906250 h#\n1906250 2849375 sh\n"

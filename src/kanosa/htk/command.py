@@ -24,7 +24,7 @@ STANDARD: Options = {
 }
 DATA: Options = {"F": ("s", "the format of the sources")}
 LABELS: Options = {
-    "G": ("s", "the format of label files: HTK"),
+    "G": ("s", "the format of label files: HTK or TIMIT"),
     "I": ("s", "load this master label file"),
     "L": ("s", "look for labels in this folder"),
     "X": ("s", "the extension of label files"),
@@ -38,6 +38,9 @@ MODEL_FILES: Options = {
     "d": ("s", "look for models in this folder"),
     "x": ("s", "the extension of model files"),
 }
+
+LABEL_TICKS = {"HTK": 1, "TIMIT": 625}
+"""Each format's unit of time, in 100 ns."""
 
 _SCRIPT_WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 _KINDS = {"i": "a whole number", "f": "a number", "s": "a value"}
@@ -69,9 +72,11 @@ class Command:
         if self.has("D"):
             for name, (value, place) in self.config.settings.items():
                 print(f"  {name:<20} = {value:<20} # {place}")
-        for letter in "GP":
-            form = self.get(letter, "HTK")
-            check(form.upper() == "HTK", number + 19, f"-{letter} {form} is not supported; use HTK")
+        for letter, forms in {"G": LABEL_TICKS, "P": ["HTK"]}.items():
+            form, advice = self.get(letter, "HTK"), f"use {' or '.join(forms)}"
+            check(
+                form.upper() in forms, number + 19, f"-{letter} {form} is not supported; {advice}"
+            )
         self.tracing = bool(self.get("T", self.config.get("TRACE", 0)))
         self._octal = not self.config.get("NONUMESCAPES", False)
         for script in self.all("S"):

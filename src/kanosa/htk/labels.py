@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from kanosa.htk.command import Command
+from kanosa.htk.command import LABEL_TICKS, Command
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.text import (
     base_name,
@@ -47,6 +47,7 @@ class Entry(NamedTuple):
     file: str
     first_line: int
     lines: Sequence[str]
+    tick: int = 1
 
     def read(self) -> Transcription:
         alternatives: Transcription = [[]]
@@ -55,17 +56,17 @@ class Entry(NamedTuple):
                 if (line := line.strip()) == "///":
                     alternatives.append([])
                 elif line:
-                    alternatives[-1].append(_label(line))
+                    alternatives[-1].append(_label(line, self.tick))
             except HtkError as error:
                 raise HtkError(error.number, f"{self.file}, line {number}{error}") from None
         return alternatives
 
 
 @lru_cache(1 << 16)
-def _label(line: str) -> Label:
+def _label(line: str, tick: int) -> Label:
     words, times = fields(line), list[float]()
     while words and len(times) < 2 and _NUMBER.fullmatch(words[0]):
-        times.append(float(words.pop(0)))
+        times.append(tick * float(words.pop(0)))
     levels: list[tuple[str, float]] = []
     check(words and not _NUMBER.fullmatch(words[0]), 6550, ": has no label; put a number in quotes")
     for word in words:
@@ -77,17 +78,21 @@ def _label(line: str) -> Label:
     return Label(levels[0][0], start, end, levels[0][1], tuple(levels[1:]))
 
 
-def entries_in(name: str) -> Iterator[Entry]:
+def entries_in(name: str, tick: int = 1) -> Iterator[Entry]:
     """Those of a master label file, or the one that a label file is."""
     lines = read_text(name, 6510).split("\n")
     if lines[0].strip() != _HEADER:
-        yield Entry(name, name, 1, lines)
+        yield Entry(name, name, 1, lines, tick)
         return
     start = 0
     for index, line in enumerate(lines[1:], 1):
         if start and line.strip() == ".":
             yield Entry(
-                path_pattern(fields(lines[start])[0]), name, start + 2, lines[start + 1 : index]
+                path_pattern(fields(lines[start])[0]),
+                name,
+                start + 2,
+                lines[start + 1 : index],
+                tick,
             )
             start = 0
         elif not start and line.strip() not in ("", _HEADER):
@@ -101,7 +106,9 @@ def entries_in(name: str) -> Iterator[Entry]:
                 )
                 start = index
     if start:  # HTK lets the last full stop be missing.
-        yield Entry(path_pattern(fields(lines[start])[0]), name, start + 2, lines[start + 1 :])
+        yield Entry(
+            path_pattern(fields(lines[start])[0]), name, start + 2, lines[start + 1 :], tick
+        )
 
 
 class LabelFinder:
@@ -111,9 +118,10 @@ class LabelFinder:
         self._folder, self._extension = command.get("L"), command.get("X", "lab")
         self._plain: dict[str, tuple[int, Entry]] = {}
         self._wild: list[tuple[int, Entry]] = []
+        self.tick = LABEL_TICKS[command.get("G", "HTK").upper()]
         self._used: set[str] = set()
         for rank, entry in enumerate(
-            each for name in command.all("I") for each in entries_in(name)
+            each for name in command.all("I") for each in entries_in(name, self.tick)
         ):
             check(entry.first_line != 1, 6551, f"{entry.file}: must start with the line {_HEADER}")
             if _WILD.search(entry.name.removeprefix("*/")) or not entry.first_line:
@@ -127,7 +135,7 @@ class LabelFinder:
             return entry
         lack = f'{name}: is no file, and no master label file has an entry "*/{base_name(name)}"'
         check(Path(name).is_file(), 6510, lack)
-        return next(entries_in(name))
+        return next(entries_in(name, self.tick))
 
     def entry(self, name: str) -> Entry | None:
         parts = name.split("/")
@@ -141,7 +149,7 @@ class LabelFinder:
             depths = range(1, len(parts) + 1 if entry.lines[0] == "=>" else 2)
             for path in (Path(entry.lines[1], *parts[-depth:]) for depth in depths):
                 if path.is_file():
-                    return next(entries_in(str(path)))
+                    return next(entries_in(str(path), self.tick))
         return None
 
     def unused(self) -> list[str]:
@@ -152,7 +160,7 @@ def transcriptions_in(names: Sequence[str], finder: LabelFinder) -> Iterator[Ent
     """Each name is a master label file, a label file, or an entry of a file given with -I."""
     for name in names:
         entry = None if Path(file_name(name)).exists() else finder.entry(file_name(name))
-        yield from [entry] if entry else entries_in(name)
+        yield from [entry] if entry else entries_in(name, finder.tick)
 
 
 class LabelWriter:

@@ -19,7 +19,7 @@ OPTIONS: Options = {
     "b": ("", "write no times"),
     "m": ("", "strip contexts on loading"),
     "g": ("f", "the least gap that FG fills (50000)"),
-    "G": ("s", "the format of label files: HTK"),
+    "G": ("s", "the format of label files: HTK or TIMIT"),
     "P": ("s", "the format to write: HTK"),
     "I": ("s", "load this master label file"),
     "X": ("s", "the extension of the files written (lab)"),
