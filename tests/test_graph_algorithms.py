@@ -237,3 +237,20 @@ def test_a_loop_of_null_nodes_is_refused():
     builder.add_arcs(second, first)
     with pytest.raises(KanosaError, match="loop that can match nothing"):
         builder.build([first])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_backwards_transitions_are_the_mirror_image(seed):
+    random = np.random.default_rng(seed)
+    matrices = [
+        random.random((size, size)) * (random.random((size, size)) < 0.7) for size in (3, 6)
+    ]
+    for matrix in matrices:
+        matrix[:, 0], matrix[:, -1] = 0, matrix[:, -1] + 0.1
+        matrix /= matrix.sum(axis=1, keepdims=True)
+        matrix[-1] = 0
+    transitions = Transitions.of(matrices)
+    mirror, places = transitions.backwards()
+    for index, matrix in enumerate(matrices):
+        np.testing.assert_array_equal(mirror.matrix(index), matrix[::-1, ::-1].T)
+    np.testing.assert_array_equal(mirror.probabilities[places], transitions.probabilities)

@@ -4,6 +4,7 @@ The matrix of a model with n emitting states is (n + 2, n + 2). Its first row is
 entry and its last column the non-emitting exit; a value in both lets the model be skipped whole.
 """
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -55,6 +56,20 @@ class Transitions:
         widths = np.take(self.sizes, matrices) + 2
         rows, columns = np.divmod(cells - self.first_cells[matrices], widths)
         return matrices, rows, columns, cells
+
+    def backwards(self) -> tuple["Transitions", Integers]:
+        """For the models with their states in reverse, and each cell's place there.
+
+        Those give reversed frames the same likelihood. Their rows do not sum to 1.
+        """
+        matrices, rows, columns, cells = self.possible()
+        last = np.take(self.sizes, matrices) + 1
+        places, mirror = np.arange(len(self.probabilities)), copy.copy(self)
+        mirrored = self.first_cells[matrices] + (last - columns) * (last + 1) + last - rows
+        places[cells], places[mirrored] = mirrored, cells
+        mirror.probabilities = self.probabilities[places]
+        mirror.weights = np.append(self.weights[places], 0)
+        return mirror, places
 
     def updated(self, counts: Floats) -> "Transitions":
         estimate = estimate_distributions(counts, self.probabilities, self._rows, self.floor)

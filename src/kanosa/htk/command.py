@@ -1,5 +1,6 @@
 """A tool's command line, with the options that all tools share."""
 
+import math
 import os
 import re
 from collections import defaultdict, deque
@@ -110,6 +111,15 @@ class Command:
 
     def get(self, letter: str, default: Any = None) -> Any:
         return values[0] if self.has(letter) and (values := self.uses(letter)[-1]) else default
+
+    def beams(self) -> list[float]:
+        """Those that -t says to try in turn."""
+        beam, step, limit = [*(self.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
+        check(beam >= 0, self.number + 19, "the beam of -t cannot be negative")
+        if not (step > 0 and limit > beam > 0):
+            return [beam or math.inf]
+        step = max(step, limit / 100)
+        return [beam + step * n for n in range(int((limit - beam) / step + 1e-6) + 1)]
 
     def argument(self, what: str) -> str:
         check(self._rest, self.number + 19, f"{what} should follow the options")

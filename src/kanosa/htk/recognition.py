@@ -61,15 +61,9 @@ class Recognizer:
         self.scale = command.get("s", 1.0)
         self.penalty = command.get("p", 0.0)
         self._variant_scale = command.get("r", 1.0)
-        beam, step, limit = [*(command.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
-        beams = (
-            np.arange(beam, limit + 1e-6, max(step, limit / 100))
-            if step > 0 and limit > beam > 0
-            else [beam or math.inf]
-        )
-        check(beam >= 0 and command.get("u", 0) >= 0, 3219, "-t and -u cannot be negative")
+        check(command.get("u", 0) >= 0, 3219, "-u cannot be negative")
         most = _STATES_A_MODEL * command.get("u", 0) or Pruning().most_active
-        self.prunings = [Pruning(each, most) for each in beams]
+        self.prunings = [Pruning(each, most) for each in command.beams()]
         self._said, self.log_entries = cache(self._said_at), cache(Matrix.log_entries)
 
     def variant_weight(self, said: Said) -> float:

@@ -25,7 +25,7 @@ from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import one_of
 from kanosa.model.compiling import compile_networks
 from kanosa.model.container import Contents, read_contents, write_contents
-from kanosa.model.inventory import Inventory
+from kanosa.model.inventory import Inventory, Unit
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 2300, "hmmList trainFiles..."
@@ -95,12 +95,13 @@ class _Pass:
         self._command, self._system = command, system
         self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
         self._tees = {model.name for model in system.models if model.matrix.values[0, -1]}
-        beam, step, limit = [*(command.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
-        # This beam runs forward in time and HTK's backward, so it may lose what HTK's would not.
-        beams = [beam, *([min(beam + step, limit), limit] if step and limit > beam else [])]
-        self._method = em.Method(
-            em.all_paths, [*(Pruning(each) for each in beams if each > 0), EXACT]
-        )
+        # HTK prunes from the last frame to the first, so here time runs backwards.
+        transitions, self._mirrored_cells = system.parameters.transitions.backwards()
+        self._parameters = em.Parameters(transitions, system.parameters.emissions)
+        self._units = {
+            name: Unit(states[::-1], matrix) for name, (states, matrix) in system.units.items()
+        }
+        self._method = em.Method(em.all_paths, [*map(Pruning, command.beams()), EXACT])
 
     def over(self, files: Sequence[str]) -> _Gathered:
         examples = Counter[str]()
@@ -155,16 +156,16 @@ class _Pass:
             frames = system.frames(entry, data, observations, 2350)
             alike.setdefault(tuple(self._models_in(entry)), []).append((entry, frames))
         # As one long word, a transcript needs no nodes between its models.
-        lexicon = {str(number): (Pronunciation(names),) for number, names in enumerate(alike)}
+        lexicon = {str(number): (Pronunciation(names[::-1]),) for number, names in enumerate(alike)}
         networks, inventory = (
             [one_of([[word]]) for word in lexicon],
-            Inventory(system.units, lexicon),
+            Inventory(self._units, lexicon),
         )
-        graphs = compile_networks(networks, inventory, system.parameters.transitions).graphs
-        sequences = (Ragged.of([frames for _, frames in own]) for own in alike.values())
-        share = em.gather(system.parameters, list(map(em.Batch, graphs, sequences)), self._method)
+        graphs = compile_networks(networks, inventory, self._parameters.transitions).graphs
+        sequences = (Ragged.of([frames[::-1] for _, frames in own]) for own in alike.values())
+        share = em.gather(self._parameters, list(map(em.Batch, graphs, sequences)), self._method)
         return (
-            share,
+            share._replace(transitions=share.transitions[self._mirrored_cells]),
             [entry for own in alike.values() for entry, _ in own],
             [names for names, own in alike.items() for _ in own],
         )
