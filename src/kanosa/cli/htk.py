@@ -1,5 +1,6 @@
 """`kanosa htk`."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -21,7 +22,9 @@ class _Tool(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         from kanosa.htk.running import run_tool
 
-        ctx.exit(run_tool(str(self.name), ctx.args))
+        status = run_tool(str(self.name), ctx.args)
+        gc.freeze()  # Or Python would look through all of Numba as it leaves.
+        ctx.exit(status)
 
 
 class _Group(click.Group):

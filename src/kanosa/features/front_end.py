@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
-import scipy.fft
 
 from kanosa.arrays import Floats, Integers, Ragged, offsets_of, positions
 from kanosa.errors import require
@@ -189,6 +188,8 @@ class FrontEnd:
         shape = len(starts), self.poles + 1 if correlating else self.channels
         outputs = np.empty(shape, np.float64 if correlating else np.float32)
         energies = np.empty(len(starts), np.float32)
+        import scipy.fft  # Slow to import, and tools that read ready frames have no use for it.
+
         block = _BLOCK_SAMPLES // self._fft_size
         padded = np.zeros((min(block, len(starts)), self._fft_size), np.float32)
         for first in range(0, len(starts), block):

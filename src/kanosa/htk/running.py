@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 
 from kanosa.errors import KanosaError
 from kanosa.htk.command import STANDARD, Command
@@ -12,7 +13,14 @@ from kanosa.htk.command import STANDARD, Command
 
 def run_tool(tool: str, words: Sequence[str]) -> int:
     """Returns the exit status: as in HTK, an error's number, modulo 256."""
-    module = import_module(f"kanosa.htk.tools.{tool.lower()}")
+    gc.disable()  # The tools make no cycles, and looking for some takes a tenth of their time.
+    try:
+        return _status_of(tool, import_module(f"kanosa.htk.tools.{tool.lower()}"), words)
+    finally:
+        gc.enable()
+
+
+def _status_of(tool: str, module: ModuleType, words: Sequence[str]) -> int:
     options = module.OPTIONS | STANDARD
     if not words or words[0] == "--help":
         print(f"\nUSAGE: {tool} [options] {module.ARGUMENTS}\n\n{module.__doc__}\n")
@@ -20,7 +28,6 @@ def run_tool(tool: str, words: Sequence[str]) -> int:
             values = " ".join(kind if kind.islower() else f"[{kind.lower()}]" for kind in kinds)
             print(f" -{letter} {values:<11}{use}")
         return 0
-    gc.disable()  # The tools make no cycles, and looking for some takes a tenth of their time.
     try:
         command = Command(tool, module.NUMBER, options, words)
         if list(words) != ["-V"]:
@@ -37,6 +44,4 @@ def run_tool(tool: str, words: Sequence[str]) -> int:
             file=sys.stderr,
         )
         return number % 256 or 1
-    finally:
-        gc.enable()
     return 0

@@ -64,6 +64,16 @@ def write_bytes(name: str, content: bytes, number: int) -> None:
             write_atomically(path, content, durable=False)
 
 
+def overwrite(name: str, content: bytes, number: int) -> None:
+    """For many small files that can be made again: a draft and a rename would double the time."""
+    try:
+        with open(file_name(name), "r+b" if os.path.isfile(file_name(name)) else "xb") as file:  # noqa: PTH113, PTH123
+            file.write(content)
+            file.truncate()
+    except (OSError, ValueError):
+        write_bytes(name, content, number)  # It knows devices, and says what is wrong.
+
+
 def write_lines(name: str, lines: Iterable[str], number: int) -> None:
     write_bytes(name, encoded("".join([f"{line}\n" for line in lines])), number)
 

@@ -1,7 +1,6 @@
 """Code audio as features, or cut, join and convert files of either."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from kanosa.htk.command import DATA, Command, Options
 from kanosa.htk.errors import check
 from kanosa.htk.observations import DISCRETE, WAVEFORM, Observations
 from kanosa.htk.parameter_files import Data, packed, unpacked
-from kanosa.htk.text import file_name, read_bytes, write_bytes
+from kanosa.htk.text import file_name, overwrite, read_bytes, write_bytes
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 1000, "source [+ source]... target ..."
@@ -44,10 +43,7 @@ def run(command: Command) -> None:
             lack = f"{sources[0]}: is shorter than one window, or than -s and -e ask; remove it"
             check(len(data.values), 1014, lack)
             content = packed(_as_stored(data, command, observations), observations.write_order)
-            if not is_chained and Path(target).is_file() and not Path(target).is_symlink():
-                with suppress(OSError):
-                    Path(target).unlink()  # Replacing it would wait for the disk.
-            write_bytes(target, content, 1014)
+            (write_bytes if is_chained else overwrite)(target, content, 1014)
         return [f"{' + '.join(sources)} -> {target}" for sources, target in some]
 
     # One job's target may be a later one's source.

@@ -43,7 +43,7 @@ OPTIONS: Options = {
     **MODEL_FILES,
 }
 
-_FILES_A_TASK = 128
+_FILES_A_TASK = 256
 
 
 class _Gathered(NamedTuple):
