@@ -22,9 +22,9 @@ class Plain:
         return word == "sil"
 
 
-def sentences(text, longest=4):
+def sentences(text, longest=4, empty_loops=False):
     """Each sentence of up to so many words, with its tags and its best weight."""
-    network, found = grammar_network(text, Plain()), {}
+    network, found = grammar_network(text, Plain(), empty_loops), {}
 
     def walk(node, words, tags, weight):
         if node in network.finals:
@@ -65,8 +65,15 @@ def test_both_notations_accept_what_a_regular_expression_does(seed):
     htk, jsgf, pattern = random_expression(np.random.default_rng(seed), 4)
     every = (letters for size in range(5) for letters in product("abc", repeat=size))
     expected = {" ".join(letters) for letters in every if re.fullmatch(pattern, "".join(letters))}
-    assert set(sentences(f"$x = {htk};\n( $x )")) == expected
-    assert set(sentences(f"#JSGF V1.0;\ngrammar g;\n<x> = {jsgf};\npublic <y> = <x>;")) == expected
+    assert set(sentences(f"$x = {htk};\n( $x )", empty_loops=True)) == expected
+    assert (
+        set(
+            sentences(
+                f"#JSGF V1.0;\ngrammar g;\n<x> = {jsgf};\npublic <y> = <x>;", empty_loops=True
+            )
+        )
+        == expected
+    )
 
 
 def test_jsgf_weights_tags_quotes_and_special_rules():
@@ -107,6 +114,8 @@ def test_pauses_may_be_named_and_looped():
         ("( a b", r"line 1, column 6: the grammar ends too soon; is a \) missing"),
         ("", "ends too soon"),
         ("$a = x; $a = y; ($a)", r"line 1, column 9: \$a is defined twice"),
+        ("( a\n  { [b] } )", "line 2, column 3: this loop can match nothing"),
+        ("public <a> = (b* | c)+;", "line 1, column 14: this loop can match nothing"),
         ("public <a> = (b* {t} | c)+;", "line 1, column 14: this loop can match nothing"),
         ("public <a> = <a> x | y;", "line 1, column 14: <a> begins with itself"),
         ("public <a> = [x] <b>;\n<b> = <a> | y;", "line 2, column 7: <a> begins with itself"),

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import soundfile
 from conftest import needed
+from htk_comparison import sentences_of
 
 from kanosa import KanosaError
 from kanosa.htk import TOOLS
@@ -203,3 +204,13 @@ def test_timit_labels_count_samples(folder):
     Path("script").touch()
     assert not run_tool("HLEd", ["-G", "TIMIT", "script", "a.phn"])
     assert Path("a.lab").read_text() == "0 1906250 h#\n1906250 2849375 sh\n"
+
+
+def test_hparse_takes_a_loop_that_may_be_empty(folder):
+    Path("grammar").write_text("( { [one] } two )")
+    assert not run_tool("HParse", ["grammar", "network"])
+    assert set(sentences_of(Path("network").read_text(), 3)) == {
+        ("two",),
+        ("one", "two"),
+        ("one", "one", "two"),
+    }

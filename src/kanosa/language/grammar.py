@@ -32,10 +32,13 @@ class Reader(Protocol):
     def is_pause(self, word: str) -> bool: ...
 
 
-def grammar_network(text: str, reader: Reader) -> WordNetwork:
-    """Words that only name a pause are left out: the search allows one anywhere."""
+def grammar_network(text: str, reader: Reader, empty_loops: bool = False) -> WordNetwork:
+    """Words that only name a pause are left out: the search allows one anywhere.
+
+    A loop that can match nothing is refused, unless `empty_loops`.
+    """
     require(len(text) <= MOST_CHARACTERS, f"passes the limit of {MOST_CHARACTERS:,} characters")
-    expansion = _Expansion(rules := parse_grammar(text), reader)
+    expansion = _Expansion(rules := parse_grammar(text), reader, empty_loops)
     for expression in rules.public:
         expansion.lay(expression, 0, _END, 0.0, frozenset())
     arcs = [
@@ -48,14 +51,14 @@ def grammar_network(text: str, reader: Reader) -> WordNetwork:
 
 
 class _Expansion:
-    def __init__(self, rules: Rules, reader: Reader) -> None:
+    def __init__(self, rules: Rules, reader: Reader, empty_loops: bool) -> None:
         self.arcs: list[WordArc] = []
         self.nodes = 2
         self._bodies, self._reader = rules.bodies, reader
+        self._empty_loops = empty_loops
         self._parts = self._depth = 0
-        self._open: dict[
-            str, tuple[int, int]
-        ] = {}  # The rules being laid, and between which nodes.
+        # The rules being laid, and between which nodes.
+        self._open: dict[str, tuple[int, int]] = {}
 
         numbers = {name: number for number, name in enumerate(rules.bodies)}
         uses = [
@@ -144,17 +147,17 @@ class _Expansion:
         _, top, bottom, _ = self._path(source, target, 3)
         first = len(self.arcs)
         may_be_empty = self.lay(part.children[0], top, bottom, 0.0, unfed)
+        if may_be_empty and not self._empty_loops:
+            raise _fault(part, "this loop can match nothing, endlessly; make a word in it required")
         if may_be_empty:
-            self._repeat_from_a_word(part, self.arcs[first:], top, bottom)
+            self._repeat_from_a_word(self.arcs[first:], top, bottom)
         else:
             self._add(bottom, top, None)
         self._add(source, top, None, weight)
         self._add(top if part.data == "star" and not may_be_empty else bottom, target, None)
         return may_be_empty or part.data == "star"
 
-    def _repeat_from_a_word(
-        self, part: Any, body: Sequence[WordArc], top: int, bottom: int
-    ) -> None:
+    def _repeat_from_a_word(self, body: Sequence[WordArc], top: int, bottom: int) -> None:
         """A way back to the top would be a loop that matches nothing."""
         leaving, reached = defaultdict(list), [top]
         for arc in body:
@@ -163,10 +166,6 @@ class _Expansion:
         for arc in (arc for node in reached for arc in leaving[node]):
             if isinstance(arc.word, str):
                 self._add(bottom, arc.target, arc.word, arc.weight)
-            elif arc.word or arc.weight:
-                raise _fault(
-                    part, "this loop can match nothing, endlessly; make a word in it required"
-                )
             elif arc.target not in seen:
                 seen.add(arc.target)
                 reached.append(arc.target)

@@ -26,7 +26,7 @@ def run(command: Command) -> None:
     command.finish()
     text = read_text(source, 3110)
     try:
-        network = grammar_network(text, _Verbatim())
+        network = grammar_network(text, _Verbatim(), empty_loops=True)
     except KanosaError as error:
         raise HtkError(
             3130 if "is not defined" in str(error) else 3150, f"{source}: {error}"
