@@ -14,6 +14,7 @@ from kanosa.errors import KanosaError, require
 PathLike = str | os.PathLike[str]
 
 _LONGEST_LINE = 10_000_000
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
@@ -39,6 +40,11 @@ def text_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def read_text(path: Path) -> str:
     return "".join([line for _, line in text_lines(path)])
+
+
+def without_escapes(content: bytes) -> bytes:
+    """HTK writes quotes with a backslash, and UTF-8 as octal bytes."""
+    return _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], content)
 
 
 def write_text(path: Path, text: str) -> None:

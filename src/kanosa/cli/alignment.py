@@ -15,14 +15,7 @@ _MMAP_THRESHOLD = -3
 @click.command()
 @options.model
 @options.corpus
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    required=True,
-    metavar="DIR",
-    help="The folder to write to.",
-)
+@options.output("DIR", "The folder to write to.")
 @click.option(
     "--format",
     "form",

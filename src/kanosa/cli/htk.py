@@ -37,12 +37,6 @@ def htk() -> None:
     """Run HTK's tools, and convert its models."""
 
 
-def _output(metavar: str) -> options.Decorator:
-    return click.option(
-        "-o", "--output", type=options.PATH, required=True, metavar=metavar, help="Where to write."
-    )
-
-
 @htk.command()
 @click.argument("folder", type=options.PATH, metavar="DIR")
 def link(folder: Path) -> None:
@@ -55,7 +49,7 @@ def link(folder: Path) -> None:
 
 
 @htk.command()
-@_output("FILE")
+@options.output("FILE")
 @click.option("--kind", default="MFCC_0_D_A", show_default=True, help="The parameter kind.")
 @click.option(
     "--size", type=click.IntRange(1, 10_000), default=39, show_default=True, help="Values a frame."
@@ -81,7 +75,7 @@ def proto(output: Path, kind: str, size: int, states: int, gaussians: int) -> No
 @htk.command()
 @click.argument("prototype")
 @click.argument("names", metavar="LIST")
-@_output("FILE")
+@options.output("FILE")
 def clone(prototype: str, names: str, output: Path) -> None:
     """Copy a prototype for each name of a list, into one macro file.
 
@@ -115,7 +109,7 @@ def _write_macros(path: Path, content: bytes) -> None:
 @click.option(
     "--rate", type=click.IntRange(1), metavar="HZ", help="Of the audio that it was trained on."
 )
-@_output("MODEL")
+@options.output("MODEL")
 def import_(
     dictionary: str,
     names: str,
@@ -143,7 +137,7 @@ def import_(
 @htk.command()
 @options.model
 @click.argument("inputs", nargs=-1, type=options.PATH, metavar="[INPUT]...")
-@_output("DIR")
+@options.output("DIR")
 def export(model: Path, inputs: tuple[Path, ...], output: Path) -> None:
     """Write a model's files for HVite, and the features of any INPUTs."""
     from kanosa.api.alignment_files import distinct_names

@@ -13,9 +13,7 @@ from kanosa.files import require_replaceable
 
 @click.command()
 @options.corpus
-@click.option(
-    "-o", "--output", type=options.PATH, required=True, metavar="MODEL", help="The file to write."
-)
+@options.output("MODEL", "The file to write.")
 @options.training
 @options.jobs
 def train(corpus: Path, output: Path, **settings: Any) -> None:
@@ -39,14 +37,7 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
 
 @click.command()
 @options.corpus
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    required=True,
-    metavar="FILE.arpa",
-    help="The file to write.",
-)
+@options.output("FILE.arpa", "The file to write.")
 @click.option(
     "--order", type=int, default=3, show_default=True, help="2 for a bigram, 3 for a trigram."
 )

@@ -19,6 +19,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 Decorator = Callable[[Any], Any]
 
 
+def output(metavar: str, text: str = "Where to write.") -> Decorator:
+    return click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=text)
+
+
 def _size(name: str, text: str) -> Decorator:
     sizes = click.IntRange(*LIMITS[name])
     return click.option(f"--{name.replace('_', '-')}", type=sizes, metavar="N", help=text)

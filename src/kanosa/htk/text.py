@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from kanosa.files import write_atomically
+from kanosa.files import without_escapes, write_atomically
 from kanosa.htk.errors import HtkError, check, numbered
 
 STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\\.|[^\s"'\\])(?:\\.|[^\s\\])*"""
 
 _OPEN_FILES = "/dev/std", "/dev/fd/", "/proc/self/"
 _FIELD = re.compile(rf"""{STRING}|\S+""", re.ASCII)
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _SEPARATOR = re.compile(r"\\+(?![23][0-7]{2})")
 
 
@@ -92,11 +91,7 @@ def unquoted(field: str, place: str = "") -> str:
 
 
 def unescaped(text: str) -> str:
-    if "\\" not in text:
-        return text
-    return decoded(
-        _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], encoded(text))
-    )
+    return decoded(without_escapes(encoded(text))) if "\\" in text else text
 
 
 def strings(line: str, place: str = "") -> list[str]:

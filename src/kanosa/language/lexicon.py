@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.errors import refuse_all, require
-from kanosa.files import read_text
+from kanosa.files import read_text, without_escapes
 from kanosa.language.labels import folded, word_key
 
 PAUSE_PHONES = ("sil", "sp")
@@ -25,7 +25,6 @@ _PROBABILITY = re.compile(r"\d*\.\d+(?:e-?\d+)?|\de-\d+|1\.?")
 _STRESSED_VOWEL = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]", re.IGNORECASE)
 _HEADER = re.compile(r"words?\W+(?:pronunciations?|phones|phonemes|ipa)\W*", re.IGNORECASE)
 _SPREADSHEET_ROW = re.compile(r'^"?([^\s,;"]+)"?[,;]"?([^,;"\t]*)"?(?:[,;].*)?$')
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 
 
 class Pronunciation(NamedTuple):
@@ -156,10 +155,7 @@ def _plain_word(word: str) -> str:
     word = _VARIANT_NUMBER.sub("", word) if word[-1] == ")" else word
     if len(word) > 2 and word[0] == word[-1] == '"':
         word = word[1:-1]
-    if "\\" in word:  # HTK writes quotes with a backslash, and UTF-8 as octal bytes.
-        raw = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], word.encode())
-        word = raw.decode(errors="replace")
-    return word
+    return without_escapes(word.encode()).decode(errors="replace") if "\\" in word else word
 
 
 def _plain_phones(phones: set[str]) -> dict[str, str]:

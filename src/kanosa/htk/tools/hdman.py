@@ -115,10 +115,11 @@ def _source(command: Command, name: str, number: int) -> Sequence[Definition]:
     edits = _script(command, f"{base_name(name)}.ded" if command.has("e") else f"{name}.ded")
     skipped = next((lines for lines, source in command.uses("h") if source == number), 0)
     found, before = [], b""
+    casing = [edit for edit in edits if edit.code in ("LW", "UW")]
     for place, definition in definitions(
         name, command.get("a", "#"), skipped, any(e.code == "IR" for e in edits)
     ):
-        cased = _edited([definition], [e for e in edits if e.code in ("LW", "UW")], command)
+        cased = _edited([definition], casing, command)
         if before > (before := encoded(cased[0].word)):
             check(
                 False,
