@@ -7,7 +7,17 @@ from pathlib import Path
 import click
 
 import kanosa
-from benchmarks import accuracy, htk_tools, large, limits, sentence_speed, sentences, speed
+from benchmarks import (
+    accuracy,
+    htk_tools,
+    large,
+    limits,
+    sentence_speed,
+    sentences,
+    speed,
+    teaching,
+    teaching_speed,
+)
 from benchmarks.data import DATA
 from benchmarks.measure import Figure
 from benchmarks.peers import PEERS, Installed
@@ -18,6 +28,15 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "A3": accuracy.unheard_speakers,
     "A4": sentences.digit_strings,
     "A5": sentences.an4,
+    "A7": teaching.one_voice_teaches_all,
+    "A8": teaching.own_voice,
+    "A9": teaching.twelve_teachers,
+    "A10": teaching.unheard_speakers,
+    "A11": teaching.commands,
+    "A12": teaching.refusing_commands,
+    "A13": teaching.refusing_half,
+    "A14": teaching.in_babble,
+    "takes": teaching.more_takes,
     "A20": accuracy.synthetic_words,
     "codebook": accuracy.codebook_sweep,
     "edges": sentences.word_edges,
@@ -31,6 +50,8 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "S7": sentence_speed.decoding,
     "S8": sentence_speed.alignment,
     "S9": sentence_speed.training,
+    "S10": teaching_speed.one_word,
+    "teaching": teaching_speed.whole_commands,
     "S12": speed.threads,
     "htk-example": htk_tools.example,
     "htk-recipe": htk_tools.recipe,

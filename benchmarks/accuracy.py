@@ -12,11 +12,11 @@ from kanosa.corpus import read_corpus
 from kanosa.corpus.splits import Fold, folds
 
 
-def _official_split() -> Fold:
+def official_split() -> Fold:
     return Fold(read_corpus(FSDD / "train.csv"), read_corpus(FSDD / "test.csv"))
 
 
-def _kanosa(parts: Sequence[Fold], **options: Any) -> float:
+def percent_right(parts: Sequence[Fold], **options: Any) -> float:
     scores = [
         kanosa.evaluate(kanosa.train(train, **options), test).overall for train, test in parts
     ]
@@ -34,28 +34,32 @@ def _peers(parts: Sequence[Fold], peers: Installed) -> Iterator[Figure]:
 
 def official_gmm(peers: Installed) -> Iterator[Figure]:
     """FSDD's official split, gmm"""
-    yield Figure("Kanosa", _kanosa([_official_split()], method="gmm"), "%", at_least=99.3)
-    yield from _peers([_official_split()], peers)
+    yield Figure("Kanosa", percent_right([official_split()], method="gmm"), "%", at_least=99.3)
+    yield from _peers([official_split()], peers)
 
 
 def official_vq(peers: Installed) -> Iterator[Figure]:
     """FSDD's official split, vq with 64 codewords and 5 states"""
-    yield Figure("Kanosa", _kanosa([_official_split()], method="vq"), "%", at_least=97)
+    yield Figure("Kanosa", percent_right([official_split()], method="vq"), "%", at_least=97)
     if "hmmlearn" in peers:
-        yield from _peers([_official_split()], {"hmmlearn": DiscreteHmmlearn})
+        yield from _peers([official_split()], {"hmmlearn": DiscreteHmmlearn})
 
 
 def unheard_speakers(peers: Installed) -> Iterator[Figure]:
     """all of FSDD, each speaker left out in turn, gmm, one utterance at a time"""
-    train, test = _official_split()
+    train, test = official_split()
     parts = folds(train + test, "each-speaker")
-    yield Figure("Kanosa", _kanosa(parts, method="gmm"), "%", at_least=92)
+    yield Figure("Kanosa", percent_right(parts, method="gmm"), "%", at_least=92)
     yield from _peers(parts, peers)
 
 
 def synthetic_words(_: Installed) -> Iterator[Figure]:
     """500 synthetic Marathi words, trained on 20 voices"""
-    for method, targets in {"vq": (91.2, 84.5), "gmm": (None, None)}.items():
+    for method, targets in {
+        "vq": (91.2, 84.5),
+        "gmm": (None, None),
+        "encoder": (None, None),
+    }.items():
         model = kanosa.train(synthetic_marathi("train"), method=method)
         for part, target in zip(("new-takes", "unheard-voices"), targets, strict=True):
             accuracy = 100 * kanosa.evaluate(model, synthetic_marathi(part)).accuracy
@@ -66,10 +70,10 @@ def codebook_sweep(_: Installed) -> Iterator[Figure]:
     """vq by the size of its codebook"""
     marathi = Fold(*(read_corpus(synthetic_marathi(part)) for part in ("train", "unheard-voices")))
     for name, fold in {
-        "FSDD": _official_split(),
+        "FSDD": official_split(),
         "synthetic Marathi, unheard voices": marathi,
     }.items():
         for size in (8, 16, 32, 64, 128, 256, 512):
             yield Figure(
-                f"{name}, {size} codewords", _kanosa([fold], method="vq", codewords=size), "%"
+                f"{name}, {size} codewords", percent_right([fold], method="vq", codewords=size), "%"
             )

@@ -7,16 +7,23 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from kanosa.corpus import read_corpus
+from kanosa.corpus import Recording, read_corpus
 from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES, write_manifest, write_take
 
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("KANOSA_DATA", PROJECT.parent / "shared")).resolve()
 FSDD = DATA / "corpora" / "fsdd"
+ARABIC = DATA / "corpora" / "arabic"
+COMMANDS = DATA / "corpora" / "commands"
 AN4 = DATA / "corpora" / "an4"
 LIBRISPEECH = DATA / "corpora" / "librispeech"
 CMU_DICTIONARY = DATA / "lexicons" / "cmudict.dict"
 DERIVED = PROJECT / "build" / "benchmarks"
+
+
+def take_number(recording: Recording) -> int:
+    """In FSDD and the Arabic commands, it ends the file's name."""
+    return int(recording.audio.stem.rpartition("_")[2])
 
 
 def an4_as_wav() -> list[Path]:

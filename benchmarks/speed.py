@@ -19,9 +19,10 @@ from kanosa.features import FrontEnd
 from kanosa.hmm import HMM, Gaussians
 from kanosa.language.network import SILENCE
 from kanosa.search.isolated import WordSearch
+from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
-from kanosa.training.recipe import train_on_takes
 from kanosa.training.takes import read_takes
+from kanosa.training.words import train_on_takes
 from kanosa.workers import Workers, chunks
 
 
@@ -108,7 +109,7 @@ def large_vocabulary(peers: Installed) -> Iterator[Figure]:
     recognizer = kanosa.train(synthetic_marathi("train"), method="vq")
     test = read_corpus(synthetic_marathi("unheard-voices"))[::61]
     ways: dict[str, Callable[[Recording], object]] = {
-        "Kanosa": lambda r: recognizer.recognize(r).text
+        "Kanosa": lambda r: recognizer.recognize(r).alternatives[0].text
     }
     if "hmmlearn" in peers:
         ways["hmmlearn"] = _in_hmmlearn(recognizer)
@@ -159,8 +160,11 @@ def threads(_: Installed) -> Iterator[Figure]:
 
 
 def _threaded_tasks(recordings: list[Recording]) -> dict[str, Callable[[int], object]]:
-    model, analysed = kanosa.train(recordings, method="gmm"), read_takes(recordings, Workers())
-    options = TrainingOptions(method="gmm")
+    model, options = (
+        kanosa.train(recordings, method="gmm"),
+        TrainingOptions("gmm", "words", "isolated"),
+    )
+    analysed = read_takes(recordings, partial(front_end_for, options), options, Workers())
     return {
         "training from features": lambda jobs: train_on_takes(*analysed, options, Workers(jobs)),
         "training from WAV": lambda jobs: kanosa.train(recordings, method="gmm", jobs=jobs),

@@ -40,6 +40,12 @@ def members(offsets: Integers, chosen: Integers) -> tuple[Integers, Integers]:
     return np.arange(len(chosen)).repeat(sizes), ranges(starts, sizes)
 
 
+def unit_rows(frames: Floats) -> Floats:
+    """Each scaled to length 1, unless it is all zeros."""
+    scaled: Floats = frames / np.sqrt(np.vecdot(frames, frames) + 1e-12)[:, None]
+    return scaled
+
+
 class Distinct(NamedTuple):
     firsts: Integers
     """For each kind of row, in sorted order, the first row of that kind."""

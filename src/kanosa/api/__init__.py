@@ -1,11 +1,13 @@
 """`train`, `load`, and the recogniser that users hold."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kanosa.api.recognizer import Recognizer
 from kanosa.corpus import Corpus, read_corpus
 from kanosa.errors import naming
+from kanosa.features import Encoder
 from kanosa.files import PathLike, require_replaceable
 from kanosa.model.storage import load_model
 from kanosa.training.options import TrainingOptions
@@ -35,8 +37,13 @@ def train(
     return Recognizer(train_model(read_corpus(corpus), chosen, workers, path))
 
 
-def load(path: PathLike) -> Recognizer:
-    """Open a `.kanosa` file. Loading runs no code from it."""
+def load(path: PathLike, weights: PathLike | None = None) -> Recognizer:
+    """Open a `.kanosa` file. Loading runs no code from it.
+
+    `weights` is a folder with those of the pretrained encoder, if they are not to be downloaded.
+    """
     model = load_model(Path(path))
+    if weights and isinstance(model.front_end, Encoder):
+        model = replace(model, front_end=replace(model.front_end, folder=Path(weights)))
     with naming(path):
         return Recognizer(model)

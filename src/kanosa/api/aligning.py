@@ -22,6 +22,7 @@ _MOST_WORDS = 40_000
 def align_all(
     model: Model, sources: Sequence[Source], texts: Sequence[str], workers: Workers
 ) -> Iterator[Alignment | KanosaError]:
+    model.front_end.prepare()
     vocabulary = Vocabulary(model)
     transcripts = list(map(vocabulary.words_in, texts))
     model, spellings = vocabulary.extended(chain.from_iterable(transcripts))

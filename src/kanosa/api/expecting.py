@@ -34,6 +34,7 @@ class SearchOptions:
     lm_weight: float | None = None
     word_penalty: float | None = None
     beam: float | None = None
+    strictness: float | None = None
     alternatives: int = MOST_ALTERNATIVES
 
     def __post_init__(self) -> None:

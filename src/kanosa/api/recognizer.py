@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from kanosa.api.aligning import align_all
 from kanosa.api.expecting import SearchOptions, search_for
-from kanosa.api.streams import SentenceStream, Stream, WordStream
+from kanosa.api.streams import Stream
+from kanosa.api.utterances import SentenceUtterance, Utterance, WordUtterance
 from kanosa.arrays import Ragged
 from kanosa.audio.clips import Clip, NotAWordError, clip_word
 from kanosa.audio.sound import Sound
-from kanosa.corpus import Recording
+from kanosa.corpus import Corpus, Recording, read_corpus
 from kanosa.corpus.listening import Heard, Source, listen
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, require
@@ -27,6 +28,7 @@ from kanosa.model.storage import save_model
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Alignment, Result
 from kanosa.search.sentences import SentenceSearch
+from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
 
 Audio = PathLike | tuple[ArrayLike, int] | Recording
@@ -34,7 +36,8 @@ Audio = PathLike | tuple[ArrayLike, int] | Recording
 
 Outcome = TypeVar("Outcome")
 
-_WORDS_A_TASK, _SENTENCES_A_TASK = 64, 4
+_QUICK_ONES_A_TASK, _SLOW_ONES_A_TASK = 64, 4
+_PAUSE_AFTER_A_WORD, _PAUSE_AFTER_A_SENTENCE = 0.5, 0.8
 
 
 class Recognizer:
@@ -46,11 +49,17 @@ class Recognizer:
             inventory.words and SILENCE in inventory.lexicon,
             "is damaged: it lacks words or silence",
         )
-        self.model = model
+        self.model, self._is_lenient = model, False
 
     @cached_property
     def search(self) -> WordSearch | SentenceSearch:
         return search_for(self.model, SearchOptions())
+
+    @property
+    def strictness(self) -> float:
+        """The least confidence that it accepts."""
+        refuses = self.search.can_refuse and not self._is_lenient
+        return self.search.model.search.strictness if refuses else 0.0
 
     @property
     def words(self) -> list[str]:
@@ -73,11 +82,40 @@ class Recognizer:
     def expecting(self, **options: Any) -> "Recognizer":
         """A recogniser that shares this model, and listens for something else.
 
-        Options: words, grammar, rules or lm; and lm_weight, word_penalty, beam, alternatives.
+        Options: words, grammar, rules or lm; and strictness, lm_weight, word_penalty, beam and
+        alternatives.
         """
         other = Recognizer(self.model)
         other.search = search_for(self.model, SearchOptions(**options))
         return other
+
+    def lenient(self) -> "Recognizer":
+        """The same, but it refuses nothing."""
+        other = Recognizer(self.model)
+        other.search, other._is_lenient = self.search, True
+        return other
+
+    def add(
+        self,
+        corpus: Corpus | None = None,
+        *,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Recognizer":
+        """A new recogniser, with these takes too. Options: others, noise and augment."""
+        from kanosa.training.growing import with_words  # Recognition need not wait for it.
+
+        fixed = options.keys() - {"others", "noise", "augment"}
+        require(not fixed, f"{', '.join(fixed)}: cannot be changed in adding words")
+        recordings, workers = read_corpus(corpus) if corpus else [], Workers(jobs, progress)
+        return Recognizer(with_words(self.model, recordings, TrainingOptions(**options), workers))
+
+    def remove(self, *words: str) -> "Recognizer":
+        """A new recogniser, without these words."""
+        from kanosa.training.growing import without_words
+
+        return Recognizer(without_words(self.model, words))
 
     def recognize(self, audio: Audio, after: str | None = None) -> Result:
         """The words in a file or in `(samples, rate)`. Raises KanosaError if it cannot be read.
@@ -92,7 +130,8 @@ class Recognizer:
     ) -> Iterator[Result | KanosaError]:
         """For each input in order, its result, or the error that `recognize` would raise."""
         require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
-        size = _WORDS_A_TASK if isinstance(self.search, WordSearch) else _SENTENCES_A_TASK
+        is_quick = isinstance(self.search, WordSearch) and self.model.method != "encoder"
+        size = _QUICK_ONES_A_TASK if is_quick else _SLOW_ONES_A_TASK
         groups, workers = chunks(list(inputs), size), Workers(jobs, progress)
         return chain.from_iterable(workers.map(self._recognize_some, groups, "Recognising"))
 
@@ -107,12 +146,23 @@ class Recognizer:
             except KanosaError as error:
                 yield error
 
-    def stream(self, rate: int | None = None, after: str | None = None) -> Stream:
-        """For samples that come in chunks, by default at the model's rate."""
-        rate = self.rate if rate is None else rate
-        if isinstance(self.search, WordSearch):
-            return WordStream(rate, self.recognize)
-        return SentenceStream(rate, self.search, self.search.words_before(after))
+    def stream(
+        self, rate: int | None = None, after: str | None = None, pause: float | None = None
+    ) -> Stream:
+        """For samples that come in chunks, by default at the model's rate.
+
+        An utterance ends after `pause` seconds of quiet; with `math.inf`, only at `finish`.
+        """
+        given, search = self.rate if rate is None else rate, self.search
+        self.model.front_end.prepare()
+
+        def begin() -> Utterance:
+            if isinstance(search, WordSearch):
+                return WordUtterance(int(given), self.lenient().recognize)
+            return SentenceUtterance(int(given), search, search.words_before(after))
+
+        usual = _PAUSE_AFTER_A_WORD if isinstance(search, WordSearch) else _PAUSE_AFTER_A_SENTENCE
+        return Stream(given, usual if pause is None else pause, begin, self.strictness)
 
     def align(self, audio: Audio, text: str) -> Alignment:
         """When each word of the text, and each phone, was said."""
@@ -135,6 +185,7 @@ class Recognizer:
     def _recognize_some(
         self, given: Sequence[Audio], after: str | None = None
     ) -> list[Result | KanosaError]:
+        self.model.front_end.prepare()
         inputs = list(map(_source_or_error, given))
         sources = [each for each in inputs if not isinstance(each, KanosaError)]
         if isinstance(search := self.search, WordSearch):
@@ -146,9 +197,12 @@ class Recognizer:
                 search(each.speech, before) if isinstance(each, Heard) else each for each in heard
             )
         outcomes = (each if isinstance(each, KanosaError) else next(found) for each in inputs)
-        return [
-            Result(None, reason=o.reason) if isinstance(o, NotAWordError) else o for o in outcomes
-        ]
+        return list(map(self._reported, outcomes))
+
+    def _reported(self, outcome: Result | KanosaError) -> Result | KanosaError:
+        if isinstance(outcome, NotAWordError):
+            return Result(None, reason=outcome.reason)
+        return outcome.judged(self.strictness) if isinstance(outcome, Result) else outcome
 
     def _words(
         self, search: WordSearch, sources: Sequence[Source]

@@ -1,125 +1,83 @@
-"""Recognising samples as they come."""
+"""Recognising an endless stream of samples, an utterance at a time."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kanosa.arrays import Floats
-from kanosa.audio.pieces import Cutter, Piece
+from kanosa.api.utterances import Utterance
+from kanosa.audio.live_endpoints import Endpointer, Portion
 from kanosa.audio.sound import Sound, require_rate, require_short_enough
-from kanosa.corpus.listening import unheard
 from kanosa.errors import require
-from kanosa.features.speech import Speech, analyse
-from kanosa.hmm.viterbi import Search
 from kanosa.search.results import Result
-from kanosa.search.sentences import MOST_RETRIED, SentenceSearch
 from kanosa.workers import single_threaded_blas
 
-_UNSETTLED_FRAMES = 5  # The last ones lack the neighbours that their deltas need.
+_NOTHING_HEARD = ("silent", "too short")
 
 
-class Stream(ABC):
-    """One utterance, fed in chunks of any size. It is for one thread at a time."""
+class Stream:
+    """Takes chunks of any size, from one thread at a time. Times count from its start."""
 
-    def __init__(self, rate: int) -> None:
+    def __init__(
+        self, rate: int, pause: float, begin: Callable[[], Utterance], strictness: float
+    ) -> None:
         require_rate(rate)
-        self._rate, self._count, self._finished = int(rate), 0, False
+        require(pause >= 0.1, "the pause must be at least 0.1 s")
+        self._rate, self._begin, self._strictness = int(rate), begin, strictness
+        self._endpointer = Endpointer(self._rate, pause) if math.isfinite(pause) else None
+        self._utterance: Utterance | None = None
+        self._start, self._count, self._finished = 0.0, 0, False
 
     def feed(self, samples: ArrayLike) -> list[Result]:
-        """Returns the utterances that have ended: none, as only `finish` ends one."""
+        """The utterances that have ended, be they accepted or refused."""
         require(not self._finished, "this stream is finished; start another")
-        if np.size(samples):
-            chunk = Sound.of(samples, self._rate, whole=False).samples
+        if not np.size(samples):
+            return []
+        chunk = Sound.of(samples, self._rate, whole=False).samples
+        if self._endpointer:
+            portions = self._endpointer.feed(chunk)
+        else:
             require_short_enough(self._count + len(chunk), self._rate)
             self._count += len(chunk)
-            with single_threaded_blas:
-                self._take(chunk.copy())  # A sound card fills the same buffer again.
-        return []
+            portions = iter([Portion(chunk.copy(), 0.0, False)])  # A sound card reuses its buffer.
+        with single_threaded_blas:
+            return [result for portion in portions for result in self._take(portion)]
 
     @property
     def partial(self) -> Result:
-        """The best guess so far. Its last words may yet change."""
+        """The best guess at the utterance that is under way. Its last words may yet change."""
         require(not self._finished, "this stream is finished; start another")
+        if not self._utterance:
+            return Result(None, reason="silent")
         with single_threaded_blas:
-            return self._guess() if self._count else Result(None, reason="too short")
+            return self._reported(self._utterance.guess())
 
-    def finish(self) -> Result:
-        """What `recognize` would give for all the samples at once."""
+    def finish(self) -> list[Result]:
+        """The utterance that was still under way, if there was one."""
         require(not self._finished, "this stream is finished; start another")
-        self._finished = True
+        self._finished, last = True, Portion(np.empty(0, np.float32), 0.0, True)
+        if endpointer := self._endpointer:
+            if endpointer.start and not endpointer.is_speaking:
+                return []
+            last = Portion(endpointer.rest(), endpointer.start, True)
         with single_threaded_blas:
-            return self._final() if self._count else Result(None, reason="too short")
+            return self._take(last)
 
-    @abstractmethod
-    def _take(self, samples: Floats) -> None: ...
+    def results(self, chunks: Iterable[ArrayLike]) -> Iterator[Result]:
+        """Feed it all the chunks, and finish."""
+        for chunk in chunks:
+            yield from self.feed(chunk)
+        yield from self.finish()
 
-    @abstractmethod
-    def _guess(self) -> Result: ...
+    def _take(self, portion: Portion) -> list[Result]:
+        if len(portion.samples):
+            self._utterance, self._start = self._utterance or self._begin(), portion.start
+            self._utterance.take(portion.samples)
+        if not (portion.is_last and self._utterance):
+            return []
+        result, self._utterance = self._utterance.final(), None
+        return [] if result.reason in _NOTHING_HEARD else [self._reported(result)]
 
-    def _final(self) -> Result:
-        return self._guess()
-
-
-class WordStream(Stream):
-    """A single word is normalised as a whole, and takes under a millisecond to search."""
-
-    def __init__(self, rate: int, recognize: Callable[[tuple[Floats, int]], Result]) -> None:
-        super().__init__(rate)
-        self._recognize, self._chunks = recognize, list[Floats]()
-
-    def _take(self, samples: Floats) -> None:
-        self._chunks.append(samples)
-
-    def _guess(self) -> Result:
-        self._chunks = [np.concatenate(self._chunks)]
-        return self._recognize((self._chunks[0], self._rate))
-
-
-class SentenceStream(Stream):
-    """The search takes each piece once it is whole. A *scout* runs ahead, for partial results."""
-
-    def __init__(self, rate: int, sentences: SentenceSearch, after: Sequence[str] | None) -> None:
-        super().__init__(rate)
-        self._sentences, self._model, self._after = sentences, sentences.model, after
-        self._cutter = Cutter(self._rate, self._model.front_end.rate)
-        self._search, self._heard = sentences.start(after), list[Speech]()
-        self._scout: Search | None = None
-        self._scouted: Floats = np.empty(0)  # The times of the frames that it has heard.
-        self._scout_began_at = 0
-
-    def _analysed(self, pieces: Sequence[Piece]) -> list[Speech]:
-        return analyse(pieces, self._model.front_end, self._model.frames)
-
-    def _take(self, samples: Floats, last: bool = False) -> None:
-        for speech in self._analysed(self._cutter.feed(samples, last)):
-            self._search.hear(self._model.parameters.emissions, speech.frames)
-            whole, self._scout = Speech.joined([*self._heard, speech]), None
-            is_long = len(whole.times) > MOST_RETRIED
-            self._heard = [whole._replace(frames=whole.frames[:0]) if is_long else whole]
-
-    def _guess(self) -> Result:
-        search, parts = self._search, self._heard
-        for speech in self._analysed(self._cutter.unfinished()):
-            count = max(len(speech.frames) - _UNSETTLED_FRAMES, 1)
-            # As a piece grows, its mean and peak get better, and other pauses may be cut from it.
-            is_same = np.array_equal(self._scouted, speech.times[:count][: len(self._scouted)])
-            if not (self._scout and is_same and count <= 2 * self._scout_began_at):
-                self._scout = self._search.fork()
-                self._scouted = np.empty(0)
-                self._scout_began_at = count
-            self._scout.hear(
-                self._model.parameters.emissions, speech.frames[len(self._scouted) : count]
-            )
-            search, self._scouted = self._scout, speech.times[:count]
-            parts = [*parts, Speech(*(field[:count] for field in speech))]
-        if not parts:
-            return Result(None, reason=unheard(self._cutter.seconds).reason)
-        return self._sentences.result(search, Speech.joined(parts), finished=False)
-
-    def _final(self) -> Result:
-        self._take(np.empty(0, np.float32), last=True)
-        if not self._heard:
-            return Result(None, reason=unheard(self._cutter.seconds).reason)
-        return self._sentences.finish(self._search, self._heard[0], self._after)
+    def _reported(self, result: Result) -> Result:
+        return result.later_by(self._start).judged(self._strictness)

@@ -130,7 +130,7 @@ def _read(file: _Stream, first: int, last: int | None) -> Iterator[Array]:
 
 def _why_unreadable(path: Path) -> str:
     if str(path) == "-":  # libsndfile's name for standard input.
-        return "standard input does not hold a WAV file"
+        return "standard input does not hold a WAV file; for raw samples, give their --rate"
     try:
         with path.open("rb") as file:
             empty = not file.read(1)

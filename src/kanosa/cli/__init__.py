@@ -8,15 +8,18 @@ import sys
 import click
 
 import kanosa
-from kanosa.cli import alignment, corpora, demo, evaluation, htk, models, recognition
+from kanosa.cli import alignment, corpora, demo, evaluation, htk, models, recognition, recording
 from kanosa.cli.terminal import note
 
 _INTERRUPTED = 128 + signal.SIGINT
 _COMMANDS = (
     demo.demo,
+    recording.record,
     corpora.check,
     models.train,
     recognition.recognize,
+    models.add,
+    models.remove,
     evaluation.evaluate,
     evaluation.crossvalidate,
     alignment.align,

@@ -24,8 +24,11 @@ _MMAP_THRESHOLD = -3
     show_default=True,
     help="A Praat file for each recording, or one file of words and one of phones.",
 )
+@options.weights
 @options.jobs
-def align(model: Path, corpus: Path, output: Path, form: str, jobs: int | None) -> None:
+def align(
+    model: Path, corpus: Path, output: Path, form: str, weights: Path | None, jobs: int | None
+) -> None:
     """Find when each word and phone of a transcript was said.
 
     CORPUS may also be one recording, with its words in a .txt file of the same name. Those that
@@ -36,7 +39,7 @@ def align(model: Path, corpus: Path, output: Path, form: str, jobs: int | None) 
 
     _give_back_large_blocks()
     with working() as progress:
-        recognizer, (recordings, unlisted) = kanosa.load(model), list_corpus(corpus)
+        recognizer, (recordings, unlisted) = kanosa.load(model, weights), list_corpus(corpus)
         outcomes = recognizer.align_all(recordings, jobs, progress)
         faults = write_alignments(recordings, outcomes, output, form, unlisted)
     for fault in faults:

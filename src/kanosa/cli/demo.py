@@ -13,11 +13,12 @@ _REPORT = Path("kanosa-demo.html")
 _NEXT_STEPS = """
 Synthetic voices are easier than people. To teach your own words, in any language:
 
-  1. Record each word three times or more, in a folder of its name:
-       my-words/होय/1.wav  my-words/होय/2.wav  …  my-words/नाही/1.wav  …
-  2. kanosa check my-words
-  3. kanosa train my-words -o words.kanosa
-  4. kanosa recognize words.kanosa new-recording.wav"""
+  kanosa record my-words होय नाही "दिवा चालू"
+  kanosa train my-words -o words.kanosa
+  kanosa recognize words.kanosa --mic
+
+That uses a pretrained encoder, which is downloaded once (1 GB) and understands other voices far
+better than this demo's --method gmm does."""
 
 
 @click.command()

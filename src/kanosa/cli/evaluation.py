@@ -13,6 +13,7 @@ from kanosa.errors import require
 from kanosa.files import require_replaceable
 
 if TYPE_CHECKING:
+    from kanosa.evaluation.refusals import Refusals
     from kanosa.evaluation.scores import Evaluation
 
 _SHOWN = 10
@@ -27,25 +28,32 @@ _SPLITS = {
 @options.model
 @options.corpus
 @options.expecting
+@options.others
 @options.in_turn
 @options.report
 @options.as_json
+@options.weights
 @options.jobs
 def evaluate(
     model: Path,
     corpus: Path,
+    others: Sequence[Path],
     in_turn: bool,
+    weights: Path | None,
     report: Path | None,
     draw: Sequence[str],
     as_json: bool,
     jobs: int | None,
     **expected: Any,
 ) -> None:
-    """Measure a model on recordings whose words are known."""
+    """Measure a model on recordings whose words are known.
+
+    Untaught words, and rows of a manifest with no text, should be refused.
+    """
     check_report(report, draw)
     with working() as progress:
-        recognizer = kanosa.load(model).expecting(**expected)
-        evaluation = kanosa.evaluate(recognizer, corpus, jobs, progress, in_turn)
+        recognizer = kanosa.load(model, weights).expecting(**expected)
+        evaluation = kanosa.evaluate(recognizer, corpus, jobs, progress, in_turn, others)
     present(
         evaluation, as_json, report, f"Evaluation of {model.name}", f"Tested on {corpus}.", draw
     )
@@ -73,7 +81,8 @@ def crossvalidate(
     check_report(report, draw)
     with working() as progress:
         evaluation = kanosa.crossvalidate(corpus, progress=progress, **settings)
-    subtitle = f"{corpus}, method {settings['method']}, tested on {_SPLITS[settings['split']]}."
+    method = (*evaluation.trials, *evaluation.others)[0].recognizer.model.method
+    subtitle = f"{corpus}, method {method}, tested on {_SPLITS[settings['split']]}."
     present(evaluation, as_json, report, "Cross-validation", subtitle, draw)
 
 
@@ -101,7 +110,8 @@ def present(
         _print_summary(evaluation)
     if untaught := evaluation.untaught:
         listed = ", ".join(untaught[:_SHOWN]) + "…" * (len(untaught) > _SHOWN)
-        note(f"The recogniser lacks {counted(len(untaught), 'word')}, counted as wrong: {listed}")
+        fate = "counted as wrong" if evaluation.has_sentences else "to be refused"
+        note(f"The recogniser lacks {counted(len(untaught), 'word')}, {fate}: {listed}")
     if report:
         note(f"Wrote {report}")
     for message in evaluation.unreadable:
@@ -113,9 +123,12 @@ def present(
 
 def _print_summary(evaluation: "Evaluation") -> None:
     # Names come last on each line: how wide Devanagari is depends on the terminal.
-    speakers = (
-        _print_word_errors(evaluation) if evaluation.has_sentences else _print_accuracy(evaluation)
-    )
+    if evaluation.trials:
+        (_print_word_errors if evaluation.has_sentences else _print_accuracy)(evaluation)
+    if evaluation.refusals:
+        _print_refusals(evaluation.refusals)
+    click.echo(f"{evaluation.milliseconds:.2f} ms an utterance")
+    speakers = _by_speaker(evaluation)
     for line in speakers[: 2 * _SHOWN]:
         click.echo(line)
     if (rest := len(speakers) - 2 * _SHOWN) > 0:
@@ -126,32 +139,49 @@ def _print_summary(evaluation: "Evaluation") -> None:
             click.echo(f"{times:>8}  {said} → {heard}")
 
 
-def _print_word_errors(evaluation: "Evaluation") -> list[str]:
-    """Returns a line for each speaker."""
+def _print_word_errors(evaluation: "Evaluation") -> None:
     errors, overall = evaluation.word_errors, evaluation.overall
     click.echo(
         f"Word error {errors.rate:.2%} ({errors.errors:,} in {counted(errors.words, 'word')}: "
         f"{errors.substitutions:,} substituted, {errors.deletions:,} deleted, "
         f"{errors.insertions:,} inserted)\n"
-        f"Sentence accuracy {overall.share:.1%} ({overall.right:,} of {overall.total:,})\n"
-        f"{evaluation.milliseconds:.2f} ms an utterance"
+        f"Sentence accuracy {overall.share:.1%} ({overall.right:,} of {overall.total:,})"
     )
-    if not evaluation.spread:
-        return []
-    click.echo(f"\nWord error of {len(evaluation.speakers)} speakers, the worst first:")
-    ranked = sorted(evaluation.speakers_word_errors.items(), key=lambda item: -item[1].rate)
-    return [f"{own.rate:>8.1%}  {f'{own.errors}/{own.words}':>9}  {name}" for name, own in ranked]
 
 
-def _print_accuracy(evaluation: "Evaluation") -> list[str]:
-    """Returns a line for each speaker."""
+def _print_accuracy(evaluation: "Evaluation") -> None:
     overall, (low, high) = evaluation.overall, evaluation.overall.interval
     click.echo(
         f"Accuracy {overall.share:.1%} ({overall.right} of {overall.total}; "
-        f"95% interval {low:.1%} to {high:.1%})\n{evaluation.milliseconds:.2f} ms an utterance"
+        f"95% interval {low:.1%} to {high:.1%})"
     )
+
+
+def _print_refusals(refusals: "Refusals") -> None:
+    strictness, right, wrong, refused, false_accepts = refusals.outcomes
+    if taught := refusals.taught:
+        click.echo(
+            f"Right and accepted {right / taught:.1%} at strictness {strictness:g} "
+            f"({refused:,} refused, {wrong:,} wrong but accepted)"
+        )
+    if others := refusals.others:
+        click.echo(
+            f"False accepts {false_accepts / others:.1%} "
+            f"({false_accepts:,} of {others:,} that should be refused)"
+        )
+    click.echo(f"Calibration error {refusals.calibration_error:.3f}")
+
+
+def _by_speaker(evaluation: "Evaluation") -> list[str]:
+    """Prints a heading, and returns a line for each speaker."""
     if not (spread := evaluation.spread):
         return []
+    if evaluation.has_sentences:
+        click.echo(f"\nWord error of {len(evaluation.speakers)} speakers, the worst first:")
+        worst = sorted(evaluation.speakers_word_errors.items(), key=lambda item: -item[1].rate)
+        return [
+            f"{own.rate:>8.1%}  {f'{own.errors}/{own.words}':>9}  {name}" for name, own in worst
+        ]
     click.echo(
         f"\n{len(evaluation.speakers)} speakers, from {spread.lowest:.1%} "
         f"to {spread.highest:.1%} (standard deviation {100 * spread.deviation:.1f} points), "

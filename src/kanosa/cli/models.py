@@ -1,4 +1,4 @@
-"""`kanosa train`, `lm` and `kanosa info`."""
+"""`kanosa train`, `add`, `remove`, `lm` and `info`."""
 
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,40 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     takes = f"{said:,} spoken words" if model.model.ngram else counted(said, "recording")
     words = counted(len(model.words), "word") + " in phones" * bool(model.model.pronouncer)
     note(f"Wrote {output}: {words} from {takes}, at {model.rate} Hz.")
+
+
+@click.command()
+@options.model
+@click.argument("corpus", type=options.PATH, required=False)
+@options.output("MODEL", "The file to write. It may be the same.")
+@options.teaching
+@options.jobs
+def add(
+    model: Path, corpus: Path | None, output: Path, weights: Path | None, **settings: Any
+) -> None:
+    """Teach a model more words, or more takes of its words.
+
+    The recordings that it was trained on are not needed.
+    """
+    require_replaceable(output, ".kanosa")
+    with working() as progress:
+        old = kanosa.load(model, weights)
+        new = old.add(corpus, progress=progress, **settings)
+    new.save(output)
+    takes = counted(sum(new.takes.values()) - sum(old.takes.values()), "more take")
+    added = len(new.words) - len(old.words)
+    note(f"Wrote {output}: {counted(len(new.words), 'word')} ({added:,} new), with {takes}.")
+
+
+@click.command()
+@options.model
+@click.argument("words", nargs=-1, required=True, metavar="WORD...")
+@options.output("MODEL", "The file to write. It may be the same.")
+def remove(model: Path, words: tuple[str, ...], output: Path) -> None:
+    """Take words out of a model."""
+    require_replaceable(output, ".kanosa")
+    (smaller := kanosa.load(model).remove(*words)).save(output)
+    note(f"Wrote {output}: {counted(len(smaller.words), 'word')}.")
 
 
 @click.command()

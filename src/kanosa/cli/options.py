@@ -23,6 +23,14 @@ def output(metavar: str, text: str = "Where to write.") -> Decorator:
     return click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=text)
 
 
+def rate(text: str) -> Decorator:
+    return click.option("--rate", type=click.IntRange(4_000, 384_000), metavar="HZ", help=text)
+
+
+def _inputs(name: str, text: str) -> Decorator:
+    return click.option(f"--{name}", type=PATH, multiple=True, metavar="INPUT", help=text)
+
+
 def _size(name: str, text: str) -> Decorator:
     sizes = click.IntRange(*LIMITS[name])
     return click.option(f"--{name.replace('_', '-')}", type=sizes, metavar="N", help=text)
@@ -48,8 +56,25 @@ def _together(*options: Decorator) -> Decorator:
 speech = _choice(
     "speech", "Whether transcripts are fixed phrases or sentences. Default: by their look."
 )
+device = click.option("--device", metavar="NAME", help="A microphone other than the default one.")
+weights = click.option(
+    "--weights", type=PATH, metavar="DIR", help="The encoder's weights, instead of a download."
+)
+others = _inputs("others", "Recordings that are no command, and should be refused.")
+teaching = _together(
+    others,
+    _inputs("noise", "Recordings of the noise that it will meet, to mix into copies of the takes."),
+    _size("augment", "Altered copies of each take. Default: 1 or 2 with encoder or --noise."),
+    weights,
+)
 training = _together(
-    _choice("method", "Gaussian mixtures, or a codebook."),
+    _choice(
+        "method",
+        "A pretrained encoder, Gaussian mixtures or a codebook. Default: encoder for words, "
+        "gmm for phones.",
+    ),
+    teaching,
+    click.option("--denoise", is_flag=True, help="Filter steady noise out of all that it hears."),
     _choice(
         "units", "What one HMM models. Default: words, unless most are said only once or twice."
     ),
@@ -70,6 +95,7 @@ expecting = _together(
     _file("words", "Expect one of these words or phrases, listed one a line."),
     _file("grammar", "Expect a sentence of this grammar, in HTK's notation or JSGF."),
     _file("lm", "Expect any words, as likely as this ARPA n-gram says."),
+    _number("strictness", "The least confidence to accept, from 0 (refuse nothing) to 1."),
     _number("lm-weight", "How much the grammar or n-gram counts against the sound."),
     _number("word-penalty", "Raise it for fewer words, and lower it for more."),
     _number("beam", "Wider is slower, and loses fewer paths."),

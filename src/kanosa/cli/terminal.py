@@ -30,7 +30,7 @@ def counted(number: int, noun: str) -> str:
 @contextmanager
 def working(show_bar: bool = True) -> Iterator["Progress"]:
     """Show progress: as a bar on a terminal, and otherwise as a line now and then."""
-    with _announcing_compilation():
+    with announcing_compilation():
         if not (show_bar and sys.stderr.isatty()):
             yield _progress_lines()
             return
@@ -38,17 +38,23 @@ def working(show_bar: bool = True) -> Iterator["Progress"]:
         from rich import console, progress
 
         columns = (progress.TextColumn("{task.description}"), progress.BarColumn())
-        with progress.Progress(
+        bar = progress.Progress(
             *columns,
             progress.TaskProgressColumn(),
             console=console.Console(stderr=True),
             transient=True,
             redirect_stdout=False,
-        ) as bar:
-            task = bar.add_task("Starting", total=None)
-            yield lambda stage, done, total: bar.update(
-                task, description=stage, completed=done, total=total
-            )
+        )
+        task = bar.add_task("")
+
+        def report(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=stage, completed=done, total=total)
+            bar.start()  # Not sooner: a download comes first, with a bar of its own.
+
+        try:
+            yield report
+        finally:
+            bar.stop()
 
 
 def _progress_lines() -> "Progress":
@@ -64,7 +70,7 @@ def _progress_lines() -> "Progress":
 
 
 @contextmanager
-def _announcing_compilation() -> Iterator[None]:
+def announcing_compilation() -> Iterator[None]:
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]

@@ -22,7 +22,7 @@ from kanosa.workers import Progress, Workers, chunks
 ENOUGH_TAKES = 3
 
 _FULL_SCALE = 0.97  # Mu-law and 8-bit files stop a little short of 1.
-_CLIPPED_SHARE = 0.002
+CLIPPED_SHARE = 0.002
 
 
 class Problem(NamedTuple):
@@ -103,7 +103,7 @@ def _examine(recording: Recording, connected: bool) -> _Examined:
         return _Examined(Problem(error.reason, str(error)), sound.seconds, sound.rate)
 
     problem = None
-    if (share := _clipped_share(sound)) > _CLIPPED_SHARE:
+    if (share := clipped_share(sound)) > CLIPPED_SHARE:
         detail = f"{share:.1%} of its samples are at the limit"
         problem = Problem(
             "clipped", f"{recording.name}: is clipped ({detail}); record it more quietly"
@@ -118,7 +118,7 @@ def _require_sentence(sound: Sound, rate: int) -> None:
         raise unheard(sound.seconds)
 
 
-def _clipped_share(sound: Sound) -> float:
+def clipped_share(sound: Sound) -> float:
     """Samples at full scale, or in flat tops at a peak that was turned down afterwards."""
     sizes = np.abs(sound.samples)
     at_peak = sizes == sizes.max()

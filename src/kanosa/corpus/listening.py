@@ -9,7 +9,7 @@ from kanosa.audio.pieces import Piece, cut_up
 from kanosa.audio.sound import Sound
 from kanosa.corpus.recording import Recording
 from kanosa.errors import KanosaError, naming
-from kanosa.features import FrontEnd
+from kanosa.features import Analyser
 from kanosa.features.speech import Speech, analyse
 
 Source = Recording | Sound
@@ -30,7 +30,7 @@ def unheard(seconds: float) -> NotAWordError:
 
 
 def listen(
-    sources: Sequence[Source], front_end: FrontEnd, frames_of: Callable[[Ragged], Ragged]
+    sources: Sequence[Source], front_end: Analyser, frames_of: Callable[[Ragged], Ragged]
 ) -> Iterator[Heard | KanosaError]:
     """In order. Short recordings are analysed together, and long ones a part at a time."""
     waiting: list[tuple[list[Speech], Piece]] = []

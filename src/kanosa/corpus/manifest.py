@@ -22,7 +22,8 @@ _SWALLOWED_ROW = re.compile(rf"\n.*(?:{'|'.join(map(re.escape, AUDIO_SUFFIXES))}
 _Rows = Iterator[tuple[int, list[str]]]
 
 
-def read_manifest(path: Path, need_text: bool) -> Listing:
+def read_manifest(path: Path, need_text: bool, blanks: bool = False) -> Listing:
+    """With `blanks`, a row may lack its text even where the column is needed."""
     header, rows = _find_header(path, read_text(path))
     require(
         "text" in header or not need_text,
@@ -42,7 +43,7 @@ def read_manifest(path: Path, need_text: bool) -> Listing:
             fault = "opens a quote that runs on into the next rows; close it or remove it"
         elif not audio:
             fault = "names no audio file; add it or remove the row"
-        elif need_text and not text:
+        elif need_text and not (text or blanks):
             fault = f"has no text for {audio}; add what was said or remove the row"
         else:
             if audio.casefold() != "audio":  # Joined manifests repeat their header.

@@ -14,17 +14,21 @@ from kanosa.files import PathLike
 from kanosa.language.labels import label_fault, usual_spellings
 
 Corpus = PathLike | Sequence[Recording]
+Inputs = PathLike | Sequence[PathLike | Recording]
 
 
-def read_corpus(corpus: Corpus) -> list[Recording]:
-    """Labelled recordings, from a folder, a manifest or a Kaldi directory."""
-    return _faultless(list_corpus(corpus))
+def read_corpus(corpus: Corpus, blanks: bool = False) -> list[Recording]:
+    """Labelled recordings, from a folder, a manifest or a Kaldi directory.
+
+    With `blanks`, some may have no text.
+    """
+    return _faultless(list_corpus(corpus, blanks))
 
 
-def list_corpus(corpus: Corpus) -> Listing:
+def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
     """Words or speakers that differ only in capitals come out spelt alike."""
     if isinstance(corpus, str | os.PathLike):
-        name, (recordings, faults) = corpus, _list_path(Path(corpus))
+        name, (recordings, faults) = corpus, _list_path(Path(corpus), blanks)
     else:
         name, recordings, faults = "the corpus", list(corpus), []
         require(all(isinstance(r, Recording) for r in recordings), "give a path, or Recordings")
@@ -32,6 +36,8 @@ def list_corpus(corpus: Corpus) -> Listing:
     words = usual_spellings(recording.text for recording in recordings)
     speakers = usual_spellings(recording.speaker for recording in recordings)
     bad_labels = {text: fault for text, word in words.items() if (fault := label_fault(word))}
+    if blanks:
+        bad_labels.pop("", None)
     faults += [f"{r.name}: {bad_labels[r.text]}" for r in recordings if r.text in bad_labels]
     respelt = [
         Recording(r.audio, words[r.text], speakers[r.speaker], r.start, r.end)
@@ -41,7 +47,7 @@ def list_corpus(corpus: Corpus) -> Listing:
     return Listing(respelt, faults)
 
 
-def _list_path(path: Path) -> Listing:
+def _list_path(path: Path, blanks: bool) -> Listing:
     require(path.exists(), f"{path}: there is no such file or folder")
     if (path / "wav.scp").exists():
         return read_kaldi_directory(path, need_text=True)
@@ -53,7 +59,7 @@ def _list_path(path: Path) -> Listing:
         advice = f"give a folder of words or a manifest, or write its words in {path.stem}.txt"
         require(transcript_beside(path), f"{path}: is one recording; {advice}")
         return read_transcribed([path], path.parent)
-    return read_manifest(path, need_text=True)
+    return read_manifest(path, need_text=True, blanks=blanks)
 
 
 def read_inputs(path: Path) -> list[Recording]:
@@ -68,6 +74,12 @@ def read_inputs(path: Path) -> list[Recording]:
         recordings = [Recording(path)]
     require(recordings, f"{path}: holds no recordings")
     return recordings
+
+
+def read_all_inputs(inputs: Inputs) -> list[Recording]:
+    listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    groups = ([each] if isinstance(each, Recording) else read_inputs(Path(each)) for each in listed)
+    return [recording for group in groups for recording in group]
 
 
 def _faultless(listing: Listing) -> list[Recording]:

@@ -137,6 +137,13 @@ class Gaussians:
         """How many frames each Gaussian accounts for."""
         return statistics[:, 0]
 
+    def expected_terms(self) -> Floats:
+        """The statistics of one average frame from each Gaussian, if they are diagonal."""
+        shifts, terms = self.means.astype(float) - self._centre, np.zeros(self.statistics_shape)
+        columns = np.ones(len(shifts)), shifts, shifts**2 + self.covariances
+        terms[:, : self._term_count] = np.column_stack(columns)
+        return terms
+
     def updated(self, statistics: Floats) -> "Gaussians":
         counts = self.occupancy(statistics)
         fed = counts >= STARVED

@@ -9,6 +9,7 @@ from kanosa.api import Recognizer, train
 from kanosa.api.expecting import SearchOptions
 from kanosa.corpus import Corpus, read_corpus
 from kanosa.corpus.checks import check
+from kanosa.corpus.reading import Inputs, read_all_inputs
 from kanosa.corpus.splits import Split, folds
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
@@ -27,38 +28,51 @@ def evaluate(
     jobs: int | None = None,
     progress: Progress | None = None,
     in_turn: bool = False,
+    others: Inputs = (),
 ) -> Evaluation:
-    """With `in_turn`, each recording goes on from the words heard in those before it."""
-    recordings, search = read_corpus(corpus), model.search
-    vocabulary, others = Vocabulary(search.model), dict[str, str]()
+    """`others` should be refused; so should recordings with no text, and untaught single words.
+
+    With `in_turn`, each recording goes on from the words heard in those before it.
+    """
+    recordings, search = read_corpus(corpus, blanks=True), model.search
+    labelled, recordings = len(recordings), recordings + read_all_inputs(others)
+    vocabulary, unknown = Vocabulary(search.model), dict[str, str]()
 
     def spelt(word: str) -> str:
-        return vocabulary.known(word) or others.setdefault(folded(word), word)
+        return vocabulary.known(word) or unknown.setdefault(folded(word), word)
 
     texts = {text: vocabulary.words_in(text) for text in dict.fromkeys(r.text for r in recordings)}
     said = {text: list(map(spelt, words)) for text, words in texts.items()}
-    if isinstance(search, WordSearch) and any(len(words) > 1 for words in said.values()):
+    expected, is_isolated = set(search.words), isinstance(search, WordSearch)
+    if is_isolated and any(len(words) > 1 and expected >= set(words) for words in said.values()):
         _log.warning(
             "The model expects one word, but these are sentences: give a grammar or an n-gram."
         )
     model.warm_up()  # Loading or compiling kernels is no part of an utterance's time.
     started = time.perf_counter()
     outcomes = list(
-        model.recognize_in_turn(recordings)
+        model.lenient().recognize_in_turn(recordings)
         if in_turn
-        else model.recognize_all(recordings, jobs, progress)
+        else model.lenient().recognize_all(recordings, jobs, progress)
     )
     seconds = time.perf_counter() - started
 
-    trials, unreadable = [], [str(each) for each in outcomes if isinstance(each, KanosaError)]
+    unreadable = [str(each) for each in outcomes if isinstance(each, KanosaError)]
     if len(unreadable) == len(recordings):
         refuse_all(unreadable, "recordings cannot be used")
-    for recording, outcome in zip(recordings, outcomes, strict=True):
-        result = None if isinstance(outcome, KanosaError) else outcome
-        pairs = paired(said[recording.text], [word.word for word in result.words] if result else [])
-        trials.append(Trial(recording, pairs, result.confidence if result else 0.0, model))
-    untaught = {word for words in said.values() for word in words} - set(search.words)
-    return Evaluation(trials, seconds, sorted(untaught), unreadable)
+    trials, to_refuse, untaught = [], [], set[str]()
+    for number, (recording, outcome) in enumerate(zip(recordings, outcomes, strict=True)):
+        result, words = None if isinstance(outcome, KanosaError) else outcome, said[recording.text]
+        pairs = paired(words, [word.word for word in result.words] if result else [])
+        trial = Trial(recording, pairs, result.confidence if result else 0.0, model)
+        untaught |= set(words if number < labelled else ()) - expected
+        is_sayable = words and (not is_isolated or (len(words) == 1 and words[0] in expected))
+        if is_sayable and number < labelled:
+            trials.append(trial)
+        elif result:  # One that cannot be read is no proof of refusal.
+            to_refuse.append(trial)
+    strictness = search.model.search.strictness if search.can_refuse else None
+    return Evaluation(trials, seconds, sorted(untaught), unreadable, to_refuse, strictness)
 
 
 def crossvalidate(

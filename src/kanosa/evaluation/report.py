@@ -45,11 +45,22 @@ def write_report(
         lstrip_blocks=True,
     )
     templates.filters["percent"] = "{:.1%}".format
-    name = "sentences.html" if evaluation.has_sentences or draw else "words.html"
+    name = (
+        "sentences.html"
+        if evaluation.has_sentences or (draw and evaluation.trials)
+        else "words.html"
+    )
     parts = _sentences(evaluation, draw) if name == "sentences.html" else _words(evaluation)
     page = templates.get_template(name)
     write_text(
-        Path(path), page.render(parts, title=title, subtitle=subtitle, evaluation=evaluation)
+        Path(path),
+        page.render(
+            parts,
+            title=title,
+            subtitle=subtitle,
+            evaluation=evaluation,
+            refusals=evaluation.refusals,
+        ),
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from kanosa.api import Recognizer
 from kanosa.corpus import Recording
+from kanosa.evaluation.refusals import Refusals
 from kanosa.evaluation.word_errors import Pair, WordErrors
 
 NO_WORD = "(no word)"
@@ -44,7 +45,7 @@ class Accuracy(NamedTuple):
 
     @property
     def share(self) -> float:
-        return self.right / self.total
+        return self.right / self.total if self.total else math.nan
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -76,12 +77,40 @@ class Confusion(NamedTuple):
 @dataclass(frozen=True)
 class Evaluation:
     trials: Sequence[Trial]
+    """Their best guesses count, refused or not."""
     seconds: float
     """Spent on reading and recognising."""
     untaught: Sequence[str]
-    """Words in the corpus that the recogniser was not listening for. They count as wrong."""
+    """Words in the corpus that the recogniser was not listening for."""
     unreadable: Sequence[str]
     """Why some recordings could not be tried. Their words count as deleted."""
+    others: Sequence[Trial] = ()
+    """Those that should be refused."""
+    strictness: float | None = None
+    """None for a search that cannot refuse."""
+
+    @cached_property
+    def refusals(self) -> Refusals | None:
+        if self.strictness is None and not self.others:
+            return None
+        rows = [
+            (
+                trial.confidence if trial.heard else math.nan,
+                is_taught and not trial.errors,
+                is_taught,
+            )
+            for is_taught, trials in ((True, self.trials), (False, self.others))
+            for trial in trials
+        ]
+        return Refusals.of(self.strictness or 0.0, rows)
+
+    @property
+    def misjudged(self) -> list[Trial]:
+        """Others that were accepted, the surest first; then right answers that were refused."""
+        least = self.strictness or 0.0
+        trials = [trial for trial in self.others if trial.heard and trial.confidence >= least]
+        trials += [trial for trial in self.trials if not trial.errors and trial.confidence < least]
+        return sorted(trials, key=lambda trial: -trial.confidence)
 
     @cached_property
     def overall(self) -> Accuracy:
@@ -103,7 +132,7 @@ class Evaluation:
     @property
     def milliseconds(self) -> float:
         """For one utterance."""
-        return 1000 * self.seconds / len(self.trials)
+        return 1000 * self.seconds / (len(self.trials) + len(self.others))
 
     @cached_property
     def _by_speaker(self) -> dict[str, list[Trial]]:
@@ -150,8 +179,8 @@ class Evaluation:
             for name, accuracy in self.speakers.items()
         }
         return {
-            **self.overall.as_json(),
-            **self.word_errors.as_json(),
+            **(self.overall.as_json() | self.word_errors.as_json() if self.trials else {}),
+            "refusal": self.refusals and self.refusals.as_json(),
             "milliseconds_per_utterance": self.milliseconds,
             "speakers": speakers,
             "speaker_spread": self.spread._asdict() if self.spread else None,
@@ -167,6 +196,8 @@ def pooled(evaluations: Sequence[Evaluation]) -> Evaluation:
         seconds=sum(each.seconds for each in evaluations),
         untaught=sorted({word for each in evaluations for word in each.untaught}),
         unreadable=[message for each in evaluations for message in each.unreadable],
+        others=[trial for each in evaluations for trial in each.others],
+        strictness=evaluations[0].strictness,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from kanosa.arrays import Floats, Integers, Ragged, offsets_of, positions
+from kanosa.audio.denoising import denoised
 from kanosa.errors import require
 from kanosa.features.kernels import (
     add_floors,
@@ -85,6 +86,7 @@ class FrontEnd:
     delta_windows: tuple[int, ...] = (2, 2)
     """Frames to each side, for deltas, delta-deltas and so on."""
     simple_deltas: bool = False
+    denoise: bool = False
 
     def __post_init__(self) -> None:
         require(self.kind in get_args(Analysis), f"unknown kind of feature: {self.kind}")
@@ -132,8 +134,12 @@ class FrontEnd:
         statics = sizes.get(self.kind, self.cepstra + self.c0)
         return (statics + self.energy) * (1 + len(self.delta_windows))
 
+    def prepare(self) -> None:
+        """Unlike the encoder, it needs nothing from elsewhere."""
+
     def __call__(self, recordings: Ragged) -> Ragged:
         """Samples at `rate` in, (frames, dimension) float32 out. Only whole windows count."""
+        recordings = denoised(recordings, self.rate) if self.denoise else recordings
         counts = np.maximum((recordings.lengths - self.window_samples) // self.shift_samples + 1, 0)
         offsets = offsets_of(counts)
         starts = np.repeat(recordings.offsets[:-1], counts)

@@ -11,7 +11,7 @@ import numpy as np
 from kanosa.arrays import Floats, Ragged
 from kanosa.corpus import Recording
 from kanosa.corpus.listening import listen
-from kanosa.emissions import Codebook, Gaussians
+from kanosa.emissions import Codebook, Directions, Gaussians
 from kanosa.emissions.codebook import nearest
 from kanosa.errors import KanosaError, require
 from kanosa.htk.kinds import Kind
@@ -127,6 +127,9 @@ class _Exporter:
         self._inventory = model.inventory
         transitions = model.parameters.transitions
         emissions = model.parameters.emissions
+        if isinstance(emissions, Directions):  # On frames of length 1, these score alike.
+            spread = np.full_like(emissions.means, 1 / emissions.concentration)
+            emissions = Gaussians(emissions.means, spread, sizes=emissions.sizes)
         if isinstance(emissions, Gaussians):
             parts = (
                 Ragged(own, emissions.offsets)
@@ -138,7 +141,7 @@ class _Exporter:
             densities = [Density(row, row[:0], row[:0]) for row in emissions.table.probabilities]
             self.set = ModelSet(DISCRETE, [1])
         else:
-            raise KanosaError("only gmm and vq models of one stream can be exported")
+            raise KanosaError("only models of one stream can be exported")
         self._states = [
             State([density], (1.0,), f"s{number}") for number, density in enumerate(densities)
         ]

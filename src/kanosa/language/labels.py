@@ -7,6 +7,9 @@ from collections.abc import Iterable
 
 from kanosa.language.network import SILENCE
 
+DECOY = "<other {:04}>"
+"""The name of a word that stands for something to be refused."""
+
 # Zero-width spaces and direction marks come along with pasted text. Joiners are not among them:
 # one tells the Marathi for "valleys" from that for "sea".
 _INVISIBLE = dict.fromkeys(
@@ -43,12 +46,16 @@ def words_of(text: str) -> list[str]:
     return list(filter(None, quoteless))
 
 
+def is_decoy(word: str) -> bool:
+    return word.startswith("<other ")
+
+
 def label_fault(label: str) -> str | None:
     """Why a normalised label cannot be a word."""
     if not label:
         return "has a blank label; say which word it holds"
-    if label == SILENCE:
-        return f"has the label {SILENCE}, which is reserved for pauses; rename it"
+    if label == SILENCE or is_decoy(label):
+        return f"has the label {label}, which is reserved; rename it"
     if "??" in label or "\ufffd" in label:
         return f"has the label {label}, whose letters were lost in saving; save it as CSV UTF-8"
     return None

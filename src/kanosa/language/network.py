@@ -72,9 +72,13 @@ def transcript(words: Sequence[str]) -> WordNetwork:
     return WordNetwork(arcs, {len(words): 0.0}).with_pauses()
 
 
-def one_word_of(words: Sequence[str]) -> WordNetwork:
-    """One word between pauses. Each has its own final node, so the search can rank them all."""
+def one_word_of(words: Sequence[str], rivals: Sequence[str] = ()) -> WordNetwork:
+    """One word between pauses.
+
+    Each has its own final node, so the search can rank them all. The rivals share one.
+    """
     arcs = [WordArc(0, final, word) for final, word in enumerate(words, 1)]
+    arcs += [WordArc(0, len(words) + 1, word) for word in rivals]
     return WordNetwork(arcs, {arc.target: 0.0 for arc in arcs}).with_pauses()
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from kanosa.arrays import Integers, Ragged
 from kanosa.errors import require
+from kanosa.language.labels import is_decoy
 from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.model.tying import Context, Tying
@@ -51,7 +52,11 @@ class Inventory:
 
     @cached_property
     def words(self) -> list[str]:
-        return [word for word in self.lexicon if word != SILENCE]
+        return [word for word in self.lexicon if word != SILENCE and not is_decoy(word)]
+
+    @cached_property
+    def decoys(self) -> list[str]:
+        return list(filter(is_decoy, self.lexicon))
 
     @cached_property
     def numbers(self) -> dict[str, int]:

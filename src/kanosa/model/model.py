@@ -10,7 +10,7 @@ import numpy as np
 from kanosa.arrays import Floats, Ragged
 from kanosa.emissions import Emissions
 from kanosa.errors import require
-from kanosa.features import FrontEnd
+from kanosa.features import Analyser
 from kanosa.features.splicing import projected
 from kanosa.hmm.em import Parameters
 from kanosa.language.lexicon import ANY_PHONE
@@ -19,6 +19,7 @@ from kanosa.language.ngram import NGram
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
+from kanosa.model.refusal import Refusal
 
 
 class SearchSettings(NamedTuple):
@@ -30,18 +31,21 @@ class SearchSettings(NamedTuple):
     beam: float
     confidence_scale: float
     """Neighbouring frames repeat each other's evidence, so unscaled scores are far too sure."""
+    strictness: float = 0.5
+    """The least confidence that is accepted."""
 
     def check(self) -> None:
         require(0 <= self.lm_weight <= 1000, "the language model's weight must be 0 to 1,000")
         require(abs(self.word_penalty) <= 10_000, "the word penalty must be -10,000 to 10,000")
         require(0 < self.beam <= math.inf, "the beam must be above 0")
+        require(0 <= self.strictness <= 1, "strictness must be from 0 to 1")
         require(0 < self.confidence_scale <= 1, "the confidence scale must be above 0, up to 1")
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     method: str
-    front_end: FrontEnd
+    front_end: Analyser
     transform: Floats | None
     """A matrix that takes the front end's frames, perhaps with their neighbours, to
     those that the emissions read."""
@@ -59,6 +63,8 @@ class Model:
     """If the units are phones."""
     durations: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """For some words, the mean and the standard deviation of the log of their frames."""
+    refusal: Refusal | None = None
+    """If it was taught single words."""
 
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
@@ -80,10 +86,14 @@ class Model:
         )
         if self.ngram:
             self.ngram.check()
+        if self.refusal:
+            self.refusal.check(emissions.dimension, self.inventory.words)
 
     def frames(self, recordings: Ragged) -> Ragged:
         """From samples at the front end's rate to what the emissions read."""
-        frames = self.front_end(recordings)
+        return self.transformed(self.front_end(recordings))
+
+    def transformed(self, frames: Ragged) -> Ragged:
         return frames if self.transform is None else projected(frames, self.transform)
 
     def compile(self, networks: Sequence[WordNetwork]) -> Compiled:

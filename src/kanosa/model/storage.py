@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from kanosa.arrays import Array
-from kanosa.emissions import Codebook, Discrete, Emissions, Gaussians, Streams
+from kanosa.emissions import Codebook, Directions, Discrete, Emissions, Gaussians, Streams
 from kanosa.errors import KanosaError
-from kanosa.features import FrontEnd
+from kanosa.features import Analyser, Encoder, FrontEnd
+from kanosa.features.encoder.weights import Pretrained
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.lexicon import Pronunciation
@@ -18,6 +19,7 @@ from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.container import DAMAGED, Contents, read_contents, write_contents
 from kanosa.model.inventory import Inventory, Unit
 from kanosa.model.model import Model, SearchSettings
+from kanosa.model.refusal import Refusal
 from kanosa.model.tying import Tying
 
 
@@ -42,7 +44,7 @@ def contents_of(model: Model) -> Contents:
         "search": model.search._asdict(),
         "takes": dict(model.takes),
         "durations": dict(model.durations),
-        "front_end": asdict(model.front_end),
+        "front_end": _pack_front_end(model.front_end, arrays),
         "units": dict(model.inventory.units),
         "lexicon": dict(model.inventory.lexicon),
         "transitions": {"sizes": transitions.sizes, "floor": transitions.floor},
@@ -64,12 +66,15 @@ def contents_of(model: Model) -> Contents:
     if pronouncer := model.pronouncer:
         description["pronouncer"] = {"language": pronouncer.language}
         arrays["pronouncer.lexicon"] = np.frombuffer(pronouncer.packed_lexicon, np.uint8)
+    if refusal := model.refusal:
+        background = _pack(refusal.background, arrays, "background.")
+        description["refusal"] = refusal._asdict() | {"background": background}
     return Contents(description, arrays)
 
 
 def model_of(contents: Contents) -> Model:
     description, arrays = contents
-    settings, tying, ngram, pronouncer = description["front_end"], None, None, None
+    tying = ngram = pronouncer = refusal = None
     units = {name: Unit(tuple(states), at) for name, (states, at) in description["units"].items()}
     lexicon = {
         word: tuple(Pronunciation(tuple(names), float(weight)) for names, weight in variants)
@@ -91,9 +96,12 @@ def model_of(contents: Contents) -> Model:
         ngram = NGram(about["words"], orders)
     if about := description.get("pronouncer"):
         pronouncer = Pronouncer(arrays["pronouncer.lexicon"].tobytes(), about["language"])
+    if about := description.get("refusal"):
+        background = _unpack(about["background"], arrays, "background.")
+        refusal = Refusal(**about | {"background": background, "weights": tuple(about["weights"])})
     return Model(
         method=description["method"],
-        front_end=FrontEnd(**settings | {"delta_windows": tuple(settings["delta_windows"])}),
+        front_end=_unpack_front_end(description["front_end"], arrays),
         transform=arrays.get("transform"),
         inventory=Inventory(units, lexicon, tying),
         parameters=Parameters(
@@ -106,7 +114,35 @@ def model_of(contents: Contents) -> Model:
         durations={word: tuple(habit) for word, habit in description["durations"].items()},
         ngram=ngram,
         pronouncer=pronouncer,
+        refusal=refusal,
     )
+
+
+def _pack_front_end(front_end: Analyser, arrays: dict[str, Array]) -> dict[str, Any]:
+    if isinstance(front_end, FrontEnd):
+        return asdict(front_end)
+    # They were bundled as float16, so nothing is lost.
+    arrays["encoder.centre"] = front_end.centre.astype(np.float16)
+    arrays["encoder.projection"] = front_end.projection.astype(np.float16)
+    return {
+        "kind": front_end.kind,
+        "rate": front_end.rate,
+        "shift_seconds": front_end.frame_seconds,
+        "denoise": front_end.denoise,
+        "pretrained": front_end.pretrained._asdict(),
+    }
+
+
+def _unpack_front_end(settings: dict[str, Any], arrays: dict[str, Array]) -> Analyser:
+    if settings["kind"] != Encoder.kind:
+        settings = settings | {"delta_windows": tuple(settings["delta_windows"])}
+        return FrontEnd(**settings)
+    named = settings["pretrained"]
+    pretrained = Pretrained(**named | {"layers": tuple(named["layers"])})
+    centre, projection = (
+        arrays[f"encoder.{n}"].astype(np.float32) for n in ("centre", "projection")
+    )
+    return Encoder(settings["rate"], pretrained, centre, projection, settings["denoise"])
 
 
 def _pack(emissions: Emissions, arrays: dict[str, Array], prefix: str) -> dict[str, Any]:
@@ -115,6 +151,9 @@ def _pack(emissions: Emissions, arrays: dict[str, Array], prefix: str) -> dict[s
         case Gaussians():
             arrays |= {prefix + name: getattr(emissions, name) for name in Gaussians.FIELDS}
             return {"kind": "gaussians"}
+        case Directions():
+            arrays |= {prefix + "directions": emissions.means, prefix + "sizes": emissions.sizes}
+            return {"kind": "directions", "concentration": emissions.concentration}
         case Discrete():
             arrays[prefix + "probabilities"] = emissions.probabilities
             return {"kind": "discrete", "floor": emissions.floor}
@@ -131,6 +170,10 @@ def _unpack(description: dict[str, Any], arrays: dict[str, Array], prefix: str) 
     match description:
         case {"kind": "gaussians"}:
             return Gaussians(**{name: arrays[prefix + name] for name in Gaussians.FIELDS})
+        case {"kind": "directions", "concentration": concentration}:
+            return Directions(
+                arrays[prefix + "directions"], arrays[prefix + "sizes"], concentration
+            )
         case {"kind": "discrete" | "codebook" as kind, "floor": floor}:
             table = Discrete(arrays[prefix + "probabilities"], floor)
             return table if kind == "discrete" else Codebook(arrays[prefix + "codewords"], table)

@@ -5,10 +5,11 @@ from typing import Any
 
 from kanosa.arrays import Array
 from kanosa.errors import KanosaError
+from kanosa.language.labels import is_decoy
 from kanosa.model.container import DAMAGED, read_contents
 from kanosa.model.tying import LEAF
 
-_COUNTED_ARRAYS = {"gaussians": ".means", "codewords": ".codewords"}
+_COUNTED_ARRAYS = {"gaussians": ".means", "codewords": ".codewords", "directions": ".directions"}
 
 
 def _state_count(description: dict[str, Any], arrays: dict[str, Array]) -> int:
@@ -33,14 +34,26 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
     ngram = description.get("ngram")
     facts["expects"] = f"sentences, by a {ngram['order']}-gram" if ngram else "one word"
     return facts | {
-        name: description["search"][name] for name in ("lm_weight", "word_penalty", "beam")
+        name: description["search"][name]
+        for name in ("lm_weight", "word_penalty", "beam", "strictness")
     }
+
+
+def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
+    pretrained = description["front_end"].get("pretrained")
+    facts = {
+        "weights": pretrained and f"{pretrained['name']} at {pretrained['revision'][:8]}",
+        "denoise": description["front_end"].get("denoise"),
+        "others": sum(map(is_decoy, description["lexicon"])),
+    }
+    return {name: fact for name, fact in facts.items() if fact}
 
 
 def summarise(path: Path) -> dict[str, Any]:
     description, arrays = read_contents(path)
+    own = {name: array for name, array in arrays.items() if name.startswith("emissions.")}
     counts = {
-        label: sum(len(array) for name, array in arrays.items() if name.endswith(suffix))
+        label: sum(len(array) for name, array in own.items() if name.endswith(suffix))
         for label, suffix in _COUNTED_ARRAYS.items()
     }
     try:
@@ -48,6 +61,7 @@ def summarise(path: Path) -> dict[str, Any]:
             "method": description["method"],
             "rate": description["front_end"]["rate"],
             "features": description["front_end"]["kind"],
+            **_about_refusal_and_weights(description),
             "frame_seconds": description["front_end"]["shift_seconds"],
             "words": len(description["takes"]),
             "states": _state_count(description, arrays),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from kanosa.errors import refuse_all, require
-from kanosa.language.labels import folded, word_key, words_of
+from kanosa.language.labels import folded, is_decoy, word_key, words_of
 from kanosa.language.network import SILENCE, WordNetwork, word_loop
 from kanosa.language.ngram import END, NEVER, START, NGram
 from kanosa.model.model import Model
@@ -57,7 +57,7 @@ class Vocabulary:
         self._longest_phrase = 1 + max(word.count(" ") for word in words)
 
     def known(self, word: str) -> str | None:
-        if word in self.model.inventory.lexicon and word != SILENCE:
+        if word in self.model.inventory.lexicon and word != SILENCE and not is_decoy(word):
             return word
         return self._keyed.get(word_key(word)) or self._folded.get(folded(word))
 

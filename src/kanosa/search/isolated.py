@@ -1,66 +1,123 @@
-"""Which one word a recording holds."""
+"""Which one word a recording holds, and how likely that is to be right."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Integers, Ragged
+from kanosa.arrays import Floats, Integers, Ragged
 from kanosa.hmm.pruning import Pruning
-from kanosa.hmm.viterbi import best_paths
+from kanosa.hmm.viterbi import Paths, best_paths
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.model import Model
+from kanosa.model.refusal import Evidence
 from kanosa.search.results import MOST_ALTERNATIVES, Alternative, Result, Word
 
 _ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
+_ONLY_STATE = np.zeros(1, np.int64)
+
+
+class Ranking(NamedTuple):
+    """Each recording's best paths, with the expected words first; no path has the word ""."""
+
+    words: list[list[str]]
+    scores: Floats
+    """-inf unless the word is an expected one."""
+    spans: Floats
+    """The winner's first frame and end frame."""
+    evidence: Evidence
 
 
 class WordSearch:
     """Holds nothing that changes, so threads can share it."""
 
+    can_refuse = True
+
     def __init__(self, model: Model, words: Sequence[str], count: int = MOST_ALTERNATIVES) -> None:
-        self.model, self.words = model, words
-        (self._graph,), marks, _ = model.compile([one_word_of(words)])
-        self._words, self._pause = ["", *map(str, marks[1:])], marks.index(SILENCE)
+        self.model, self.words, inventory = model, words, model.inventory
+        # All else that the model knows can only speak against the expected words.
+        expected = set(words)
+        rivals = [word for word in (*inventory.words, *inventory.decoys) if word not in expected]
+        (self._graph,), marks, _ = model.compile([one_word_of(words, rivals)])
+        self._words, self._pause = np.array(["", *marks[1:]], object), marks.index(SILENCE)
+        self._is_expected = np.array([mark in expected for mark in marks])
+        self._solitude = 1 / (len(words) + len(rivals))
         self._pruning = Pruning(most_active=max(_ALWAYS_ACTIVE, len(self._graph.column) // 4))
-        self._count = min(count, len(words))
+        self._shown = min(count, len(words))
+        self._count = max(self._shown + bool(rivals), 2)
         self._least_frames = max(model.parameters.transitions.sizes)
 
     def __call__(self, utterances: Ragged, starts: Sequence[float]) -> list[Result]:
         """`utterances` holds frames; `starts`, the time of each one's first in its recording."""
-        model, count = self.model, self._count
-        # A word spoken too fast for its states must still be able to win.
-        stretched = utterances.stretched_to(self._least_frames)
-        scores, steps = best_paths(
-            self._graph, model.parameters.emissions, stretched, self._pruning, count
-        )
-
-        scores = model.search.confidence_scale * scores
-        shares = np.exp(scores - np.maximum(scores[:, :1], -1e300))
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+        ranking, front_end = self.ranked(utterances), self.model.front_end
         # A frame stands for the middle of its window.
-        front_end, (texts, edges) = model.front_end, self._spoken(steps)
-        origins = np.add(starts, (front_end.window_seconds - front_end.shift_seconds) / 2)
-        periods = front_end.frame_seconds * utterances.lengths / stretched.lengths
-        times = origins[:, None] + periods[:, None] * edges[::count]
+        lead_in = (front_end.window_samples - front_end.shift_samples) / 2 / front_end.rate
+        times = np.add(starts, lead_in)[:, None] + front_end.frame_seconds * ranking.spans
+        counts = np.isfinite(ranking.scores[:, : self._shown]).sum(axis=1).tolist()
+        confidences = self._confidences(ranking).round(6).tolist()
 
-        guesses = list(map(Alternative, texts, shares.round(6).ravel().tolist()))
         results = []
-        for index, (start, end) in enumerate(times.round(3).tolist()):
-            ranked = tuple(g for g in guesses[index * count : (index + 1) * count] if g.text)
-            if ranked:
-                text, confidence = ranked[0]
-                results.append(
-                    Result(text, confidence, (Word(text, start, end, confidence),), ranked)
-                )
+        rows = zip(ranking.words, confidences, counts, times.round(3).tolist(), strict=True)
+        for words, own, count, (start, end) in rows:
+            if count:
+                ranked = tuple(map(Alternative, words[:count], own))
+                spoken = (Word(words[0], start, end, own[0]),)
+                results.append(Result(words[0], own[0], spoken, ranked))
             else:
                 results.append(Result(None, reason="no word fits"))
         return results
 
-    def _spoken(self, steps: Ragged) -> tuple[list[str], Integers]:
-        """Each path's word, and its first frame and end frame; for no path, an empty word."""
-        labels, frames = steps.values["label"], steps.values["frame"]
-        at = np.flatnonzero(labels != self._pause)
-        table = np.zeros((3, len(steps)), dtype=np.int64)
+    def _confidences(self, ranking: Ranking) -> Floats:
+        """The others keep their odds against the winner, as far as its probability leaves room."""
+        scores, refusal = ranking.scores, self.model.refusal
+        odds = np.exp(self.model.search.confidence_scale * (scores - scores[:, :1].clip(-1e300)))
+        against = odds[:, 1:].sum(axis=1) + 1e-12
+        winners = [words[0] for words in ranking.words]
+        best = refusal.probabilities(ranking.evidence, winners) if refusal else 1 / (1 + against)
+        return np.column_stack(
+            (best, odds[:, 1:] * np.minimum(best, (1 - best) / against)[:, None])
+        )
+
+    def ranked(self, utterances: Ragged) -> Ranking:
+        # A word spoken too fast for its states must still be able to win.
+        frames, emissions = (
+            utterances.stretched_to(self._least_frames),
+            self.model.parameters.emissions,
+        )
+        paths = best_paths(self._graph, emissions, frames, self._pruning, self._count)
+        labels, starts, stops, gains = self._spoken(paths)
+
+        is_expected, rows = self._is_expected[labels], np.arange(len(labels))[:, None]
+        order = rows, np.argsort(~is_expected, axis=1, kind="stable")
+        totals = paths.scores[order].clip(-1e30)
+        starts, stops, gains = starts[order][:, 0], stops[order][:, 0], gains[order][:, 0]
+        sums, first, last = self._background_sums(frames), frames.offsets[:-1], frames.offsets[1:]
+        inside, whole = sums[first + stops] - sums[first + starts], sums[last] - sums[first]
+        length = np.maximum(stops - starts, 1)
+        evidence = Evidence(
+            fit=(gains - inside) / length,
+            background=inside / length,
+            stray=np.maximum((whole - inside) - (totals[:, 0] - gains), 0) / length,
+            lead=(totals[:, 0] - totals[:, 1:].max(axis=1)) / length,
+            solitude=np.full(len(length), self._solitude),
+        )
+        spans = np.column_stack((starts, stops)) * (utterances.lengths / frames.lengths)[:, None]
+        scores = np.where(is_expected, paths.scores, -np.inf)[order]
+        return Ranking(self._words[labels[order]].tolist(), scores, spans, evidence)
+
+    def _spoken(self, paths: Paths) -> tuple[Integers, Integers, Integers, Floats]:
+        """Each path's word, its first frame, its end frame and its own score; for no path, 0."""
+        steps, found = paths.steps.values, paths.scores > -np.inf
+        at = np.flatnonzero(steps["label"] != self._pause)
         # Each word follows a pause, be it of no length, and starts where that ends.
-        table[:, steps.lengths > 0] = labels[at], frames[at - 1], frames[at]
-        return [self._words[label] for label in table[0].tolist()], table[1:].T
+        word, pause = steps[at], steps[at - 1]
+        table, gains = np.zeros((3, *found.shape), np.int64), np.zeros(found.shape)
+        table[:, found] = word["label"], pause["frame"], word["frame"]
+        gains[found] = word["score"] - pause["score"]
+        return table[0], table[1], table[2], gains
+
+    def _background_sums(self, frames: Ragged) -> Floats:
+        if not (refusal := self.model.refusal):
+            return np.zeros(len(frames.values) + 1)
+        scores = refusal.background.log_scores(frames.values, _ONLY_STATE)
+        return np.append(0, scores.cumsum(dtype=float))

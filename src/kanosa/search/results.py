@@ -23,9 +23,9 @@ class Alternative(NamedTuple):
 
 class Result(NamedTuple):
     text: str | None
-    """None if no word was heard; `reason` then says why."""
+    """None if no word was heard, or the best guess was refused; `reason` then says why."""
     confidence: float = 0.0
-    """The winner's share among the alternatives. It does not tell a taught word from another."""
+    """The probability that the best guess is right."""
     words: tuple[Word, ...] = ()
     alternatives: tuple[Alternative, ...] = ()
     """The best guesses, the winner first."""
@@ -33,6 +33,22 @@ class Result(NamedTuple):
     tags: tuple[str, ...] | None = None
     """Those that the winner passed, in order; None without a grammar."""
     lattice: "TimedLattice | None" = None
+
+    def judged(self, strictness: float) -> "Result":
+        """Refused, with its alternatives kept, if its confidence is below `strictness`."""
+        if self.text is None or self.confidence >= strictness:
+            return self
+        is_torn = sum(guess.confidence for guess in self.alternatives) >= strictness
+        reason = "ambiguous" if is_torn else "not understood"
+        return self._replace(text=None, words=(), reason=reason, tags=self.tags and ())
+
+    def later_by(self, seconds: float) -> "Result":
+        def moved(time: float) -> float:
+            return round(time + seconds, 3)
+
+        words = tuple(w._replace(start=moved(w.start), end=moved(w.end)) for w in self.words)
+        lattice = self.lattice and self.lattice._replace(times=list(map(moved, self.lattice.times)))
+        return self._replace(words=words, lattice=lattice)
 
     def as_json(self, with_lattice: bool = False) -> dict[str, Any]:
         lattice = self.lattice.as_json() if with_lattice and self.lattice else None

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from kanosa.arrays import Floats
 from kanosa.features.speech import Speech
 from kanosa.hmm.graph import NONE
 from kanosa.hmm.histories import Histories
@@ -18,6 +19,7 @@ from kanosa.search.edges import in_seconds, settled
 from kanosa.search.expectation import Expectation, Vocabulary
 from kanosa.search.lattice import Lattice, Link, TimedLattice
 from kanosa.search.results import Alternative, Result, Word
+from kanosa.search.verifying import verifier_for
 
 MOST_RETRIED = 6_000
 """Frames. A stream keeps no more."""
@@ -42,10 +44,16 @@ class SentenceSearch:
             self._histories = ngram.histories(symbols, advances, settings.lm_weight)
         else:
             self._histories = Histories.forgetful(len(self._marks))
+        # An n-gram expects anything, so nothing is out of place in it.
+        self._verify = None if expected.ngram else verifier_for(model)
 
     @property
     def words(self) -> list[str]:
         return self._expected.network.words
+
+    @property
+    def can_refuse(self) -> bool:
+        return self._verify is not None
 
     def words_before(self, text: str | None) -> list[str] | None:
         return None if text is None else self._vocabulary.words_in(text)
@@ -88,16 +96,18 @@ class SentenceSearch:
         found = list(islice(lattice.sentences(), self._expected.alternatives))
         scale, (top, best) = self.model.search.confidence_scale, found[0]
         shares = [math.exp(scale * (score - top)) for score, _ in found]
+        period, spoken = self.model.front_end.frame_seconds, _spoken(best)
+        spans = np.array([(lattice.frames[a.source], lattice.frames[a.target]) for a in spoken])
+        edges = in_seconds(settled(spans, speech.levels, not self.model.pronouncer), speech, period)
+        genuine: Floats = np.ones(len(spoken))
+        if self._verify and spoken and len(speech.frames) == len(speech.times) <= MOST_RETRIED:
+            genuine = self._verify(speech.frames, _words(best), spans)
+        confidences = (genuine * lattice.confidences(best, scale)).round(6).tolist()
+        weakest = float(genuine.min(initial=1))
         guesses = [
-            Alternative(" ".join(_words(path)), round(share / sum(shares), 6))
+            Alternative(" ".join(_words(path)), round(weakest * share / sum(shares), 6))
             for (_, path), share in zip(found, shares, strict=True)
         ]
-        period, spoken = self.model.front_end.frame_seconds, _spoken(best)
-        spans = [(lattice.frames[link.source], lattice.frames[link.target]) for link in spoken]
-        edges = in_seconds(
-            settled(np.array(spans), speech.levels, not self.model.pronouncer), speech, period
-        )
-        confidences = [round(share, 6) for share in lattice.confidences(best, scale)]
         if tags is not None:
             tags = tuple(link.word.text for link in best if isinstance(link.word, Tag))
         times = np.append(speech.times, speech.times[-1] + period)[lattice.frames]

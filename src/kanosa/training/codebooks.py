@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from kanosa.arrays import Floats
-from kanosa.emissions import Codebook, Discrete
+from kanosa.emissions import Codebook, Discrete, Gaussians
 from kanosa.emissions.codebook import kmeans, nearest
 from kanosa.hmm.em import Parameters
 from kanosa.training.discriminant import discriminant_transform
@@ -35,8 +35,7 @@ def train_codebook(
 ) -> Quantiser:
     # Gaussians find which frames belong to which state; the codebook is built to tell those apart.
     guide = lesson.start(options.init)
-    alignment = lesson.align(guide)
-    frames, owners = np.concatenate(lesson.frames), np.concatenate(alignment)
+    frames, owners = np.concatenate(lesson.frames), np.concatenate(lesson.align(guide))
     kept = (owners != SILENCE_STATE) | (random.random(len(owners)) < _SILENCE_KEPT)
     count = options.codewords or _CODEWORDS
     sample = random.permutation(np.flatnonzero(kept))[:_TRANSFORM_FRAMES]
@@ -44,14 +43,21 @@ def train_codebook(
     sample = sample[: _SAMPLE_CELLS // count]
     points = frames[sample] @ transform
     codewords = refined(kmeans(points, count, random), points, owners[sample], lesson.workers)
+    return Quantiser(transform, *train_tables(lesson, guide, transform, codewords))
 
+
+def train_tables(
+    lesson: Lesson, guide: Parameters[Gaussians], transform: Floats, codewords: Floats
+) -> tuple[Parameters[Codebook], Floats]:
+    """The parameters for a given codebook, and the number of frames behind each state."""
+    alignment, count = lesson.align(guide), len(codewords)
     lesson = lesson.converted(lambda frames: nearest(frames @ transform, codewords))
     even = Discrete(np.full((lesson.state_count, count), 1 / count, np.float32), _PROBABILITY_FLOOR)
     start = Parameters(guide.transitions, lesson.fit(even, alignment))
     parameters, statistics = lesson.train(start, _PASSES, "Training the words")
     occupancy = statistics.emissions.sum(axis=1)
     emissions = Codebook(codewords, _smoothed(parameters.emissions, occupancy, codewords))
-    return Quantiser(transform, Parameters(parameters.transitions, emissions), occupancy)
+    return Parameters(parameters.transitions, emissions), occupancy
 
 
 def _smoothed(table: Discrete, occupancy: Floats, codewords: Floats) -> Discrete:

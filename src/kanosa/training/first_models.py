@@ -23,7 +23,8 @@ _LONG_PAUSE_MATRIX = np.array(
 _SHORT_PAUSE_MATRIX = np.array([[0, 0.3, 0.7], [0, 0, 1], [0, 0, 0]])
 _PAUSES = (Pronunciation((SHORT_PAUSE,)), Pronunciation((LONG_PAUSE,), -1.0))
 _TRANSITION_FLOOR = 1e-3
-_FRAMES_A_STATE, _LEAST_STATES, _MOST_STATES = 4, 3, 24
+_SECONDS_A_STATE, _LEAST_FRAMES_A_STATE = 0.04, 3
+_LEAST_STATES, _MOST_STATES = 3, 24
 
 
 def pronounced(words: Sequence[str], pronouncer: Pronouncer) -> Variants:
@@ -45,7 +46,7 @@ def phone_units(lexicon: Variants, states: int) -> tuple[Inventory, Transitions]
 
 
 def word_units(
-    utterances: Sequence[Utterance], states: int | None
+    utterances: Sequence[Utterance], states: int | None, frame_seconds: float
 ) -> tuple[Inventory, Transitions]:
     """Without `states`, a word's length is guessed from the utterances that hold it."""
     frames, counts = Counter[str](), Counter[str]()
@@ -54,8 +55,9 @@ def word_units(
         for word in utterance.words:
             frames[word] += share
             counts[word] += 1
+    usual = max(round(_SECONDS_A_STATE / frame_seconds), _LEAST_FRAMES_A_STATE)
     sizes = {
-        word: states or min(max(frames[word] // (_FRAMES_A_STATE * n), _LEAST_STATES), _MOST_STATES)
+        word: states or min(max(frames[word] // (usual * n), _LEAST_STATES), _MOST_STATES)
         for word, n in sorted(counts.items())
     }
     names = {word: f"{word} " if word in (LONG_PAUSE, SHORT_PAUSE) else word for word in sizes}

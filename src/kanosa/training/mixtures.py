@@ -11,20 +11,24 @@ from kanosa.training.whole_words import Lesson
 _PASSES_A_SIZE = 4
 _FRAMES_A_GAUSSIAN = 50
 _MOST_A_STATE = 16
+_NOISY_PAUSE_GAUSSIANS = 32
 _MOST_IN_A_SMALL_MODEL, _WORDS_IN_A_SMALL_MODEL = 5_600, 50  # Such a model stays under 2 MB.
-_POOLED_VARIANCE_SHARE = 0.55
+POOLED_VARIANCE_SHARE = 0.55
 
 
 def train_mixtures(
     lesson: Lesson, options: TrainingOptions
 ) -> tuple[Parameters[Gaussians], Floats]:
     """The parameters, and the number of frames behind each Gaussian."""
-    parameters = lesson.start(options.init)
+    parameters = lesson.start(
+        options.init, _NOISY_PAUSE_GAUSSIANS if options.augment or options.noise else 1
+    )
     parameters, statistics = lesson.train(parameters, _PASSES_A_SIZE, "Training 1 Gaussian a state")
     if options.gaussians:
         sizes: Integers = np.full(lesson.state_count, options.gaussians)
     else:
-        sizes = _sizes_for(parameters.emissions.occupancy(statistics.emissions), lesson)
+        frames = parameters.emissions.occupancy(statistics.emissions)
+        sizes = _sizes_for(np.add.reduceat(frames, parameters.emissions.offsets[:-1]), lesson)
 
     while (parameters.emissions.sizes < sizes).any():
         grown = Parameters(parameters.transitions, parameters.emissions.split(sizes))
@@ -32,7 +36,7 @@ def train_mixtures(
         parameters, statistics = lesson.train(grown, _PASSES_A_SIZE, stage)
 
     occupancy = parameters.emissions.occupancy(statistics.emissions)
-    emissions = pooled(parameters.emissions, occupancy, _POOLED_VARIANCE_SHARE)
+    emissions = pooled(parameters.emissions, occupancy, POOLED_VARIANCE_SHARE)
     return Parameters(parameters.transitions, emissions), occupancy
 
 
@@ -46,6 +50,10 @@ def _sizes_for(frames_a_state: Floats, lesson: Lesson) -> Integers:
 
 def pooled(emissions: Gaussians, occupancy: Floats, share: float) -> Gaussians:
     """Draw variances towards their average: else the broadest state wins any unfamiliar sound."""
-    own = emissions.covariances
-    average = np.average(own, axis=0, weights=occupancy)
+    own, average = emissions.covariances, average_variance(emissions, occupancy)
     return emissions.replace(covariances=own + share * (average - own))
+
+
+def average_variance(emissions: Gaussians, occupancy: Floats) -> Floats:
+    average: Floats = np.average(emissions.covariances, axis=0, weights=occupancy)
+    return average

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from kanosa.errors import require
 from kanosa.files import PathLike
 
-Method = Literal["gmm", "vq"]
+if TYPE_CHECKING:
+    from kanosa.corpus.reading import Inputs
+
+Method = Literal["encoder", "gmm", "vq"]
 Units = Literal["words", "phones"]
 Speech = Literal["isolated", "connected"]
 Context = Literal["cross-word", "word-internal", "none"]
@@ -25,6 +28,7 @@ LIMITS = {
     "gaussians": (1, 256),
     "codewords": (2, 1024),
     "tied_states": (10, 20_000),
+    "augment": (0, 100),
 }
 _FOR_PHONES = ("lexicon", "language", "context", "tied_states", "questions")
 
@@ -33,7 +37,7 @@ _FOR_PHONES = ("lexicon", "language", "context", "tied_states", "questions")
 class TrainingOptions:
     """What is left at None is chosen to suit the data."""
 
-    method: Method = "gmm"
+    method: Method | None = None
     units: Units | None = None
     speech: Speech | None = None
     init: Init = "segmental"
@@ -45,6 +49,11 @@ class TrainingOptions:
     context: Context | None = None
     tied_states: int | None = None
     questions: PathLike | None = None
+    weights: PathLike | None = None
+    denoise: bool = False
+    augment: int | None = None
+    noise: "Inputs" = ()
+    others: "Inputs" = ()
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -54,13 +63,23 @@ class TrainingOptions:
             size = getattr(self, name)
             fits = size is None or (isinstance(size, Integral) and least <= int(size) <= most)
             require(fits, f"{name} must be a whole number from {least} to {most}")
-        require(self.method == "gmm" or not self.gaussians, "gaussians go with the method gmm")
-        require(self.method == "vq" or not self.codewords, "codewords go with the method vq")
+        require(
+            self.method in ("gmm", None) or not self.gaussians, "gaussians go with the method gmm"
+        )
+        require(
+            self.method in ("vq", None) or not self.codewords, "codewords go with the method vq"
+        )
+        require(
+            self.augment != 0 or not self.noise, "noise goes into copies, so augment cannot be 0"
+        )
         for name in self.phone_options:
             require(self.units != "words", f"{name.replace('_', ' ')}: goes with the units phones")
         require(
-            self.method == "gmm" or not (self.units == "phones" or self.speech == "connected"),
-            "phones and connected speech need the method gmm",
+            self.method in ("gmm", None) or self.units != "phones", "phones need the method gmm"
+        )
+        require(
+            self.method != "vq" or self.speech != "connected",
+            "connected speech needs the method encoder or gmm",
         )
         require(
             not (self.lexicon and self.language),
@@ -70,6 +89,10 @@ class TrainingOptions:
             self.context != "none" or not (self.tied_states or self.questions),
             "tied states and questions need a context other than none",
         )
+
+    @property
+    def is_for_single_words(self) -> bool:
+        return self.units == "words" and self.speech == "isolated"
 
     @property
     def phone_options(self) -> list[str]:

@@ -39,6 +39,7 @@ SEARCH_SETTINGS = SearchSettings(lm_weight=14, word_penalty=20, beam=170, confid
 _MONOPHONE_SETTINGS = SEARCH_SETTINGS._replace(lm_weight=10, word_penalty=8, beam=140)
 
 _DELTA_WINDOWS = (2, 2)
+_ENCODER_SIZE = 128
 _VARIANCE_FLOOR = 0.05
 _POOLED_VARIANCE_SHARE = 0.2
 _FIRST_FRAMES = 100_000  # Enough to find the phones.
@@ -69,21 +70,33 @@ def train_sentences(
         transcripts = [[word for word in words if word in lexicon] for words in transcripts]
     require(any(transcripts), "the transcripts hold no words")
 
-    front_end, utterances = read_utterances(recordings, transcripts, workers)
+    front_end, utterances = read_utterances(recordings, transcripts, options, workers)
     inventory, transitions = (
         phone_units(lexicon, options.states or 3)
         if lexicon
-        else word_units(utterances, options.states)
+        else word_units(utterances, options.states, front_end.frame_seconds)
     )
     takes = dict(sorted(Counter(word for words in transcripts for word in words).items()))
-    transform = delta_transform(front_end.dimension, _DELTA_WINDOWS)
+    if options.method == "encoder":  # Its directions come in the order of their worth.
+        transform = np.eye(front_end.dimension, _ENCODER_SIZE, dtype=np.float32)
+    else:
+        transform = delta_transform(front_end.dimension, _DELTA_WINDOWS)
     with single_threaded_blas:
         recipe = _Recipe(Course(utterances, workers), options, inventory.numbers)
         flat = recipe.flat(transform, sum(transitions.sizes) - 1)
         parameters = Parameters(transitions, flat)
         occupancy = np.zeros(flat.state_count, np.float32)
         search = _MONOPHONE_SETTINGS if options.context == "none" else SEARCH_SETTINGS
-        model = Model("gmm", front_end, transform, inventory, parameters, search, occupancy, takes)
+        model = Model(
+            str(options.method),
+            front_end,
+            transform,
+            inventory,
+            parameters,
+            search,
+            occupancy,
+            takes,
+        )
         fingerprint = recipe.fingerprint(model) if checkpoint else ""
         model = run_stages(model, recipe.stages(), checkpoint, fingerprint, workers.progress)
     ngram = (
@@ -104,7 +117,7 @@ class _Recipe:
     def stages(self) -> list[Stage]:
         stages: list[Stage] = [("Finding the units", self._find_units)]
         stages.append(("Training on all recordings", partial(self._rebuild, transforming=False)))
-        if self._frame_count >= _LEAST_TRANSFORM_FRAMES:
+        if self._frame_count >= _LEAST_TRANSFORM_FRAMES and self._options.method == "gmm":
             stages.append(("Learning a transform", partial(self._rebuild, transforming=True)))
         return [*stages, ("Growing the mixtures", self._finish)]
 

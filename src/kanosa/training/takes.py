@@ -1,19 +1,23 @@
-"""From a corpus to the frames of each word's takes."""
+"""From a corpus to the frames of each word's takes, and of altered copies of them."""
 
+import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged
-from kanosa.audio.clips import working_rate
+from kanosa.audio.augmentation import Augmentation
+from kanosa.audio.clips import Clip, working_rate
 from kanosa.corpus import Recording
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, refuse_all
-from kanosa.features import FrontEnd
+from kanosa.features import Analyser
+from kanosa.training.altering import augmentation_for, copies_for
+from kanosa.training.options import TrainingOptions
 from kanosa.workers import Outcome, Workers, chunks
 
 
@@ -23,28 +27,39 @@ class Takes(NamedTuple):
     """(takes, 2): where the speech starts and ends, as shares of each take's length."""
 
     @classmethod
+    def of(cls, clips: Sequence[Clip], front_end: Analyser) -> "Takes":
+        samples = Ragged.of([clip.samples for clip in clips])
+        seconds = samples.lengths[:, None] / front_end.rate
+        return cls(front_end(samples), np.array([clip.speech for clip in clips]) / seconds)
+
+    @classmethod
     def joined(cls, parts: Sequence["Takes"]) -> "Takes":
         frames, speech = zip(*parts, strict=True)
-        return cls(Ragged.joined(frames), np.concatenate(speech))
+        return parts[0] if len(parts) == 1 else cls(Ragged.joined(frames), np.concatenate(speech))
+
+    @property
+    def usual_length(self) -> float:
+        """Of the speech, in frames."""
+        return float(np.median(np.diff(self.speech)[:, 0] * self.frames.lengths))
+
+
+class Taught(NamedTuple):
+    """One word."""
+
+    recordings: list[Recording]
+    takes: Takes
+    copies: list[Takes]
+
+    @property
+    def with_copies(self) -> Takes:
+        return Takes.joined([self.takes, *self.copies])
 
 
 class _Group(NamedTuple):
-    takes: Takes | None
+    analysed: list[Takes]
+    """The takes, and then each round of copies."""
     lowest_rate: int
     problems: list[str]
-
-
-def word_front_end(rate: int) -> FrontEnd:
-    """Settings that carry a word over to other voices, microphones and rooms."""
-    return FrontEnd(
-        rate,
-        low_hertz=60,
-        range_decibels=45,
-        silence_decibels=30,
-        mean_removal=0.35,
-        mean_of_speech=True,
-        delta_windows=(3, 2),
-    )
 
 
 def at_lowest_rate(
@@ -61,26 +76,39 @@ def at_lowest_rate(
 
 
 def read_takes(
-    recordings: Sequence[Recording], workers: Workers
-) -> tuple[FrontEnd, dict[str, Takes]]:
+    recordings: Sequence[Recording],
+    front_end_at: Callable[[int], Analyser],
+    options: TrainingOptions,
+    workers: Workers,
+) -> tuple[Analyser, dict[str, Taught]]:
     # Sorted, so that the order of a manifest's rows cannot change the model.
     ordered = sorted(recordings, key=lambda r: (r.text, str(r.audio), r.start))
-    groups = [chunk for _, own in groupby(ordered, lambda r: r.text) for chunk in chunks(list(own))]
+    by_word = {word: list(own) for word, own in groupby(ordered, lambda r: r.text)}
+    size = 8 if options.method == "encoder" else 64  # Each is far more work for the encoder.
+    groups = [chunk for own in by_word.values() for chunk in chunks(own, size)]
+    copies = {word: copies_for(n, options) for word, n in Counter(r.text for r in ordered).items()}
 
     def analyse(rate: int) -> tuple[list[_Group], list[int], list[str]]:
-        work = partial(_analyse, front_end=word_front_end(rate))
-        done = list(workers.map(work, groups, "Reading"))
+        front_end = front_end_at(rate)
+        augment = augmentation_for(ordered if any(copies.values()) else [], front_end.rate, options)
+
+        def work(group: Sequence[Recording]) -> _Group:
+            return _analyse(group, front_end, augment, copies[group[0].text])
+
+        done = list(workers.map(work, groups, "Listening"))
         return done, [g.lowest_rate for g in done], [fault for g in done for fault in g.problems]
 
     rate, analysed = at_lowest_rate(ordered[0], analyse)
-    by_word = groupby(zip(groups, analysed, strict=True), lambda pair: pair[0][0].text)
-    return word_front_end(rate), {
-        word: Takes.joined([group.takes for _, group in own if group.takes])
-        for word, own in by_word
-    }
+    taught = {}
+    for word, own in groupby(zip(groups, analysed, strict=True), lambda pair: pair[0][0].text):
+        takes, *altered = map(Takes.joined, zip(*(group.analysed for _, group in own), strict=True))
+        taught[word] = Taught(by_word[word], takes, altered)
+    return front_end_at(rate), taught
 
 
-def _analyse(recordings: Sequence[Recording], front_end: FrontEnd) -> _Group:
+def _analyse(
+    recordings: Sequence[Recording], front_end: Analyser, augment: Augmentation, copies: int
+) -> _Group:
     clips, rates, problems = [], [], []
     with turn_to_read(recordings):
         for recording in recordings:
@@ -91,7 +119,10 @@ def _analyse(recordings: Sequence[Recording], front_end: FrontEnd) -> _Group:
             except KanosaError as error:
                 problems.append(str(error))
     if problems:
-        return _Group(None, 0, problems)
-    samples = Ragged.of([clip.samples for clip in clips])
-    speech = np.array([clip.speech for clip in clips]) * front_end.rate / samples.lengths[:, None]
-    return _Group(Takes(front_end(samples), speech), min(rates), [])
+        return _Group([], 0, problems)
+
+    def altered(clip: Clip, copy: int) -> Clip:
+        return augment(clip, np.random.default_rng([zlib.crc32(clip.samples.data), copy]))
+
+    rounds = [clips, *([altered(clip, copy) for clip in clips] for copy in range(copies))]
+    return _Group([Takes.of(own, front_end) for own in rounds], min(rates), [])

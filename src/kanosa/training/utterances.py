@@ -8,30 +8,30 @@ from kanosa.corpus import Recording
 from kanosa.corpus.listening import Heard, listen
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError
-from kanosa.features import FrontEnd
+from kanosa.features import Analyser, FrontEnd
 from kanosa.training.course import Utterance
+from kanosa.training.front_ends import front_end_for
+from kanosa.training.options import TrainingOptions
 from kanosa.training.takes import at_lowest_rate
 from kanosa.workers import Workers, chunks
 
 
-def sentence_front_end(rate: int) -> FrontEnd:
-    """Deltas are left to the model's transform."""
-    return FrontEnd(rate, low_hertz=60, c0=True, energy=False, mean_removal=0.9, delta_windows=())
-
-
 def read_utterances(
-    recordings: Sequence[Recording], transcripts: Sequence[Sequence[str]], workers: Workers
-) -> tuple[FrontEnd, list[Utterance]]:
+    recordings: Sequence[Recording],
+    transcripts: Sequence[Sequence[str]],
+    options: TrainingOptions,
+    workers: Workers,
+) -> tuple[Analyser, list[Utterance]]:
     # Sorted, so that the order of a manifest's rows cannot change the model.
     pairs = zip(recordings, transcripts, strict=True)
     rows = sorted(pairs, key=lambda row: (str(row[0].audio), row[0].start, row[1]))
     ordered = [recording for recording, _ in rows]
 
     def analyse(rate: int) -> tuple[list[Heard], list[int], list[str]]:
-        front_end, heard, problems = sentence_front_end(rate), [], []
+        front_end, heard, problems = front_end_for(options, rate), [], []
 
         def listen_to(group: Sequence[Recording]) -> list[Heard | KanosaError]:
-            with turn_to_read(group):
+            with turn_to_read(group if isinstance(front_end, FrontEnd) else []):
                 return list(listen(group, front_end, front_end))
 
         outcomes = chain.from_iterable(workers.map(listen_to, chunks(ordered, 32), "Reading"))
@@ -46,4 +46,4 @@ def read_utterances(
 
     rate, heard = at_lowest_rate(ordered[0], analyse)
     utterances = [Utterance(*row, each.speech) for row, each in zip(rows, heard, strict=True)]
-    return sentence_front_end(rate), utterances
+    return front_end_for(options, rate), utterances

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from kanosa.arrays import Array, Integers, offsets_of, positions
 from kanosa.emissions import Gaussians
+from kanosa.emissions.editing import Editable
 from kanosa.hmm import em
 from kanosa.hmm.initial import Assigned, Kind, fitted_to, flat_gaussians
 from kanosa.hmm.transitions import Transitions, left_to_right
@@ -15,6 +16,7 @@ from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.compiling import compile_networks
 from kanosa.model.inventory import Inventory, Unit
+from kanosa.model.model import Model
 from kanosa.training.takes import Takes
 from kanosa.workers import Workers
 
@@ -22,17 +24,27 @@ SILENCE_STATE = 0
 VARIANCE_FLOOR = 0.25
 """As a share of all frames' variance. It is high because a few takes show too little variety."""
 
-_FRAMES_A_STATE = 3.2
 _LEAST_STATES, _MOST_STATES = 4, 28
 _SAMPLE_FRAMES = 20_000  # Plenty for a mean and a variance.
-_TRANSITION_FLOOR = 1e-3
+_TRANSITION_FLOOR, _SUPPLE_FLOOR = 1e-3, 0.05
 _SKIPPABLE_SILENCE = np.array([[0, 0.5, 0.5], [0, 0.5, 0.5], [0, 0, 0]])
 _STARTING_PASSES = {"segmental": 3, "flat": 6}
 
 
-def states_for(takes: Takes) -> int:
-    spoken = np.median(np.diff(takes.speech)[:, 0] * takes.frames.lengths)
-    return int(np.clip(round(spoken / _FRAMES_A_STATE), _LEAST_STATES, _MOST_STATES))
+def states_for(takes: Takes, frames_a_state: float) -> int:
+    return int(np.clip(round(takes.usual_length / frames_a_state), _LEAST_STATES, _MOST_STATES))
+
+
+def inventory_for(sizes: Mapping[str, int]) -> Inventory:
+    """Silence, and then each word with so many states."""
+    units, firsts = {SILENCE: Unit((SILENCE_STATE,), 0)}, 1 + offsets_of(list(sizes.values()))
+    for index, word in enumerate(sizes):
+        units[word] = Unit(tuple(range(firsts[index], firsts[index + 1])), index + 1)
+    return Inventory(units, {word: (Pronunciation((word,)),) for word in units})
+
+
+def emissions_of(model: Model) -> Editable:
+    return cast(Editable, model.parameters.emissions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +60,25 @@ class Lesson:
     workers: Workers
 
     @classmethod
-    def of(cls, takes: Mapping[str, Takes], sizes: Mapping[str, int], workers: Workers) -> Self:
-        units, firsts = {SILENCE: Unit((SILENCE_STATE,), 0)}, 1 + offsets_of(list(sizes.values()))
-        for index, word in enumerate(sizes):
-            units[word] = Unit(tuple(range(firsts[index], firsts[index + 1])), index + 1)
-        inventory = Inventory(units, {word: (Pronunciation((word,)),) for word in units})
-        matrices = [_SKIPPABLE_SILENCE, *map(left_to_right, sizes.values())]
-        transitions = Transitions.of(matrices, _TRANSITION_FLOOR)
+    def of(
+        cls,
+        takes: Mapping[str, Takes],
+        sizes: Mapping[str, int],
+        workers: Workers,
+        supple: bool = False,
+    ) -> Self:
+        """A `supple` word may skip a state, and learns no firm habits of length."""
+        inventory = inventory_for(sizes)
+        matrices = [_SKIPPABLE_SILENCE, *(left_to_right(size, supple) for size in sizes.values())]
+        transitions = Transitions.of(matrices, _SUPPLE_FLOOR if supple else _TRANSITION_FLOOR)
 
         networks = [one_word_of([word]) for word in takes]
         graphs, batches, guesses = compile_networks(networks, inventory, transitions).graphs, [], []
         for graph, (word, (frames, speech)) in zip(graphs, takes.items(), strict=True):
             frames = frames.stretched_to(sizes[word])  # No take may be too short for its states.
-            guess = frames.with_values(_even_runs(Takes(frames, speech), units[word].states))
+            guess = frames.with_values(
+                _even_runs(Takes(frames, speech), inventory.units[word].states)
+            )
             batches += [em.Batch(graph, part) for part in frames.batches(em.BATCH_FRAMES)]
             guesses += [part.values for part in guess.batches(em.BATCH_FRAMES)]
         return cls(inventory, transitions, batches, guesses, workers)
@@ -100,13 +118,19 @@ class Lesson:
             latest = step
         return latest
 
-    def start(self, init: str) -> em.Parameters[Gaussians]:
+    def start(self, init: str, pause_gaussians: int = 1) -> em.Parameters[Gaussians]:
         """One Gaussian a state, by segmental k-means or from a flat start."""
         stride = 1 + sum(map(len, self.frames)) // _SAMPLE_FRAMES
         sample = np.concatenate([frames[::stride] for frames in self.frames])
         emissions, method = flat_gaussians(sample, self.state_count, VARIANCE_FLOOR), em.BAUM_WELCH
         if init == "segmental":
             emissions, method = self.fit(emissions, self.first_guess), em.VITERBI
+            # One Gaussian for both quiet and noisy pauses would lose the noisy ones to the words.
+            sizes = np.append(pause_gaussians, emissions.sizes[1:])
+            while emissions.sizes[SILENCE_STATE] < pause_gaussians:
+                emissions = self.fit(
+                    self.fit(emissions.split(sizes), self.first_guess), self.first_guess
+                )
         parameters = em.Parameters(self.transitions, emissions)
         return self.train(parameters, _STARTING_PASSES[init], "Finding the states", method)[0]
 

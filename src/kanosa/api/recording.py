@@ -1,0 +1,91 @@
+"""Recording takes of words into a folder corpus."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from kanosa.arrays import Floats
+from kanosa.audio.clips import LEAST_SECONDS
+from kanosa.audio.endpoints import find_speech
+from kanosa.audio.live_endpoints import Endpointer
+from kanosa.audio.sound import Sound
+from kanosa.corpus.checks import CLIPPED_SHARE, clipped_share
+from kanosa.errors import KanosaError, require
+from kanosa.files import write_atomically
+from kanosa.language.labels import label_fault, normalised
+
+_PAUSE_SECONDS, _PATIENCE_SECONDS, _MOST_SECONDS = 0.6, 6, 10
+_MARGIN_SECONDS = 0.3
+_LEAST_PEAK = 10 ** (-45 / 20)
+_UNFIT_FOR_A_FOLDER = re.compile(r'[\0-\x1f/\\:*?"<>|]|^\.|\.$|^__MACOSX')
+
+
+class Attempt(NamedTuple):
+    sound: Sound | None
+    fault: str | None
+    """Why it is no good as a take, and what to do."""
+
+
+def folder_for(corpus: Path, word: str, speaker: str | None) -> Path:
+    require(corpus.is_dir() or not corpus.exists(), f"{corpus}: is a file; give a folder")
+    names = [normalised(name) for name in (word, speaker) if name is not None]
+    for name in names:
+        require(
+            not (label_fault(name) or _UNFIT_FOR_A_FOLDER.search(name))
+            and len(name.encode()) < 256,
+            f'"{name}" cannot name a folder; write it in words, without / \\ : * ? " < > | '
+            "or a dot at either end",
+        )
+    return corpus.joinpath(*names)
+
+
+def attempts(chunks: Iterable[Floats], rate: int) -> Iterator[Attempt]:
+    """One for each utterance, and one for each long wait in which nothing is said."""
+    endpointer, parts, waited = Endpointer(rate, _PAUSE_SECONDS), [], 0
+    for chunk in chunks:
+        waited = 0 if endpointer.is_speaking else waited + len(chunk)
+        for samples, _, is_last in endpointer.feed(chunk):
+            parts.append(samples)
+            if is_last:
+                yield _judged(Sound(np.concatenate(parts), rate))
+                parts = []
+        if waited > _PATIENCE_SECONDS * rate and not endpointer.is_speaking:
+            waited = 0
+            yield Attempt(None, "silent; speak up, or check that the microphone is on")
+
+
+def _judged(sound: Sound) -> Attempt:
+    start, end = find_speech(sound) or (0, 0)
+    if end - start < LEAST_SECONDS or np.abs(sound.samples).max() < _LEAST_PEAK:
+        return Attempt(None, "too faint or too short; come nearer to the microphone")
+    if end - start > _MOST_SECONDS:
+        return Attempt(None, "too long; say it once, in a quiet place")
+    first, last = (round(t * sound.rate) for t in (start - _MARGIN_SECONDS, end + _MARGIN_SECONDS))
+    sound = Sound(sound.samples[max(first, 0) : last], sound.rate)
+    if clipped_share(sound) > CLIPPED_SHARE:
+        return Attempt(None, "clipped; speak more softly, or further from the microphone")
+    return Attempt(sound, None)
+
+
+def save_take(sound: Sound, folder: Path) -> Path:
+    """Under the first number that is free, even if another program is recording there too."""
+    soundfile.write(content := io.BytesIO(), sound.samples.clip(-1, 1), sound.rate, format="WAV")
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        try:
+            (path := folder / f"{number}.wav").touch(exist_ok=False)
+            break
+        except FileExistsError:
+            continue
+    try:
+        write_atomically(path, content.getvalue())
+    except (KanosaError, KeyboardInterrupt):
+        path.unlink()
+        raise
+    return path

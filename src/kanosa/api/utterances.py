@@ -1,0 +1,90 @@
+"""Recognising one utterance while its samples come."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from kanosa.arrays import Floats
+from kanosa.audio.pieces import Cutter, Piece
+from kanosa.corpus.listening import unheard
+from kanosa.features.speech import Speech, analyse
+from kanosa.hmm.viterbi import Search
+from kanosa.search.results import Result
+from kanosa.search.sentences import MOST_RETRIED, SentenceSearch
+
+_UNSETTLED_FRAMES = 5  # The last ones lack the neighbours that their deltas need.
+
+
+class Utterance(Protocol):
+    def take(self, samples: Floats) -> None: ...
+
+    def guess(self) -> Result: ...
+
+    def final(self) -> Result:
+        """What `recognize` would give for all the samples at once."""
+
+
+class WordUtterance:
+    """A single word is normalised as a whole, so it is heard anew for each guess."""
+
+    def __init__(self, rate: int, recognize: Callable[[tuple[Floats, int]], Result]) -> None:
+        self._rate = rate
+        self._recognize, self._chunks = recognize, list[Floats]()
+
+    def take(self, samples: Floats) -> None:
+        self._chunks.append(samples)
+
+    def guess(self) -> Result:
+        self._chunks = [np.concatenate(self._chunks)]
+        return self._recognize((self._chunks[0], self._rate))
+
+    final = guess
+
+
+class SentenceUtterance:
+    """The search takes each piece once it is whole. A *scout* runs ahead, for partial results."""
+
+    def __init__(self, rate: int, sentences: SentenceSearch, after: Sequence[str] | None) -> None:
+        self._rate = rate
+        self._sentences, self._model, self._after = sentences, sentences.model, after
+        self._cutter = Cutter(self._rate, self._model.front_end.rate)
+        self._search, self._heard = sentences.start(after), list[Speech]()
+        self._scout: Search | None = None
+        self._scouted: Floats = np.empty(0)  # The times of the frames that it has heard.
+        self._scout_began_at = 0
+
+    def _analysed(self, pieces: Sequence[Piece]) -> list[Speech]:
+        return analyse(pieces, self._model.front_end, self._model.frames)
+
+    def take(self, samples: Floats, last: bool = False) -> None:
+        for speech in self._analysed(self._cutter.feed(samples, last)):
+            self._search.hear(self._model.parameters.emissions, speech.frames)
+            whole, self._scout = Speech.joined([*self._heard, speech]), None
+            is_long = len(whole.times) > MOST_RETRIED
+            self._heard = [whole._replace(frames=whole.frames[:0]) if is_long else whole]
+
+    def guess(self) -> Result:
+        search, parts = self._search, self._heard
+        for speech in self._analysed(self._cutter.unfinished()):
+            count = max(len(speech.frames) - _UNSETTLED_FRAMES, 1)
+            # As a piece grows, its mean and peak get better, and other pauses may be cut from it.
+            is_same = np.array_equal(self._scouted, speech.times[:count][: len(self._scouted)])
+            if not (self._scout and is_same and count <= 2 * self._scout_began_at):
+                self._scout = self._search.fork()
+                self._scouted = np.empty(0)
+                self._scout_began_at = count
+            self._scout.hear(
+                self._model.parameters.emissions, speech.frames[len(self._scouted) : count]
+            )
+            search, self._scouted = self._scout, speech.times[:count]
+            parts = [*parts, Speech(*(field[:count] for field in speech))]
+        if not parts:
+            return Result(None, reason=unheard(self._cutter.seconds).reason)
+        return self._sentences.result(search, Speech.joined(parts), finished=False)
+
+    def final(self) -> Result:
+        self.take(np.empty(0, np.float32), last=True)
+        if not self._heard:
+            return Result(None, reason=unheard(self._cutter.seconds).reason)
+        return self._sentences.finish(self._search, self._heard[0], self._after)

@@ -1,0 +1,88 @@
+"""`kanosa record`."""
+
+import math
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from kanosa.cli import options
+from kanosa.cli.terminal import announcing_compilation, counted, note
+from kanosa.errors import KanosaError
+
+if TYPE_CHECKING:
+    from kanosa.api.recording import Attempt
+    from kanosa.arrays import Floats
+    from kanosa.audio.sound import Sound
+
+_MOST_TRIES = 5
+_METER_DECIBELS, _METER_WIDTH = 60, 30
+_CLEAR_LINE = "\r\x1b[K"
+
+
+@click.command()
+@options.corpus
+@click.argument("words", nargs=-1, required=True, metavar="WORD...")
+@click.option(
+    "--takes", type=click.IntRange(1), default=3, metavar="N", help="Of each word. Default: 3."
+)
+@click.option("--speaker", metavar="NAME", help="Keep this person's takes in folders of that name.")
+@options.device
+@options.rate("Of the microphone. Default: its own.")
+def record(
+    corpus: Path,
+    words: tuple[str, ...],
+    takes: int,
+    speaker: str | None,
+    device: str | None,
+    rate: int | None,
+) -> None:
+    """Record words from the microphone, into a folder to train on.
+
+    Put a phrase in quotes. Takes that are already there are kept, and these are added.
+    """
+    from kanosa.api.recording import attempts, folder_for, save_take
+    from kanosa.audio.live import microphone
+
+    folders = {word: folder_for(corpus, word, speaker) for word in words}
+    with announcing_compilation(), microphone(device, rate) as source:
+        heard = attempts(_metered(source.chunks()), source.rate)
+        note("Say each word once when it appears, then wait. Ctrl-C stops, and keeps what is done.")
+        for word, folder in folders.items():
+            for take in range(1, takes + 1):
+                sound = _good_take(
+                    heard, f"Take {take} of {takes}. Say:  {click.style(word, bold=True)}"
+                )
+                peak = f"peak {_decibels(sound.samples):.0f} dB"
+                note(f"  saved {save_take(sound, folder)} ({sound.seconds:.1f} s, {peak})")
+    next_step = f"kanosa train {shlex.quote(str(corpus))} -o words.kanosa"
+    note(f"Recorded {counted(takes * len(folders), 'take')}. Next: {next_step}")
+
+
+def _good_take(heard: Iterator["Attempt"], prompt: str) -> "Sound":
+    for _ in range(_MOST_TRIES):
+        note(prompt)
+        sound, fault = next(heard)
+        if sys.stderr.isatty():
+            click.echo(_CLEAR_LINE, file=sys.stderr, nl=False)
+        if sound:
+            return sound
+        note(f"  That was {fault}.")
+    raise KanosaError(f"no good take in {_MOST_TRIES} tries; the earlier ones are kept")
+
+
+def _decibels(samples: "Floats") -> float:
+    return 20 * math.log10(max(float(abs(samples).max()), 1e-5))
+
+
+def _metered(chunks: Iterable["Floats"]) -> Iterator["Floats"]:
+    for chunk in chunks:
+        if sys.stderr.isatty():
+            level = _decibels(chunk)
+            bar = "█" * round(_METER_WIDTH * min(1 + level / _METER_DECIBELS, 1))
+            meter = f"{_CLEAR_LINE}  {bar:·<{_METER_WIDTH}} {level:4.0f} dB"
+            click.echo(meter, file=sys.stderr, nl=False)
+        yield chunk

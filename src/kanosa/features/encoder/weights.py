@@ -1,0 +1,108 @@
+"""Finding the pretrained weights, and keeping the network that is made from them."""
+
+import hashlib
+import logging
+import os
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import safetensors
+
+from kanosa.arrays import Floats
+from kanosa.errors import KanosaError, require
+from kanosa.files import write_atomically
+
+if TYPE_CHECKING:
+    from kanosa.features.encoder.runtime import Session
+
+_FILE, _PREFIX = "model.safetensors", "model.encoder."
+_NETWORK_VERSION = 1  # Raise it with any change to how the network is built.
+_PREPARING = threading.Lock()
+_log = logging.getLogger(__name__)
+
+
+class Pretrained(NamedTuple):
+    name: str
+    revision: str
+    sha256: str
+    """Of the encoder's weights as float32, in the order of their names."""
+    layers: tuple[int, ...]
+    """Those whose outputs are used. Later ones are never run."""
+
+
+WHISPER = Pretrained(
+    "openai/whisper-small",
+    "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "27a03bc4fcd373e9b7460cfaa752df62ec96d942c13b728eecc058a296a22971",
+    (8, 10),
+)
+
+
+def prepared(pretrained: Pretrained, folder: Path | None) -> "Session":
+    """From `folder`, or from that of KANOSA_WEIGHTS, or else from Hugging Face."""
+    # A model file must not be able to choose what is downloaded.
+    require(pretrained == WHISPER, f"the model needs {pretrained.name}; upgrade Kanosa")
+    with _PREPARING:
+        return _session(pretrained, folder or os.environ.get("KANOSA_WEIGHTS") or None)
+
+
+@cache
+def _session(pretrained: Pretrained, folder: Path | str | None) -> "Session":
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    from kanosa.features.encoder.runtime import session_for
+
+    weights = read_weights(Path(folder).expanduser(), pretrained) if folder else None
+    kept = Path(HF_ASSETS_CACHE, "kanosa", f"{pretrained.sha256[:16]}-{_NETWORK_VERSION}.onnx")
+    with suppress(Exception):  # Missing or damaged. The runtime's errors have no common class.
+        return session_for(kept)
+
+    from kanosa.features.encoder.network import build_network
+
+    weights = weights or read_weights(_downloaded(pretrained), pretrained)
+    _log.warning("Preparing the encoder for this computer. It happens once, in a few seconds.")
+    network = build_network(weights, pretrained.layers)
+    with suppress(OSError, KanosaError):  # Without a cache, every start is slow, but it works.
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(kept, network)
+    return session_for(network)
+
+
+def read_weights(path: Path, pretrained: Pretrained) -> dict[str, Floats]:
+    path = path / _FILE if path.is_dir() else path
+    wanted = f"the {_FILE} of {pretrained.name} (revision {pretrained.revision[:8]})"
+    require(path.is_file(), f"{path}: does not exist; it should be {wanted}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            names = sorted(name for name in file.keys() if name.startswith(_PREFIX))  # noqa: SIM118
+            weights = {
+                name.removeprefix(_PREFIX): file.get_tensor(name).astype(np.float32, copy=False)
+                for name in names
+            }
+    except (safetensors.SafetensorError, OSError, TypeError) as error:
+        raise KanosaError(f"{path}: cannot be read ({error}); replace it with {wanted}") from error
+    digest = hashlib.sha256()
+    for array in weights.values():
+        digest.update(array.data)
+    require(
+        digest.hexdigest() == pretrained.sha256,
+        f"{path}: holds other weights than the model needs; replace it with {wanted}",
+    )
+    return weights
+
+
+def _downloaded(pretrained: Pretrained) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(pretrained.name, _FILE, revision=pretrained.revision))
+    except Exception as error:  # Those of its several transports have no common class.
+        raise KanosaError(
+            f"the encoder's weights ({pretrained.name}, 1 GB) are not on this computer, and could "
+            f"not be downloaded ({type(error).__name__}). Go online once, or give --weights a "
+            f"folder with its {_FILE}, or train with --method gmm, which needs none"
+        ) from error

@@ -1,0 +1,39 @@
+"""The front end that each kind of model is trained with."""
+
+from pathlib import Path
+
+from kanosa.features import Analyser, Encoder, FrontEnd
+from kanosa.features.encoder import bundled_basis
+from kanosa.features.encoder.weights import WHISPER
+from kanosa.training.options import TrainingOptions
+
+_WIDE_FROM = 11_000
+
+
+def front_end_for(options: TrainingOptions, rate: int) -> Analyser:
+    if options.method == "encoder":
+        basis, folder = bundled_basis(), Path(options.weights) if options.weights else None
+        rate = 16_000 if rate >= _WIDE_FROM else 8_000
+        return Encoder(rate, WHISPER, basis.centre, basis.projection, options.denoise, folder)
+    if options.is_for_single_words:
+        # These carry a word over to other voices, microphones and rooms.
+        return FrontEnd(
+            rate,
+            denoise=options.denoise,
+            low_hertz=60,
+            range_decibels=45,
+            silence_decibels=30,
+            mean_removal=0.35,
+            mean_of_speech=True,
+            delta_windows=(3, 2),
+        )
+    # Deltas are left to the model's transform.
+    return FrontEnd(
+        rate,
+        denoise=options.denoise,
+        low_hertz=60,
+        c0=True,
+        energy=False,
+        mean_removal=0.9,
+        delta_windows=(),
+    )

@@ -1,0 +1,144 @@
+"""Adding words to a model of single words, and removing them, without the old recordings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kanosa.arrays import Integers, Ragged
+from kanosa.corpus import Recording
+from kanosa.emissions import Codebook, Gaussians
+from kanosa.emissions.editing import Editable, gathered, restored, rows_of
+from kanosa.errors import refuse_all, require
+from kanosa.hmm import em
+from kanosa.hmm.transitions import Transitions
+from kanosa.language.network import SILENCE, one_word_of
+from kanosa.model.model import Model
+from kanosa.model.refusal import UNSET
+from kanosa.search.expectation import Vocabulary
+from kanosa.training.codebooks import train_tables
+from kanosa.training.counter_examples import read_counter_examples
+from kanosa.training.mixtures import POOLED_VARIANCE_SHARE, average_variance
+from kanosa.training.options import TrainingOptions
+from kanosa.training.takes import Taught, read_takes
+from kanosa.training.whole_words import emissions_of, inventory_for
+from kanosa.training.words import counts_of, finished, lesson_for, word_models
+from kanosa.workers import Workers, single_threaded_blas
+
+_NOT_GROWABLE = (
+    "only a model that was taught single words can gain or lose them; "
+    "for this one, give recognize --words, --grammar or --lm"
+)
+
+
+def with_words(
+    model: Model, recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
+) -> Model:
+    """Takes of a word that the model has are added to those that it was trained on."""
+    require(model.refusal, _NOT_GROWABLE)
+    vocabulary, inventory = Vocabulary(model), model.inventory
+    options = replace(options, method=model.method, units="words", speech="isolated")  # type: ignore[arg-type]
+    recordings = [replace(r, text=vocabulary.known(r.text) or r.text) for r in recordings]
+    others = read_counter_examples(
+        options.others, recordings, inventory.words, len(inventory.decoys)
+    )
+    require(recordings or others, "there is nothing to add; give a corpus, or others")
+    model.front_end.prepare()
+    _, taught = read_takes([*recordings, *others], lambda _: model.front_end, options, workers)
+    with single_threaded_blas:
+        new = {word: own for word, own in taught.items() if word not in inventory.lexicon}
+        grown = _with_more_takes(model, {w: own for w, own in taught.items() if w not in new})
+        if new:
+            fresh = _matching_models(model, new, options, workers)
+            grown = _assembled((grown, list(inventory.units)), (fresh, list(new)))
+        return finished(grown, taught, workers)
+
+
+def without_words(model: Model, words: Sequence[str]) -> Model:
+    require(model.refusal, _NOT_GROWABLE)
+    vocabulary = Vocabulary(model)
+    refuse_all([vocabulary.fault(w) for w in words if not vocabulary.known(w)], "words are unknown")
+    dropped = set(map(vocabulary.known, words))
+    require(set(model.takes) - dropped, "that would leave no words; train a new model instead")
+    return _assembled((model, [unit for unit in model.inventory.units if unit not in dropped]))
+
+
+def _matching_models(
+    model: Model, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
+) -> Model:
+    """The new words alone, trained so that their scores can be compared with the old ones'."""
+    old = emissions_of(model)
+    if isinstance(old, Codebook):
+        options = replace(options, states=model.parameters.transitions.sizes[1])
+        lesson = lesson_for(model.front_end, taught, options, workers)
+        assert model.transform is not None
+        guide = lesson.start(options.init)
+        parameters, occupancy = train_tables(lesson, guide, model.transform, old.codewords)
+        return replace(
+            model,
+            inventory=lesson.inventory,
+            parameters=parameters,
+            occupancy=occupancy.astype(np.float32),
+            takes=counts_of(taught),
+            refusal=None,
+        )
+    fresh = word_models(model.front_end, taught, options, workers)
+    if isinstance(old, Gaussians) and isinstance(new := emissions_of(fresh), Gaussians):
+        # They were drawn towards their own average, and must be towards the whole model's.
+        shift = average_variance(old, model.occupancy) - average_variance(new, fresh.occupancy)
+        new = new.replace(covariances=new.covariances + POOLED_VARIANCE_SHARE * shift)
+        return replace(fresh, parameters=em.Parameters(fresh.parameters.transitions, new))
+    return fresh
+
+
+def _with_more_takes(model: Model, taught: Mapping[str, Taught]) -> Model:
+    if not taught:
+        return model
+    emissions, graphs = (
+        emissions_of(model),
+        model.compile([one_word_of([w]) for w in taught]).graphs,
+    )
+
+    def frames(word: str) -> Ragged:
+        states = len(model.inventory.units[word].states)
+        return model.transformed(taught[word].with_copies.frames.stretched_to(states))
+
+    batches = list(map(em.Batch, graphs, map(frames, taught)))
+    added = em.accumulate(model.parameters, batches, Workers(1), em.VITERBI).emissions
+    added[rows_of(emissions, np.array(model.inventory.units[SILENCE].states))] = 0
+    merged = emissions.updated(restored(emissions, model.occupancy) + added)
+    if isinstance(merged, Gaussians) and isinstance(emissions, Gaussians):
+        merged = emissions.replace(means=merged.means)  # Variances stay pooled, as they were.
+    counts = added.sum(axis=1) if isinstance(emissions, Codebook) else added[:, 0]
+    return replace(
+        model,
+        parameters=em.Parameters(model.parameters.transitions, merged),
+        occupancy=(model.occupancy + counts).astype(np.float32),
+        takes={word: n + counts_of(taught).get(word, 0) for word, n in model.takes.items()},
+    )
+
+
+def _assembled(*parts: tuple[Model, Sequence[str]]) -> Model:
+    """A model of the named units of each. The first gives the silence, and all else."""
+    first, sizes, matrices, takes = parts[0][0], dict[str, int](), [], dict[str, int]()
+    chosen: list[tuple[Editable, Integers]] = []
+    occupancies = []
+    for model, names in parts:
+        units = {name: model.inventory.units[name] for name in names}
+        states = np.concatenate([unit.states for unit in units.values()])
+        chosen.append((emissions_of(model), states))
+        occupancies.append(model.occupancy[rows_of(*chosen[-1])])
+        matrices += [model.parameters.transitions.matrix(unit.matrix) for unit in units.values()]
+        sizes |= {name: len(unit.states) for name, unit in units.items() if name != SILENCE}
+        takes |= {name: model.takes[name] for name in names if name in model.takes}
+    assert first.refusal
+    thresholds = {word: first.refusal.thresholds.get(word, UNSET) for word in takes}
+    transitions = Transitions.of(matrices, first.parameters.transitions.floor)
+    return replace(
+        first,
+        inventory=inventory_for(sizes),
+        parameters=em.Parameters(transitions, gathered(*chosen)),
+        occupancy=np.concatenate(occupancies),
+        takes=dict(sorted(takes.items())),
+        refusal=first.refusal._replace(thresholds=thresholds),
+    )

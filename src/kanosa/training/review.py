@@ -1,0 +1,91 @@
+"""What a teacher should know of a lesson: takes that disagree, and words that sound alike."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kanosa.arrays import Floats, unit_rows
+from kanosa.hmm import em
+from kanosa.hmm.graph import Graph
+from kanosa.language.labels import is_decoy
+from kanosa.language.network import one_word_of
+from kanosa.model.model import Model
+from kanosa.search.isolated import Ranking
+from kanosa.training.takes import Taught
+from kanosa.training.whole_words import SILENCE_STATE
+from kanosa.workers import Workers
+
+_LEAST_AGREEMENT = 0.55  # As a share of the usual.
+_ALIKE_FIT = {"encoder": 2.4, "gmm": 0.0, "vq": 2.2}  # About the least for one word taught twice.
+_SHOWN = 20
+_log = logging.getLogger(__name__)
+
+
+def review(
+    model: Model, taught: Mapping[str, Taught], rehearsal: Mapping[str, Ranking], workers: Workers
+) -> None:
+    _tell(
+        "These takes sound unlike the others of their word. Listen, and replace any that is wrong",
+        odd_takes(model, taught, workers),
+    )
+    _tell(
+        "These sound alike, and may be confused. Record more takes, or choose another word",
+        [" and ".join(pair) for pair in alike_words(model, rehearsal)],
+    )
+
+
+def _tell(heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        rest = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
+        _log.warning("\n  ".join([f"{heading}:", *lines[:_SHOWN], *rest]))
+
+
+def alike_words(model: Model, rehearsal: Mapping[str, Ranking]) -> list[tuple[str, ...]]:
+    """Pairs of which one fits the other's takes as if they were its own; the closest first."""
+    fits: dict[tuple[str, ...], float] = {}
+    for word, (guesses, _, _, evidence) in rehearsal.items():
+        rival_fits = evidence.fit - evidence.lead * [words[0] == word for words in guesses]
+        middle = rival_fits.argsort()[len(guesses) // 2]
+        rival = next((each for each in guesses[middle] if each != word), "")
+        if rival and rival_fits[middle] > _ALIKE_FIT[model.method]:
+            pair = (word, "one of the others") if is_decoy(rival) else tuple(sorted((word, rival)))
+            fits[pair] = rival_fits[middle]
+    return sorted(fits, key=lambda pair: -fits[pair])
+
+
+def odd_takes(model: Model, taught: Mapping[str, Taught], workers: Workers) -> list[str]:
+    """The worst first."""
+    words = [
+        word for word, own in taught.items() if len(own.recordings) > 1 and word in model.takes
+    ]
+    if not words:
+        return []
+    graphs = dict(zip(words, model.compile([one_word_of([w]) for w in words]).graphs, strict=True))
+    sample = np.concatenate([taught[word].takes.frames[0] for word in words])
+    centre, spread = sample.mean(axis=0), sample.std(axis=0) + 1e-6
+    if model.method == "encoder":  # Its frames are on one scale, and centred on all speech.
+        centre, spread = 0, 1
+
+    def agreements(word: str) -> Floats:
+        return _agreements(model, graphs[word], taught[word], centre, spread)
+
+    found = np.concatenate(list(workers.map(agreements, words)))
+    recordings = [recording for word in words for recording in taught[word].recordings]
+    odd = found.argsort()[: (found < _LEAST_AGREEMENT * np.median(found)).sum()]
+    return [f"{recordings[index].name} ({recordings[index].text})" for index in odd]
+
+
+def _agreements(model: Model, graph: Graph, own: Taught, centre: Floats, spread: Floats) -> Floats:
+    """For each take, the mean cosine of its frames to the other takes' in the same states."""
+    frames = own.takes.frames.stretched_to(len(graph.states))
+    owners = em.VITERBI(model.parameters, em.Batch(graph, model.transformed(frames))).posteriors
+    spoken = owners.states != SILENCE_STATE
+    at, states = owners.frames[spoken], owners.states[spoken]
+    takes = frames.offsets.searchsorted(at, side="right") - 1
+    firsts = np.flatnonzero(np.diff(states, prepend=-1) | np.diff(takes, prepend=-1))
+    stays = np.add.reduceat(unit_rows((frames.values[at] - centre) / spread), firsts)
+    membership = (np.unique(states)[:, None] == states[firsts]).astype(np.float32)
+    fellows = unit_rows(membership.T @ (membership @ stays) - stays)
+    sums = np.bincount(takes[firsts], np.vecdot(stays, fellows), len(frames))
+    return np.asarray(sums / np.bincount(takes, minlength=len(frames)).clip(1))

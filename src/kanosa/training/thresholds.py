@@ -1,0 +1,86 @@
+"""Setting each word's threshold, from its length, and from the number and fit of its takes."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Floats
+from kanosa.emissions import Directions
+from kanosa.emissions.editing import Editable, blended
+from kanosa.model.model import Model
+from kanosa.model.refusal import UNSET, Evidence, Refusal
+from kanosa.search.isolated import Ranking, WordSearch
+from kanosa.training.directions import any_sound
+from kanosa.training.takes import Taught
+from kanosa.training.whole_words import emissions_of
+from kanosa.workers import Workers, chunks
+
+CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
+
+_BACKGROUND_GAUSSIANS = 32
+_TAKES_TRIED = 3
+_SECONDS, _TAKES = (0.25, 0.8), (3, 50)  # The ranges that calibration has seen enough of.
+
+
+class Calibration(NamedTuple):
+    """One method's logistic regression, from `recipes/calibration.py`."""
+
+    handicap: float
+    evidence: list[float]
+    scale: list[float]
+    threshold: list[float]
+    """These two weigh a word's traits."""
+
+
+def calibration_of(method: str) -> Calibration:
+    return Calibration(**json.loads(CALIBRATION_FILE.read_text("utf-8"))[method])
+
+
+def with_background(model: Model) -> Model:
+    emissions, calibration = emissions_of(model), calibration_of(model.method)
+    background: Editable
+    if isinstance(emissions, Directions):
+        background = any_sound(emissions)
+    else:
+        background = blended(emissions, model.occupancy, _BACKGROUND_GAUSSIANS)
+    thresholds = dict.fromkeys(model.takes, UNSET) | dict(
+        model.refusal.thresholds if model.refusal else {}
+    )
+    fresh = Refusal(background, calibration.handicap, tuple(calibration.evidence), thresholds)
+    return replace(model, refusal=fresh)
+
+
+def rehearsed(model: Model, taught: Mapping[str, Taught], workers: Workers) -> dict[str, Ranking]:
+    """What the model makes of a few takes of each word."""
+    search = WordSearch(model, model.inventory.words, 2)
+
+    def tried(word: str) -> Ranking:
+        frames = taught[word].takes.frames
+        chosen = np.unique(np.linspace(0, len(frames) - 1, _TAKES_TRIED).astype(int))
+        return search.ranked(model.transformed(frames.picked(chosen)))
+
+    words = [word for word in taught if word in model.takes]
+    groups = workers.map(lambda some: list(map(tried, some)), chunks(words, 8))
+    return dict(zip(words, (ranking for group in groups for ranking in group), strict=True))
+
+
+def traits_of(model: Model, word: str, own: Taught, evidence: Evidence) -> Floats:
+    seconds = np.clip(own.takes.usual_length * model.front_end.frame_seconds, *_SECONDS)
+    takes = np.clip(model.takes[word], *_TAKES)
+    return np.array([1, np.log(seconds), np.log(takes), np.median(evidence.fit)])
+
+
+def with_thresholds(
+    model: Model, taught: Mapping[str, Taught], rehearsal: Mapping[str, Ranking]
+) -> Model:
+    assert model.refusal
+    calibration, thresholds = calibration_of(model.method), dict(model.refusal.thresholds)
+    for word, ranking in rehearsal.items():
+        traits = traits_of(model, word, taught[word], ranking.evidence)
+        scale, threshold = np.exp(traits @ calibration.scale), traits @ calibration.threshold
+        thresholds[word] = round(float(scale), 4), round(float(threshold), 4)
+    return replace(model, refusal=model.refusal._replace(thresholds=thresholds))
