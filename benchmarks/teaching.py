@@ -44,7 +44,8 @@ def _on_other_voices(word_count: int) -> Evaluation:
 def _refusals(
     found: Evaluation, accepted: float | None = None, refused: float | None = None, name: str = ""
 ) -> Iterator[Figure]:
-    assert (refusals := found.refusals)
+    refusals = found.refusals
+    assert refusals
     share = refusals.outcomes.right_and_accepted / refusals.taught
     yield Figure(f"{name}right and accepted", 100 * share, "%", at_least=accepted)
     if refusals.others:

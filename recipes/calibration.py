@@ -16,7 +16,7 @@ from benchmarks.data import ARABIC, COMMANDS, DATA, FSDD, take_number
 from kanosa.arrays import Array, Floats, Ragged
 from kanosa.audio.augmentation import Augmentation
 from kanosa.audio.clips import Clip
-from kanosa.audio.noises import clatter, excerpt
+from kanosa.audio.noises import clatter, excerpt, steady_noise
 from kanosa.corpus import Recording, read_corpus
 from kanosa.features import Analyser
 from kanosa.model.refusal import Evidence
@@ -34,9 +34,9 @@ from kanosa.training.thresholds import (
 from kanosa.training.words import word_models
 from kanosa.workers import Workers, chunks
 
-_TAUGHT_SHARE, _OWN_VOICE_SHARE = 0.78, 0.25
+_TAUGHT_SHARE, _OWN_VOICE_SHARE = 0.86, 0.25
 _VOCABULARIES = (1, 2, 4, 7, 12, 20, 32)
-_ALTERED_EVERY, _NOISES, _TRIALS = 7, 60, 300
+_ALTERED_EVERY, _NOISES, _TRIALS = 7, 120, 300
 _RIDGE = 1e-5
 _HANDICAPS = (0.25, 0.5, 1, 2, 4, 6, 8, 12, 16)
 
@@ -127,8 +127,9 @@ def _test_frames(
     clips[::_ALTERED_EVERY] = [alter(clip, random) for clip in clips[::_ALTERED_EVERY]]
     sounds = [clip.samples for clip in clips]
     for number, count in enumerate(random.integers(rate // 3, rate, _NOISES).tolist()):
-        noise = excerpt(noises[number % 3], count, random)
-        sounds.append(0.05 * (noise if number % 2 else clatter(count, rate, random) + 0.01 * noise))
+        kinds = [excerpt(noises[number % 3], count, random), steady_noise(count, random)]
+        kinds.append(clatter(count, rate, random) + 0.01 * kinds[1])
+        sounds.append(0.05 * kinds[number // 3 % 3])
     return Ragged.joined(list(Workers().map(lambda s: front_end(Ragged.of(s)), chunks(sounds))))
 
 
@@ -137,8 +138,9 @@ def fit(trials: Trials, method: str) -> Calibration:
 
     def regression(handicap: float) -> tuple[float, Calibration]:
         terms, traits = Evidence(*trials.evidence.T).terms(handicap), trials.traits
-        if method != "encoder":  # Only the encoder's scores are on one scale for every corpus.
-            terms[:, Evidence._fields.index("background")] = 0
+        # Only the encoder's scores are on one scale for every corpus; and it knows noise itself.
+        unused = "aimlessness" if method == "encoder" else "background"
+        terms[:, Evidence._fields.index(unused)] = 0
         cuts = terms.shape[1], terms.shape[1] + traits.shape[1]
 
         def loss(values: Floats) -> float:

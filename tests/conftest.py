@@ -43,9 +43,15 @@ def sample():
     return read_corpus(SAMPLE / "train.csv"), read_corpus(SAMPLE / "test.csv")
 
 
-@pytest.fixture(scope="session", params=["gmm", "vq"])
+@pytest.fixture(scope="session", params=["encoder", "gmm", "vq"])
 def model(request, sample):
-    return kanosa.train(sample[0], method=request.param)
+    return kanosa.train(sample[0][:: 2 if request.param == "encoder" else 1], method=request.param)
+
+
+@pytest.fixture(scope="session")
+def taught(sample):
+    """By the default method, from four takes a word."""
+    return kanosa.train(sample[0][::4])
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ def align(*arguments):
 
 
 def test_word_edges_lie_at_the_speech(shared):
-    model, errors = kanosa.train(shared / "corpora/fsdd/train.csv"), []
+    model, errors = kanosa.train(shared / "corpora/fsdd/train.csv", method="gmm"), []
     for samples, text, edges in islice(given_strings(), 60):
         errors += list(
             np.subtract([w[1:] for w in model.align((samples, RATE), text).words], edges)

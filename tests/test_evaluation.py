@@ -45,8 +45,8 @@ def test_untaught_and_unreadable_recordings_are_reported(model_file, sample):
     good = sample[1][0]
     corpus = [good, replace(good, text="new"), replace(good, audio=Path("none.wav"))]
     found = kanosa.evaluate(kanosa.load(model_file), corpus)
-    assert (found.overall, found.untaught, len(found.unreadable)) == ((1, 3), ["new"], 1)
-    assert found.word_errors == (3, 1, 1, 0)
+    assert (found.overall, found.untaught, len(found.unreadable)) == ((1, 2), ["new"], 1)
+    assert found.refusals.outcomes[1:] == (1, 0, 1, 1)
 
 
 def test_capitals_in_a_test_manifest_do_not_matter(sample):
@@ -56,7 +56,7 @@ def test_capitals_in_a_test_manifest_do_not_matter(sample):
 
 
 def test_crossvalidation_tries_each_speaker_once(sample):
-    found = kanosa.crossvalidate(sample[0][:48], "each-speaker", states=8)
+    found = kanosa.crossvalidate(sample[0][:48], "each-speaker", method="gmm", states=8)
     assert sorted(trial.recording.name for trial in found.trials) == sorted(
         r.name for r in sample[0][:48]
     )

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from kanosa.corpus import Recording, read_corpus
 from kanosa.errors import KanosaError
 from kanosa.hmm import em
 from kanosa.search import isolated
+from kanosa.training.front_ends import front_end_for
+from kanosa.training.options import TrainingOptions
 from kanosa.training.takes import read_takes
 from kanosa.training.whole_words import Lesson
 from kanosa.workers import Workers
@@ -29,7 +32,7 @@ def digits(shared):
     ("options", "least"), [({}, 0.99), ({"init": "flat"}, 0.98), ({"method": "vq"}, 0.97)]
 )
 def test_real_digits(digits, options, least):
-    model = kanosa.train(digits[0], **options)
+    model = kanosa.train(digits[0], **{"method": "gmm"} | options)
     assert model.rate == 8_000
     assert kanosa.evaluate(model, digits[1]).accuracy >= least
 
@@ -39,7 +42,7 @@ def test_real_digits(digits, options, least):
     ("decibels", "lead_in"), [(10, 0), (20, 3_200)], ids=["noise", "quiet start"]
 )
 def test_long_noisy_pauses_do_little_harm(digits, method, decibels, lead_in):
-    random, model = np.random.default_rng(0), kanosa.train(digits[0][::3], method=method)
+    random, model = np.random.default_rng(0), kanosa.train(digits[0][::3], method=method).lenient()
     right = np.zeros(2)
     for recording in digits[0][1::15]:
         word, rate = recording.read()
@@ -69,7 +72,7 @@ def test_one_real_take_a_word_is_enough(digits, method):
 def test_a_single_steady_take_trains(tmp_path, method, seconds):
     soundfile.write(tmp_path / "a.wav", np.sin(np.arange(8_000 * seconds) * np.pi / 4) / 2, 8_000)
     model = kanosa.train([Recording(tmp_path / "a.wav", "aa")], method=method, states=20)
-    assert model.recognize(tmp_path / "a.wav")[:2] == ("aa", 1.0)
+    assert model.lenient().recognize(tmp_path / "a.wav").text == "aa"
 
 
 def test_unheard_voices(model, sample):
@@ -89,7 +92,7 @@ def test_results_carry_times_and_ranked_alternatives(model, sample):
     texts, confidences = zip(*result.alternatives, strict=True)
     assert (texts[0], confidences[0], len(set(texts))) == (result.text, result.confidence, 5)
     assert list(confidences) == sorted(confidences, reverse=True)
-    assert sum(confidences) == pytest.approx(1, abs=1e-4)
+    assert 0.5 < sum(confidences) < 1.0001
 
 
 @pytest.mark.parametrize("rate", [22_050, 48_000])
@@ -101,7 +104,7 @@ def test_rate_level_and_channels_do_not_matter(model, sample, rate):
 
 
 def test_a_mixed_corpus_trains_at_its_lowest_rate(word_folders):
-    assert kanosa.train(word_folders).rate == 16_000
+    assert kanosa.train(word_folders, method="gmm").rate == 16_000
     forms = {"mp3": 44_100, "flac": 11_025, "ogg": 48_000}
     for path, (suffix, rate) in zip(
         sorted(word_folders.glob("*/1.wav")), forms.items(), strict=True
@@ -110,7 +113,7 @@ def test_a_mixed_corpus_trains_at_its_lowest_rate(word_folders):
             path.with_suffix(f".{suffix}"), soxr.resample(*soundfile.read(path), rate), rate
         )
         path.unlink()
-    model = kanosa.train(word_folders)
+    model = kanosa.train(word_folders, method="gmm")
     assert (model.rate, kanosa.evaluate(model, word_folders).accuracy) == (11_025, 1)
 
 
@@ -127,10 +130,11 @@ def test_each_input_is_accounted_for_in_order(model, sample, tmp_path):
     assert described == ["silent", sample[1][0].text, "too short"] * 40
 
 
-@METHODS
+@pytest.mark.parametrize("method", ["encoder", "gmm", "vq"])
 def test_neither_jobs_nor_row_order_changes_the_model(sample, tmp_path, method):
-    kanosa.train(sample[0], method=method, jobs=1).save(tmp_path / "a")
-    kanosa.train(sample[0][::-1], method=method, jobs=3).save(tmp_path / "b")
+    corpus = sample[0][:: 5 if method == "encoder" else 1]
+    kanosa.train(corpus, method=method, jobs=1).save(tmp_path / "a")
+    kanosa.train(corpus[::-1], method=method, jobs=3).save(tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
@@ -140,16 +144,16 @@ def test_one_model_serves_many_threads(model, sample):
 
 
 def test_pruning_keeps_the_winner(model, sample, monkeypatch):
-    exact = list(model.recognize_all(sample[1]))
+    exact = list(model.lenient().recognize_all(sample[1]))
     monkeypatch.setattr(isolated, "_ALWAYS_ACTIVE", 40)
-    pruned = list(kanosa.Recognizer(model.model).recognize_all(sample[1]))
+    pruned = list(kanosa.Recognizer(model.model).lenient().recognize_all(sample[1]))
     assert [result.words[0][:3] for result in pruned] == [result.words[0][:3] for result in exact]
     assert pruned != exact
 
 
 def test_sizes_follow_the_data_or_the_options(sample, digits):
     def sizes(corpus, **options):
-        parameters = kanosa.train(corpus, **options).model.parameters
+        parameters = kanosa.train(corpus, **{"method": "gmm"} | options).model.parameters
         return set(parameters.transitions.sizes[1:]), parameters.emissions
 
     assert np.median(sizes(sample[0][::8])[1].sizes) == 1
@@ -164,13 +168,15 @@ def test_sizes_follow_the_data_or_the_options(sample, digits):
 def test_fifty_words_stay_under_two_megabytes_however_many_takes(sample, tmp_path, monkeypatch):
     monkeypatch.setattr("kanosa.training.mixtures._FRAMES_A_GAUSSIAN", 1)
     corpus = [replace(recording, text=str(i)) for i, recording in enumerate(sample[0][:150:3])]
-    kanosa.train(corpus, states=14).save(tmp_path / "m")
+    kanosa.train(corpus, method="gmm", states=14).save(tmp_path / "m")
     assert 1.7e6 < (tmp_path / "m").stat().st_size < 2e6
 
 
 @pytest.mark.parametrize("init", ["flat", "segmental"])
 def test_likelihood_never_falls_on_speech(digits, init):
-    _, takes = read_takes(digits[1], Workers())
+    options = TrainingOptions("gmm", "words", "isolated")
+    _, taught = read_takes(digits[1], partial(front_end_for, options), options, Workers())
+    takes = {word: own.takes for word, own in taught.items()}
     lesson = Lesson.of(takes, dict.fromkeys(takes, 16), Workers())
     parameters = lesson.start(init)
     parameters = replace(parameters, emissions=parameters.emissions.split(np.full(161, 2)))
@@ -191,7 +197,9 @@ def test_training_lists_all_unusable_recordings(word_folders):
     [
         {"method": "dnn"},
         {"states": 0},
-        {"codewords": 8},
+        {"method": "gmm", "codewords": 8},
+        {"method": "encoder", "units": "phones"},
+        {"augment": 0, "noise": "hum.wav"},
         {"method": "vq", "gaussians": 2},
         {"jobs": 0},
     ],

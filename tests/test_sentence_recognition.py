@@ -31,7 +31,9 @@ def spoken(shared):
 
 
 def test_isolated_digits_teach_strings(shared):
-    model = kanosa.train(shared / "corpora/fsdd/train.csv").expecting(rules=DIGIT_LOOP)
+    model = kanosa.train(shared / "corpora/fsdd/train.csv", method="gmm").expecting(
+        rules=DIGIT_LOOP
+    )
     errors = kanosa.evaluate(model, shared / "corpora/fsdd/strings.csv").word_errors
     assert errors.words == 782
     assert errors.errors <= 4
@@ -53,7 +55,7 @@ def test_grammars_are_swapped_on_one_model_and_give_their_tags(model, sample):
 
 def test_a_jsgf_weight_can_outvote_the_sound(model, sample):
     texts = [
-        model.expecting(rules=f"public <a> = /{weight}/ होय | /1/ नाही;", beam=1e6)
+        model.expecting(rules=f"public <a> = /{weight}/ होय | /1/ नाही;", beam=1e6, strictness=0)
         .recognize(said(sample[1], "होय"))
         .text
         for weight in ("1", "1e-99")
@@ -136,14 +138,14 @@ def test_wrong_words_are_less_confident(an4, spoken):
 def test_a_stream_ends_as_the_whole_file_does(an4, spoken, rate, count, most):
     joined = np.concatenate([recording.read().samples for recording in spoken[5 : 5 + count]])
     samples, random = soxr.resample(joined, 16_000, rate), np.random.default_rng(rate)
-    whole, stream, partials = an4.recognize((samples, rate)), an4.stream(rate), []
+    whole, stream, partials = an4.recognize((samples, rate)), an4.stream(rate, pause=np.inf), []
     cuts = np.cumsum(random.integers(0, most, 4 * len(samples) // most))
     chunks = np.split(samples, cuts[cuts < len(samples)])
     for index, chunk in enumerate(chunks):
         assert stream.feed(chunk) == []
         if index % (len(chunks) // 15 + 1) == 0:
             partials.append(len(stream.partial.words))
-    final = stream.finish()
+    (final,) = stream.finish()
     assert [word[:3] for word in final.words] == [word[:3] for word in whole.words]
     assert final.confidence == pytest.approx(whole.confidence, abs=1e-3)
     assert partials[0] < len(whole.words) / 2 < partials[-1]
@@ -156,11 +158,12 @@ def test_a_stream_of_one_word_and_of_nothing(model, sample):
     stream = model.stream(rate)
     for chunk in np.array_split(samples, 7):
         stream.feed(chunk)
-    assert stream.partial == stream.finish() == model.recognize((samples, rate))
+    assert stream.partial.text == "पुढे"
+    assert stream.finish() == [model.recognize((samples, rate))]
     silent = model.expecting(rules=HOME).stream(rate)
-    assert silent.partial.reason == "too short"
+    assert silent.partial.reason == "silent"
     silent.feed(np.zeros(rate))
-    assert (silent.partial.reason, silent.finish().reason) == ("silent", "silent")
+    assert (silent.partial.reason, silent.finish()) == ("silent", [])
 
 
 def test_words_keep_their_times_across_a_long_silence(an4, spoken):
@@ -188,12 +191,12 @@ def test_the_report_aligns_errors_and_draws_the_tiers(phones_file, sentences, tm
 def test_partial_results_survive_a_pause_that_is_cut_from_the_piece(an4, spoken):
     samples, rate = spoken[1].read()
     pause = np.random.default_rng(0).normal(0, samples[:1500].std(), 10 * rate)
-    stream, texts = an4.stream(rate), []
+    stream, texts = an4.stream(rate, pause=np.inf), []
     for chunk in np.array_split(np.concatenate([samples, pause, samples]), 160):
         stream.feed(chunk)
         texts.append(stream.partial.text)
     assert texts[80] == an4.recognize(spoken[1]).text
-    assert texts[-1] == stream.finish().text
+    assert texts[-1] == stream.finish()[0].text
 
 
 def test_htks_names_for_a_sentences_edges_count_as_such(an4, spoken, tmp_path):

@@ -65,7 +65,8 @@ def evaluate(
         result, words = None if isinstance(outcome, KanosaError) else outcome, said[recording.text]
         pairs = paired(words, [word.word for word in result.words] if result else [])
         trial = Trial(recording, pairs, result.confidence if result else 0.0, model)
-        untaught |= set(words if number < labelled else ()) - expected
+        if number < labelled and (lacking := set(words) - expected):
+            untaught |= {" ".join(words)} if is_isolated else lacking
         is_sayable = words and (not is_isolated or (len(words) == 1 and words[0] in expected))
         if is_sayable and number < labelled:
             trials.append(trial)

@@ -22,6 +22,8 @@ class Evidence(NamedTuple):
     """The background's score above the pauses', outside the word: sound left unexplained."""
     lead: Floats
     """The word's score above that of the best other."""
+    aimlessness: Floats
+    """From 0 where the sound takes a course, as speech does, to about 0.4 for steady noise."""
     solitude: Floats
     """One over the number of words. Among few, a lead is easily had."""
 

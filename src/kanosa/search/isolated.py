@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers, Ragged
+from kanosa.features.kernels import persistence
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import Paths, best_paths
 from kanosa.language.network import SILENCE, one_word_of
@@ -14,6 +15,7 @@ from kanosa.model.refusal import Evidence
 from kanosa.search.results import MOST_ALTERNATIVES, Alternative, Result, Word
 
 _ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
+_LAG_SECONDS, _USUAL_PERSISTENCE = 0.03, 0.4  # Frames that far apart share no samples.
 _ONLY_STATE = np.zeros(1, np.int64)
 
 
@@ -45,6 +47,7 @@ class WordSearch:
         self._pruning = Pruning(most_active=max(_ALWAYS_ACTIVE, len(self._graph.column) // 4))
         self._shown = min(count, len(words))
         self._count = max(self._shown + bool(rivals), 2)
+        self._lag = round(_LAG_SECONDS / model.front_end.frame_seconds)
         self._least_frames = max(model.parameters.transitions.sizes)
 
     def __call__(self, utterances: Ragged, starts: Sequence[float]) -> list[Result]:
@@ -99,6 +102,9 @@ class WordSearch:
             background=inside / length,
             stray=np.maximum((whole - inside) - (totals[:, 0] - gains), 0) / length,
             lead=(totals[:, 0] - totals[:, 1:].max(axis=1)) / length,
+            aimlessness=(
+                _USUAL_PERSISTENCE - persistence(utterances.values, utterances.offsets, self._lag)
+            ).clip(0),
             solitude=np.full(len(length), self._solitude),
         )
         spans = np.column_stack((starts, stops)) * (utterances.lengths / frames.lengths)[:, None]

@@ -26,13 +26,13 @@ _VQ_STATES = 5
 _SECONDS_A_STATE = {"encoder": 0.055, "gmm": 0.032}
 _SEARCH_SETTINGS = {
     "encoder": SearchSettings(
-        lm_weight=8, word_penalty=20, beam=200, confidence_scale=0.15, strictness=0.7
+        lm_weight=8, word_penalty=20, beam=200, confidence_scale=0.15, strictness=0.8
     ),
     "gmm": SearchSettings(
-        lm_weight=20, word_penalty=60, beam=400, confidence_scale=0.02, strictness=0.4
+        lm_weight=20, word_penalty=60, beam=400, confidence_scale=0.02, strictness=0.6
     ),
     "vq": SearchSettings(
-        lm_weight=5, word_penalty=35, beam=150, confidence_scale=0.1, strictness=0.4
+        lm_weight=5, word_penalty=35, beam=150, confidence_scale=0.1, strictness=0.6
     ),
 }
 

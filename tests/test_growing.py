@@ -1,0 +1,103 @@
+"""Adding and removing words, and what training tells the teacher."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import kanosa
+from kanosa.arrays import Ragged
+from kanosa.cli import cli
+from kanosa.emissions.editing import blended, restored
+from kanosa.errors import KanosaError
+
+NEW = ("पाणी", "दिवा")
+
+
+def guesses(recognizer, recordings):
+    return [result.text for result in recognizer.lenient().recognize_all(recordings)]
+
+
+@pytest.mark.parametrize("method", ["encoder", "gmm", "vq"])
+def test_added_words_are_heard_and_take_nothing_from_the_old(sample, method, tmp_path):
+    lesson = sample[0][:: 3 if method == "encoder" else 1]
+    kanosa.train([r for r in lesson if r.text not in NEW], method=method).save(tmp_path / "m")
+    grown = kanosa.load(tmp_path / "m").add([r for r in lesson if r.text in NEW])
+    grown.save(tmp_path / "m")
+    words = kanosa.evaluate(kanosa.load(tmp_path / "m"), sample[1]).words
+    assert min(words[word].share for word in NEW) >= 0.75
+    assert np.mean([own.share for word, own in words.items() if word not in NEW]) > 0.9
+    assert sum(grown.recognize(r).text == r.text for r in sample[1] if r.text in NEW) >= 10
+
+
+def test_removing_words_is_like_not_expecting_them(model, sample):
+    smaller, test = model.remove(*NEW), sample[1][::3]
+    assert smaller.words == [word for word in model.words if word not in NEW]
+    assert guesses(smaller, test) == guesses(model.expecting(words=smaller.words), test)
+    with pytest.raises(KanosaError, match="near: पाणी"):
+        model.remove("पाणि")
+    with pytest.raises(KanosaError, match="leave no words"):
+        model.remove(*model.words)
+
+
+def test_more_takes_of_a_word_join_its_old_ones(model, sample):
+    takes = [r for r in sample[1] if r.text == "होय"]
+    grown = model.add(takes)
+    assert grown.takes == {**model.takes, "होय": model.takes["होय"] + len(takes)}
+
+    def fit(recognizer):
+        clips = Ragged.of([r.clip(r.read(), 16_000).samples for r in takes])
+        return recognizer.search.ranked(recognizer.model.frames(clips)).scores[:, 0].sum()
+
+    assert fit(grown) > fit(model)
+    assert kanosa.evaluate(grown, sample[0][::5]).accuracy > 0.95
+
+
+def test_restored_statistics_give_the_same_emissions(model):
+    emissions, states = model.model.parameters.emissions, np.arange(1, 20)
+    again = emissions.updated(restored(emissions, model.model.occupancy))
+    frames = np.random.default_rng(0).normal(size=(9, emissions.dimension)).astype(np.float32)
+    expected = emissions.log_scores(frames, states)
+    assert again.log_scores(frames, states) == pytest.approx(expected, rel=1e-3, abs=0.02)
+
+
+def test_a_blend_keeps_the_mean_and_variance_of_all_states(model_file):
+    model = kanosa.load(model_file).model
+    own = model.parameters.emissions
+    one = blended(own, model.occupancy, 1)
+    mean = np.average(own.means, 0, model.occupancy)
+    variance = np.average(own.covariances + (own.means - mean) ** 2, 0, model.occupancy)
+    assert (one.means[0], one.covariances[0]) == (
+        pytest.approx(mean, abs=1e-3),
+        pytest.approx(variance, rel=1e-3),
+    )
+
+
+def test_models_of_phones_say_why_they_cannot_grow(phones_file, word_folders):
+    with pytest.raises(KanosaError, match="--words, --grammar or --lm"):
+        kanosa.load(phones_file).add(word_folders)
+
+
+def test_the_commands_change_a_model_in_place(word_folders, model_file, tmp_path):
+    path, word = tmp_path / "m.kanosa", min(word_folders.iterdir()).name
+    for arguments, count in (
+        (["remove", model_file, word], 11),
+        (["add", path, word_folders], 12),
+    ):
+        assert CliRunner().invoke(cli, [*map(str, arguments), "-o", str(path)]).exit_code == 0
+        assert len(kanosa.load(path).words) == count
+
+
+@pytest.mark.parametrize("method", ["encoder", "gmm"])
+def test_training_names_a_stray_take_and_words_that_sound_alike(sample, method, caplog):
+    lesson = sample[0][::3]
+    kanosa.train(lesson, method=method)
+    assert "unlike the others" not in caplog.text
+    stray = replace(next(r for r in sample[1] if r.text == "थांबा"), text="होय")
+    twins = [replace(r, text="twin") for r in sample[0][1::3] if r.text == "पाणी"]
+    caplog.clear()
+    kanosa.train([*lesson, stray, *twins], method=method)
+    odd, alike = (message.splitlines()[1:] for message in caplog.messages)
+    assert odd == [f"  {stray.name} (होय)"]
+    assert alike[0] == "  twin and पाणी"
