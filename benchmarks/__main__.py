@@ -17,6 +17,9 @@ from benchmarks import (
     speed,
     teaching,
     teaching_speed,
+    temporal,
+    voices,
+    warp_curves,
 )
 from benchmarks.data import DATA
 from benchmarks.measure import Figure
@@ -28,6 +31,7 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "A3": accuracy.unheard_speakers,
     "A4": sentences.digit_strings,
     "A5": sentences.an4,
+    "A6": voices.second_pass,
     "A7": teaching.one_voice_teaches_all,
     "A8": teaching.own_voice,
     "A9": teaching.twelve_teachers,
@@ -37,6 +41,11 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "A13": teaching.refusing_half,
     "A14": teaching.in_babble,
     "takes": teaching.more_takes,
+    "A15": voices.children,
+    "adapt": voices.personal_models,
+    "warps": warp_curves.curves,
+    "warp-cost": warp_curves.cost,
+    "temporal": temporal.starts,
     "A20": accuracy.synthetic_words,
     "codebook": accuracy.codebook_sweep,
     "edges": sentences.word_edges,

@@ -17,6 +17,7 @@ ARABIC = DATA / "corpora" / "arabic"
 COMMANDS = DATA / "corpora" / "commands"
 AN4 = DATA / "corpora" / "an4"
 LIBRISPEECH = DATA / "corpora" / "librispeech"
+SPEECHOCEAN = DATA / "corpora" / "speechocean"
 CMU_DICTIONARY = DATA / "lexicons" / "cmudict.dict"
 DERIVED = PROJECT / "build" / "benchmarks"
 

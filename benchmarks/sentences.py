@@ -12,7 +12,7 @@ from benchmarks.peers import Installed
 from benchmarks.peers.htk_phones import HtkPhones
 from benchmarks.strings import DIGIT_LOOP, RATE, String, given_strings, joined_strings
 from kanosa.corpus import Recording, read_corpus
-from kanosa.evaluation.word_errors import WordErrors, paired
+from kanosa.language.word_errors import WordErrors, paired
 
 
 def word_errors(recordings: Sequence[Recording], heard: Iterable[str | None]) -> WordErrors:
@@ -31,7 +31,7 @@ def an4_bigram() -> Path:
     return DERIVED / "an4.arpa"
 
 
-def _percent(model: kanosa.Recognizer, corpus: Path) -> float:
+def word_error(model: kanosa.Recognizer, corpus: Path) -> float:
     return 100 * kanosa.evaluate(model, corpus).word_errors.rate
 
 
@@ -46,7 +46,7 @@ def an4(peers: Installed) -> Iterator[Figure]:
     """AN4, gmm phones, a bigram from the training text; word error"""
     for context in ("none", "word-internal", "cross-word"):
         model = kanosa.train(AN4 / "train.csv", lexicon=AN4 / "an4.dic", context=context)
-        error = _percent(model.expecting(lm=an4_bigram()), AN4 / "test.csv")
+        error = word_error(model.expecting(lm=an4_bigram()), AN4 / "test.csv")
         yield Figure(
             f"Kanosa, context {context}",
             error,
@@ -55,7 +55,9 @@ def an4(peers: Installed) -> Iterator[Figure]:
         )
     kanosa.lm(AN4 / "train.csv", path := DERIVED / "an4-training-words.arpa", order=2)
     yield Figure(
-        "  with only the training words", _percent(model.expecting(lm=path), AN4 / "test.csv"), "%"
+        "  with only the training words",
+        word_error(model.expecting(lm=path), AN4 / "test.csv"),
+        "%",
     )
     if "HTK" in peers:
         (htk := HtkPhones()).train(read_corpus(an4_manifest("train")))
@@ -98,7 +100,7 @@ def triphones(_: Installed) -> Iterator[Figure]:
     errors, trigram = {}, librispeech_trigram()
     for name, context in {"monophones": "none", "triphones": "cross-word"}.items():
         model = kanosa.train(LIBRISPEECH / "train.csv", lexicon=CMU_DICTIONARY, context=context)
-        errors[name] = _percent(model.expecting(lm=trigram), LIBRISPEECH / "test.csv")
+        errors[name] = word_error(model.expecting(lm=trigram), LIBRISPEECH / "test.csv")
         yield Figure(name, errors[name], "%")
     model.save(DERIVED / "librispeech.kanosa")
     fewer = 100 * (1 - errors["triphones"] / errors["monophones"])

@@ -36,7 +36,8 @@ from kanosa.workers import Workers, chunks
 
 _TAUGHT_SHARE, _OWN_VOICE_SHARE = 0.86, 0.25
 _VOCABULARIES = (1, 2, 4, 7, 12, 20, 32)
-_ALTERED_EVERY, _NOISES, _TRIALS = 7, 120, 300
+_IN_COMPANY_SHARE = 0.25  # Of the untaught trials: a taught word, with another beside it.
+_ALTERED_EVERY, _NOISES, _PAIRS, _TRIALS = 7, 120, 200, 300
 _RIDGE = 1e-5
 _HANDICAPS = (0.25, 0.5, 1, 2, 4, 6, 8, 12, 16)
 
@@ -82,12 +83,13 @@ def lessons(corpus: Sequence[Recording]) -> Iterator[list[Recording]]:
 def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
     options = TrainingOptions(method, "words", "isolated")  # type: ignore[arg-type]
     random, workers, frames = np.random.default_rng(0), Workers(), None
-    texts = np.array([*(r.text for r in corpus), *[""] * _NOISES])
-    voices = np.array([*(r.speaker for r in corpus), *[""] * _NOISES])
+    texts = np.array([*(r.text for r in corpus), *[""] * (_NOISES + _PAIRS)])
+    voices = np.array([*(r.speaker for r in corpus), *[""] * (_NOISES + _PAIRS)])
+    pairs = random.integers(len(corpus), size=(_PAIRS, 2))
     for lesson in lessons(corpus):
         front_end, taught = read_takes(lesson, partial(front_end_for, options), options, workers)
-        frames = frames or _test_frames(corpus, front_end, random)
-        is_fresh = np.append([r not in lesson for r in corpus], [True] * _NOISES)
+        frames = frames or _test_frames(corpus, pairs, front_end, random)
+        is_fresh = np.append([r not in lesson for r in corpus], [True] * (_NOISES + _PAIRS))
         is_own = np.isin(voices, [r.speaker for r in lesson])
         sizes = [size for size in _VOCABULARIES if size < len(taught)]
         for size in sizes:
@@ -99,7 +101,10 @@ def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
             traits = {w: traits_of(model, w, some[w], rehearsal[w].evidence) for w in some}
             is_taught = np.isin(texts, list(some))
             chances = np.zeros(len(texts))
-            for group, share in ((is_taught, _TAUGHT_SHARE), (~is_taught, 1 - _TAUGHT_SHARE)):
+            in_company = np.pad(is_taught[pairs].any(axis=1), (len(texts) - _PAIRS, 0))
+            chances += (1 - _TAUGHT_SHARE) * _IN_COMPANY_SHARE * in_company / in_company.sum()
+            rest = ~is_taught & ~in_company, (1 - _TAUGHT_SHARE) * (1 - _IN_COMPANY_SHARE)
+            for group, share in ((is_taught, _TAUGHT_SHARE), rest):
                 own, other = group & is_fresh & is_own, group & is_fresh & ~is_own
                 chances += share * _OWN_VOICE_SHARE * own / max(own.sum(), 1)
                 chances += share * (1 - _OWN_VOICE_SHARE * own.any()) * other / other.sum()
@@ -117,9 +122,9 @@ def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
 
 
 def _test_frames(
-    corpus: Sequence[Recording], front_end: Analyser, random: np.random.Generator
+    corpus: Sequence[Recording], pairs: Array, front_end: Analyser, random: np.random.Generator
 ) -> Ragged:
-    """Of the corpus, some of it in noise, and then of noises alone."""
+    """Of the corpus, some of it in noise, then of noises alone, and then of the pairs of words."""
     rate, files = front_end.rate, ("bike.opus", "dishes.opus", "tap.opus")
     noises = [Recording(DATA / "corpora/noise" / f).read().resampled(rate).samples for f in files]
     clips: list[Clip] = [r.clip(r.read(), rate) for r in corpus]
@@ -130,6 +135,7 @@ def _test_frames(
         kinds = [excerpt(noises[number % 3], count, random), steady_noise(count, random)]
         kinds.append(clatter(count, rate, random) + 0.01 * kinds[1])
         sounds.append(0.05 * kinds[number // 3 % 3])
+    sounds += [np.append(clips[one].samples, clips[other].samples) for one, other in pairs]
     return Ragged.joined(list(Workers().map(lambda s: front_end(Ragged.of(s)), chunks(sounds))))
 
 

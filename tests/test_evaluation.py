@@ -9,7 +9,7 @@ import kanosa
 from kanosa.corpus import Recording
 from kanosa.evaluation.report import write_report
 from kanosa.evaluation.scores import Accuracy, Evaluation, Trial
-from kanosa.evaluation.word_errors import Pair
+from kanosa.language.word_errors import Pair
 
 
 def evaluation_of(rows):

@@ -54,6 +54,22 @@ def test_more_takes_of_a_word_join_its_old_ones(model, sample):
     assert kanosa.evaluate(grown, sample[0][::5]).accuracy > 0.95
 
 
+def test_a_wrong_take_of_an_old_word_is_named(taught, sample, caplog):
+    right, wrong = (next(r for r in sample[1] if r.text == text) for text in ("होय", "थांबा"))
+    taught.add([right])
+    assert "that the model has" not in caplog.text
+    taught.add([replace(wrong, text="होय")])
+    assert wrong.name in caplog.text
+
+
+def test_an_example_of_no_command_gives_way_to_a_word_taught_later(taught, sample, caplog):
+    takes = [r for r in sample[0] if r.text == "थांबा"]
+    examples = [replace(r, text="") for r in (*takes[:2], sample[0][0])]
+    wary = taught.remove("थांबा", sample[0][0].text).add(others=examples)
+    assert "sound alike" not in caplog.text
+    assert len(wary.add(takes[2:6]).model.inventory.decoys) == 1
+
+
 def test_restored_statistics_give_the_same_emissions(model):
     emissions, states = model.model.parameters.emissions, np.arange(1, 20)
     again = emissions.updated(restored(emissions, model.model.occupancy))

@@ -14,10 +14,10 @@ import kanosa
 from kanosa.cli import cli
 from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
-from kanosa.evaluation.word_errors import paired
 from kanosa.htk.exporting import COMMAND
 from kanosa.htk.running import run_tool
 from kanosa.language.smoothing import estimate
+from kanosa.language.word_errors import paired
 
 
 def htk(*words):

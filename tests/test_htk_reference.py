@@ -28,9 +28,9 @@ CASES = """
     herest-parallel herest-phones herest-tee hhed-clone hhed-mixup hhed-silence hinit hled-expand
     hled-timed hled-triphones hlist hlstats hparse hrest hresults-an4 hresults-small hvite-align
     hvite-bigram hvite-decode hvite-nbest hvite-output-flags labels-escapes too-short
+    adapt-cmllr adapt-mllr herest-map
 """.split()  # noqa: SIM905
 JUDGED_OTHERWISE = {"hhed-tree", "hquant", "hsgen"}
-ADAPTATION = {"adapt-cmllr", "adapt-mllr", "herest-map"}
 ONLY_KANOSA_READS = ("extensible.wav", "pcm24.wav", "pcm32.wav", "float32.wav")
 
 
@@ -70,7 +70,7 @@ def replay(shared, tmp_path, monkeypatch):
 
 def test_every_case_is_accounted_for(shared):
     found = {path.parent.name for path in (shared / "htk-reference").glob("*/cmd")}
-    assert found == {*CASES, *JUDGED_OTHERWISE, *ADAPTATION}
+    assert found == {*CASES, *JUDGED_OTHERWISE}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -93,6 +93,12 @@ def test_a_case_gives_htks_files(replay, case):
 def compare(name, ours, theirs):
     if name.endswith((".htk", ".vq")):
         return same_features(ours, theirs, "<" if "littleendian" in name else ">")
+    if theirs.startswith(b"~a"):
+        # Biases run up to 100, and show HTK's single precision.
+        both = (re.split(r"(?<=<BIAS> 39\n)(.*)", each.decode()) for each in (ours, theirs))
+        for found, expected, slack in zip(*both, (0, 0.05, 2e-3), strict=True):
+            same_text(found, expected, absolute=slack)
+        return None
     if theirs.startswith(b"~"):
         return same_models(ours, theirs)
     found, expected = (

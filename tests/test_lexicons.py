@@ -5,11 +5,11 @@ import math
 import pytest
 
 from kanosa.errors import KanosaError
-from kanosa.evaluation.word_errors import WordErrors, paired
 from kanosa.language.letter_to_sound import LetterToSound
 from kanosa.language.lexicon import Lexicon, read_lexicon
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.spelling import spelt
+from kanosa.language.word_errors import WordErrors, paired
 
 FORMS = {
     "cmu": ";;; A comment\n'EM  AH0 M\nCAFÉ  K AE1 F EY2 # French\nREAD  R IY1 D\n"

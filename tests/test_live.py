@@ -118,7 +118,7 @@ def test_live_options_that_make_no_sense_are_refused(model_file, arguments):
 def test_bad_takes_are_named(sample):
     word, quiet = sample[1][0].read().samples, np.zeros(7 * RATE, np.float32)
     samples = np.concatenate([quiet, (20 * word).clip(-1, 1), quiet[:RATE], word, quiet[:RATE]])
-    silent, clipped, good = attempts(np.array_split(samples, 400), RATE)
+    silent, clipped, good = attempts(np.array_split(samples, 400), RATE, 0.6)
     assert (silent.fault[:6], clipped.fault[:7], good.fault) == ("silent", "clipped", None)
     assert good.sound.samples @ good.sound.samples > 0.99 * (word @ word)
     assert good.sound.seconds < len(word) / RATE + 0.65
@@ -153,7 +153,7 @@ def test_without_portaudio_or_a_microphone_it_says_what_to_install(tmp_path):
 
 @pytest.fixture(scope="module")
 def room(tmp_path_factory):
-    """A PulseAudio server of our own: (its environment, a function that plays into its microphone)."""
+    """A PulseAudio server of our own: its environment, and a way to speak into it."""
     needed(shutil.which("pulseaudio") and shutil.which("paplay"), "PulseAudio is not installed")
     folder = tmp_path_factory.mktemp("pulse")
     (folder / "alsa.conf").write_text('pcm.default { type pulse device "room.monitor" }')

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def test_one_real_voice_teaches_others_and_untaught_words_are_refused(arabic, tm
     assert found.accuracy > 0.96
     assert refusals.outcomes.right_and_accepted > 0.85 * 120
     assert refusals.outcomes.false_accepts < 0.12 * 120
-    assert refusals.calibration_error < 0.08
+    assert replace(found, others=found.others[::6]).refusals.calibration_error < 0.06
     write_report(found, tmp_path / "r.html", "t")
     assert (tmp_path / "r.html").read_text("utf-8").count('<svg class="plot"') == 2
 
@@ -51,6 +52,12 @@ def test_noise_is_refused_unless_strictness_is_0(model, rules):
         lenient = list(model.expecting(strictness=0).recognize_all(sounds))
         assert [r.alternatives for r in lenient] == [r.alternatives for r in strict]
         assert all(result.text == result.alternatives[0].text for result in lenient)
+
+
+def test_a_word_in_company_is_refused(taught, sample):
+    takes = [take.read().samples for take in sample[1][::9]]
+    pairs = [(np.append(one, other), 16_000) for one, other in pairwise(takes)]
+    assert sum(bool(result.text) for result in taught.recognize_all(pairs)) <= 1
 
 
 def test_knocks_are_refused(taught):

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 
-from kanosa.evaluation.word_errors import WordErrors, paired
+from kanosa.language.word_errors import WordErrors, paired
 
 
 def test_counts_equal_sclites(tmp_path, sclite):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kanosa.api.language_models import lm
     from kanosa.corpus.checks import check
     from kanosa.evaluation.protocols import crossvalidate, evaluate
+    from kanosa.evaluation.temporal_plot import decompose
     from kanosa.search.results import Result
 
 __version__ = "0.1.0"
@@ -20,6 +21,7 @@ __all__ = [
     "Result",
     "check",
     "crossvalidate",
+    "decompose",
     "evaluate",
     "hmm",
     "lm",
@@ -33,6 +35,7 @@ _HOMES = {
     "Result": "search.results",
     "check": "corpus.checks",
     "crossvalidate": "evaluation.protocols",
+    "decompose": "evaluation.temporal_plot",
     "evaluate": "evaluation.protocols",
     "lm": "api.language_models",
     "load": "api",

@@ -11,6 +11,7 @@ from kanosa.language.arpa import read_arpa
 from kanosa.language.labels import normalised
 from kanosa.language.network import one_of
 from kanosa.model.model import Model
+from kanosa.model.warping import LEAST_FACTOR, MOST_FACTOR
 from kanosa.search.expectation import Expectation, Vocabulary
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import MOST_ALTERNATIVES
@@ -35,13 +36,28 @@ class SearchOptions:
     word_penalty: float | None = None
     beam: float | None = None
     strictness: float | None = None
+    vtln: str | None = None
+    warp: str | float = "utterance"
+    """Whose warp factor is chosen, the utterance's or the speaker's; or the factor itself."""
+    adapt: bool = False
+    """To each speaker, in further passes."""
     alternatives: int = MOST_ALTERNATIVES
 
+    @property
+    def networks(self) -> tuple[object, ...]:
+        return self.words, self.grammar, self.rules
+
     def __post_init__(self) -> None:
-        given = [
-            each for each in (self.words, self.grammar, self.rules, self.lm) if each is not None
-        ]
+        given = [each for each in (*self.networks, self.lm) if each is not None]
         require(len(given) <= 1, "give only one of a word list, a grammar and a language model")
+        is_factor = not isinstance(self.warp, str) and LEAST_FACTOR <= self.warp <= MOST_FACTOR
+        require(
+            is_factor or self.warp in ("utterance", "speaker"),
+            f"warp must be utterance, speaker, or a factor from {LEAST_FACTOR} to {MOST_FACTOR}",
+        )
+        require(
+            self.vtln != "off" or self.warp == "utterance", "a warp needs vtln feature or model"
+        )
         require(
             self.alternatives in range(1, _MOST_ALTERNATIVES + 1),
             f"alternatives must be a whole number from 1 to {_MOST_ALTERNATIVES:,}",
@@ -50,6 +66,11 @@ class SearchOptions:
 
 def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSearch:
     changes = {name: getattr(options, name, None) for name in model.search._fields}
+    if options.warp != "utterance" and not options.vtln and model.search.vtln == "off":
+        changes["vtln"] = "feature"
+    has_ngram = options.lm or (model.ngram and all(g is None for g in options.networks))
+    if not has_ngram and options.word_penalty is None:
+        changes["word_penalty"] = model.search.grammar_penalty
     if changes := {name: value for name, value in changes.items() if value is not None}:
         model = replace(model, search=model.search._replace(**changes))
     vocabulary = Vocabulary(model)

@@ -1,25 +1,27 @@
 """The object that `train` and `load` return."""
 
+import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.api.aligning import align_all
 from kanosa.api.expecting import SearchOptions, search_for
+from kanosa.api.hearing import Outcome
 from kanosa.api.streams import Stream
 from kanosa.api.utterances import SentenceUtterance, Utterance, WordUtterance
-from kanosa.arrays import Ragged
-from kanosa.audio.clips import Clip, NotAWordError, clip_word
+from kanosa.api.voices import Settling, Voices, by_speaker
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Corpus, Recording, read_corpus
-from kanosa.corpus.listening import Heard, Source, listen
-from kanosa.corpus.recording import turn_to_read
+from kanosa.corpus.listening import Source
+from kanosa.corpus.reading import read_perhaps_labelled
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
 from kanosa.language.network import SILENCE
@@ -31,10 +33,13 @@ from kanosa.search.sentences import SentenceSearch
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
 
+if TYPE_CHECKING:
+    from kanosa.api.adapting import Adaptation
+
 Audio = PathLike | tuple[ArrayLike, int] | Recording
 """A file, or samples with their rate."""
 
-Outcome = TypeVar("Outcome")
+Found = TypeVar("Found")
 
 _QUICK_ONES_A_TASK, _SLOW_ONES_A_TASK = 64, 4
 _PAUSE_AFTER_A_WORD, _PAUSE_AFTER_A_SENTENCE = 0.5, 0.8
@@ -49,11 +54,17 @@ class Recognizer:
             inventory.words and SILENCE in inventory.lexicon,
             "is damaged: it lacks words or silence",
         )
-        self.model, self._is_lenient = model, False
+        self.model, self._options, self._is_lenient = model, SearchOptions(), False
+        self.adaptation: Adaptation | None = None
+        """What `adapt` did to make this one."""
 
     @cached_property
     def search(self) -> WordSearch | SentenceSearch:
-        return search_for(self.model, SearchOptions())
+        return search_for(self.model, self._options)
+
+    @cached_property
+    def _voices(self) -> Voices:
+        return Voices(self.search, self._options.warp)
 
     @property
     def strictness(self) -> float:
@@ -82,17 +93,23 @@ class Recognizer:
     def expecting(self, **options: Any) -> "Recognizer":
         """A recogniser that shares this model, and listens for something else.
 
-        Options: words, grammar, rules or lm; and strictness, lm_weight, word_penalty, beam and
-        alternatives.
+        Options: words, grammar, rules or lm; and strictness, vtln, warp, adapt, lm_weight,
+        word_penalty, beam and alternatives.
         """
         other = Recognizer(self.model)
-        other.search = search_for(self.model, SearchOptions(**options))
+        other._options = SearchOptions(**options)
+        _ = other._voices  # So that any fault in the options shows now.
+        if other._options.adapt:
+            from kanosa.training.adaptation import require_adaptable
+
+            require_adaptable(self.model)
         return other
 
     def lenient(self) -> "Recognizer":
         """The same, but it refuses nothing."""
-        other = Recognizer(self.model)
-        other.search, other._is_lenient = self.search, True
+        _ = self._voices  # So that the two share them.
+        other = copy.copy(self)
+        other._is_lenient = True
         return other
 
     def add(
@@ -111,10 +128,29 @@ class Recognizer:
         recordings, workers = read_corpus(corpus) if corpus else [], Workers(jobs, progress)
         return Recognizer(with_words(self.model, recordings, TrainingOptions(**options), workers))
 
+    def adapt(
+        self,
+        corpus: Corpus,
+        *,
+        method: str | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> "Recognizer":
+        """A new recogniser, for the speaker of these recordings. They need no text."""
+        from kanosa.api.adapting import personal_model
+
+        recordings, workers = read_perhaps_labelled(corpus), Workers(jobs, progress)
+        model, adaptation = personal_model(self.search, recordings, method, workers)
+        settings = self.model.search._replace(vtln=model.search.vtln)
+        other = Recognizer(replace(model, inventory=self.model.inventory, search=settings))
+        other.adaptation = adaptation
+        return other
+
     def remove(self, *words: str) -> "Recognizer":
         """A new recogniser, without these words."""
         from kanosa.training.growing import without_words
 
+        require(all(isinstance(word, str) for word in words), 'give each word: remove("a", "b")')
         return Recognizer(without_words(self.model, words))
 
     def recognize(self, audio: Audio, after: str | None = None) -> Result:
@@ -130,6 +166,8 @@ class Recognizer:
     ) -> Iterator[Result | KanosaError]:
         """For each input in order, its result, or the error that `recognize` would raise."""
         require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
+        if self._options.adapt or self._options.warp == "speaker":
+            return iter(self._by_speaker(list(inputs), Workers(jobs, progress)))
         is_quick = isinstance(self.search, WordSearch) and self.model.method != "encoder"
         size = _QUICK_ONES_A_TASK if is_quick else _SLOW_ONES_A_TASK
         groups, workers = chunks(list(inputs), size), Workers(jobs, progress)
@@ -137,6 +175,7 @@ class Recognizer:
 
     def recognize_in_turn(self, inputs: Iterable[Audio]) -> Iterator[Result | KanosaError]:
         """As `recognize_all`, but each input goes on from the words heard in those before it."""
+        require(not self._options.adapt, "adapt cannot be used with recordings in turn")
         heard: list[str] = []
         for audio in inputs:
             try:
@@ -156,17 +195,20 @@ class Recognizer:
         given, search = self.rate if rate is None else rate, self.search
         self.model.front_end.prepare()
 
+        require(not self._options.adapt, "adapt is for recordings; for live use, run kanosa adapt")
+        warp = Settling(self._voices)
+
         def begin() -> Utterance:
             if isinstance(search, WordSearch):
-                return WordUtterance(int(given), self.lenient().recognize)
-            return SentenceUtterance(int(given), search, search.words_before(after))
+                return WordUtterance(int(given), warp)
+            return SentenceUtterance(int(given), warp, search.words_before(after))
 
         usual = _PAUSE_AFTER_A_WORD if isinstance(search, WordSearch) else _PAUSE_AFTER_A_SENTENCE
         return Stream(given, usual if pause is None else pause, begin, self.strictness)
 
     def align(self, audio: Audio, text: str) -> Alignment:
         """When each word of the text, and each phone, was said."""
-        return _only(align_all(self.model, [_source(audio)], [text], Workers(1)))
+        return _only(align_all(self.model, [source_of(audio)], [text], Workers(1)))
 
     def align_all(
         self,
@@ -182,50 +224,30 @@ class Recognizer:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
         self.recognize((np.sin(np.arange(self.rate // 4)), self.rate))
 
-    def _recognize_some(
-        self, given: Sequence[Audio], after: str | None = None
-    ) -> list[Result | KanosaError]:
+    def _recognize_some(self, given: Sequence[Audio], after: str | None = None) -> list[Outcome]:
+        return self._accounted(given, partial(self._voices.each_alone, after=after))
+
+    def _by_speaker(self, given: Sequence[Audio], workers: Workers) -> list[Outcome]:
+        def hear(sources: Sequence[Source]) -> list[Outcome]:
+            groups = by_speaker(sources)
+            work = partial(self._voices.as_one_speaker, adapt=self._options.adapt)
+            found = workers.map(work, [[sources[i] for i in own] for own in groups], "Speakers")
+            placed = dict(zip(chain(*groups), chain.from_iterable(found), strict=True))
+            return [placed[index] for index in range(len(sources))]
+
+        return self._accounted(given, hear)
+
+    def _accounted(
+        self, given: Sequence[Audio], hear: Callable[[Sequence[Source]], list[Outcome]]
+    ) -> list[Outcome]:
         self.model.front_end.prepare()
         inputs = list(map(_source_or_error, given))
-        sources = [each for each in inputs if not isinstance(each, KanosaError)]
-        if isinstance(search := self.search, WordSearch):
-            found = self._words(search, sources)
-        else:
-            before = search.words_before(after)
-            heard = listen(sources, self.model.front_end, self.model.frames)
-            found = (
-                search(each.speech, before) if isinstance(each, Heard) else each for each in heard
-            )
+        found = iter(hear([each for each in inputs if not isinstance(each, KanosaError)]))
         outcomes = (each if isinstance(each, KanosaError) else next(found) for each in inputs)
-        return list(map(self._reported, outcomes))
-
-    def _reported(self, outcome: Result | KanosaError) -> Result | KanosaError:
-        if isinstance(outcome, NotAWordError):
-            return Result(None, reason=outcome.reason)
-        return outcome.judged(self.strictness) if isinstance(outcome, Result) else outcome
-
-    def _words(
-        self, search: WordSearch, sources: Sequence[Source]
-    ) -> Iterator[Result | KanosaError]:
-        with turn_to_read([source for source in sources if isinstance(source, Recording)]):
-            prepared = list(map(self._clip, sources))
-        found = []
-        if clips := [each for each in prepared if isinstance(each, Clip)]:
-            frames = self.model.frames(Ragged.of([clip.samples for clip in clips]))
-            found = search(frames, [clip.start for clip in clips])
-        results = iter(found)
-        return (next(results) if isinstance(each, Clip) else each for each in prepared)
-
-    def _clip(self, source: Source) -> Clip | KanosaError:
-        try:
-            if isinstance(source, Recording):
-                return source.clip(source.read(), self.rate)
-            return clip_word(source, self.rate)
-        except KanosaError as error:
-            return error
+        return [o.judged(self.strictness) if isinstance(o, Result) else o for o in outcomes]
 
 
-def _source(audio: Audio) -> Source:
+def source_of(audio: Audio) -> Source:
     if isinstance(audio, str | os.PathLike):
         return Recording(Path(audio))
     if isinstance(audio, Recording):
@@ -236,12 +258,12 @@ def _source(audio: Audio) -> Source:
 
 def _source_or_error(audio: Audio) -> Source | KanosaError:
     try:
-        return _source(audio)
+        return source_of(audio)
     except KanosaError as error:
         return error
 
 
-def _only(outcomes: Iterable[Outcome | KanosaError]) -> Outcome:
+def _only(outcomes: Iterable[Found | KanosaError]) -> Found:
     (outcome,) = outcomes
     if isinstance(outcome, KanosaError):
         raise outcome

@@ -20,7 +20,7 @@ from kanosa.errors import KanosaError, require
 from kanosa.files import write_atomically
 from kanosa.language.labels import label_fault, normalised
 
-_PAUSE_SECONDS, _PATIENCE_SECONDS, _MOST_SECONDS = 0.6, 6, 10
+_PATIENCE_SECONDS, _MOST_SECONDS = 6, 10
 _MARGIN_SECONDS = 0.3
 _LEAST_PEAK = 10 ** (-45 / 20)
 _UNFIT_FOR_A_FOLDER = re.compile(r'[\0-\x1f/\\:*?"<>|]|^\.|\.$|^__MACOSX')
@@ -45,9 +45,9 @@ def folder_for(corpus: Path, word: str, speaker: str | None) -> Path:
     return corpus.joinpath(*names)
 
 
-def attempts(chunks: Iterable[Floats], rate: int) -> Iterator[Attempt]:
+def attempts(chunks: Iterable[Floats], rate: int, pause: float) -> Iterator[Attempt]:
     """One for each utterance, and one for each long wait in which nothing is said."""
-    endpointer, parts, waited = Endpointer(rate, _PAUSE_SECONDS), [], 0
+    endpointer, parts, waited = Endpointer(rate, pause), [], 0
     for chunk in chunks:
         waited = 0 if endpointer.is_speaking else waited + len(chunk)
         for samples, _, is_last in endpointer.feed(chunk):

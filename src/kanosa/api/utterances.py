@@ -1,12 +1,14 @@
 """Recognising one utterance while its samples come."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Protocol, cast
 
 import numpy as np
 
+from kanosa.api.voices import Settling
 from kanosa.arrays import Floats
 from kanosa.audio.pieces import Cutter, Piece
+from kanosa.audio.sound import Sound
 from kanosa.corpus.listening import unheard
 from kanosa.features.speech import Speech, analyse
 from kanosa.hmm.viterbi import Search
@@ -28,25 +30,29 @@ class Utterance(Protocol):
 class WordUtterance:
     """A single word is normalised as a whole, so it is heard anew for each guess."""
 
-    def __init__(self, rate: int, recognize: Callable[[tuple[Floats, int]], Result]) -> None:
-        self._rate = rate
-        self._recognize, self._chunks = recognize, list[Floats]()
+    def __init__(self, rate: int, warp: Settling) -> None:
+        self._rate, self._warp, self._chunks = rate, warp, list[Floats]()
 
     def take(self, samples: Floats) -> None:
         self._chunks.append(samples)
 
-    def guess(self) -> Result:
-        self._chunks = [np.concatenate(self._chunks)]
-        return self._recognize((self._chunks[0], self._rate))
+    def guess(self, is_final: bool = False) -> Result:
+        self._chunks, voices = [np.concatenate(self._chunks)], self._warp.voices
+        sound = Sound(self._chunks[0], self._rate)
+        (result,) = voices.at_warp(self._warp.factor(voices.evidence_in(sound), is_final), [sound])
+        assert isinstance(result, Result)
+        return result
 
-    final = guess
+    def final(self) -> Result:
+        return self.guess(is_final=True)
 
 
 class SentenceUtterance:
     """The search takes each piece once it is whole. A *scout* runs ahead, for partial results."""
 
-    def __init__(self, rate: int, sentences: SentenceSearch, after: Sequence[str] | None) -> None:
-        self._rate = rate
+    def __init__(self, rate: int, warp: Settling, after: Sequence[str] | None) -> None:
+        sentences = cast(SentenceSearch, warp.voices.search)
+        self._rate, self._warp, self._factor = rate, warp, cast(float | None, None)
         self._sentences, self._model, self._after = sentences, sentences.model, after
         self._cutter = Cutter(self._rate, self._model.front_end.rate)
         self._search, self._heard = sentences.start(after), list[Speech]()
@@ -54,11 +60,18 @@ class SentenceUtterance:
         self._scouted: Floats = np.empty(0)  # The times of the frames that it has heard.
         self._scout_began_at = 0
 
-    def _analysed(self, pieces: Sequence[Piece]) -> list[Speech]:
+    def _analysed(self, pieces: Sequence[Piece], is_final: bool = False) -> list[Speech]:
+        if pieces and not self._heard:  # As in a file, the first piece decides the warp.
+            voices = self._warp.voices
+            factor = self._warp.factor(voices.evidence(pieces[0].samples), is_final)
+            if factor != self._factor:
+                self._factor, self._scout = factor, None
+                self._sentences = cast(SentenceSearch, voices.at(factor))
+                self._model = self._sentences.model
         return analyse(pieces, self._model.front_end, self._model.frames)
 
     def take(self, samples: Floats, last: bool = False) -> None:
-        for speech in self._analysed(self._cutter.feed(samples, last)):
+        for speech in self._analysed(self._cutter.feed(samples, last), is_final=True):
             self._search.hear(self._model.parameters.emissions, speech.frames)
             whole, self._scout = Speech.joined([*self._heard, speech]), None
             is_long = len(whole.times) > MOST_RETRIED
@@ -81,10 +94,14 @@ class SentenceUtterance:
             parts = [*parts, Speech(*(field[:count] for field in speech))]
         if not parts:
             return Result(None, reason=unheard(self._cutter.seconds).reason)
-        return self._sentences.result(search, Speech.joined(parts), finished=False)
+        return self._sentences.result(search, Speech.joined(parts), finished=False)._replace(
+            warp=self._factor
+        )
 
     def final(self) -> Result:
         self.take(np.empty(0, np.float32), last=True)
         if not self._heard:
             return Result(None, reason=unheard(self._cutter.seconds).reason)
-        return self._sentences.finish(self._search, self._heard[0], self._after)
+        return self._sentences.finish(self._search, self._heard[0], self._after)._replace(
+            warp=self._factor
+        )

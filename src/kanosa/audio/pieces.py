@@ -14,7 +14,7 @@ from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.audio.endpoints import find_speech
 from kanosa.audio.sound import Sound
 
-_MOST_SECONDS = 20
+MOST_SECONDS = 20
 _CUT_BETWEEN = (1000, 1700)  # Hundredths of a second.
 _PAUSE_BLOCKS = 20
 _LEVELS = 10 ** (np.array([-110, -55, -15, 8]) / 10)
@@ -73,7 +73,7 @@ class Cutter:
         self._chunks.append(samples)
         self._held += len(samples)
         pieces = []
-        while self._held > _MOST_SECONDS * self._rate:
+        while self._held > MOST_SECONDS * self._rate:
             held = self._joined()
             pieces += self._heard(held[: (cut := self._quietest(held))])
             self._chunks = [held[cut:]]

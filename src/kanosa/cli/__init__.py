@@ -20,6 +20,7 @@ _COMMANDS = (
     recognition.recognize,
     models.add,
     models.remove,
+    models.adapt,
     evaluation.evaluate,
     evaluation.crossvalidate,
     alignment.align,

@@ -28,6 +28,7 @@ _SPLITS = {
 @options.model
 @options.corpus
 @options.expecting
+@options.adapting
 @options.others
 @options.in_turn
 @options.report
@@ -71,6 +72,7 @@ def evaluate(
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Draw another split.")
 @options.training
 @options.expecting
+@options.adapting
 @options.report
 @options.as_json
 @options.jobs

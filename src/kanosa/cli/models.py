@@ -1,4 +1,4 @@
-"""`kanosa train`, `add`, `remove`, `lm` and `info`."""
+"""`kanosa train`, `add`, `remove`, `adapt`, `lm` and `info`."""
 
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,56 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     said = sum(model.takes.values())
     takes = f"{said:,} spoken words" if model.model.ngram else counted(said, "recording")
     words = counted(len(model.words), "word") + " in phones" * bool(model.model.pronouncer)
-    note(f"Wrote {output}: {words} from {takes}, at {model.rate} Hz.")
+    note(f"Wrote {output}: {words} from {takes}{_others(model)}, at {model.rate} Hz.")
+
+
+def _others(recognizer: "kanosa.Recognizer") -> str:
+    count = len(recognizer.model.inventory.decoys)
+    return f", and {counted(count, 'other')} to refuse" if count else ""
+
+
+@click.command()
+@options.model
+@options.corpus
+@options.output("MODEL", "The file to write.")
+@click.option(
+    "--method",
+    type=click.Choice(["cmllr", "mllr", "shift", "map"], case_sensitive=False),
+    help="Use this one alone. Default: those that suit the model and the amount of speech.",
+)
+@options.expecting
+@options.weights
+@options.jobs
+def adapt(
+    model: Path,
+    corpus: Path,
+    output: Path,
+    method: str | None,
+    weights: Path | None,
+    jobs: int | None,
+    **expected: Any,
+) -> None:
+    """Make a model personal, from a few recordings of one speaker.
+
+    Those with no text are recognised first. Those with text are held out in turn, as a check.
+    """
+    require_replaceable(output, ".kanosa")
+    with working() as progress:
+        recognizer = kanosa.load(model, weights).expecting(**expected)
+        personal = recognizer.adapt(corpus, method=method, jobs=jobs, progress=progress)
+    personal.save(output)
+    assert personal.adaptation
+    steps, warp, recordings, seconds, held_out = personal.adaptation
+    if ways := ", ".join([f"a warp of {warp}"] * (warp not in (None, 1)) + steps):
+        source = f"{counted(recordings, 'recording')} ({seconds:.0f} s)"
+        note(f"Wrote {output}: adapted by {ways}, to {source}.")
+    else:
+        note(f"Wrote {output}: not adapted, as every way did harm.")
+    if held_out:
+        words, before, after = held_out
+        note(f"Held out in turn: {before:,} errors in {words:,} words before, and {after:,} after.")
+    else:
+        note("It could not be checked: that needs three recordings with their text.")
 
 
 @click.command()
@@ -55,7 +104,9 @@ def add(
     new.save(output)
     takes = counted(sum(new.takes.values()) - sum(old.takes.values()), "more take")
     added = len(new.words) - len(old.words)
-    note(f"Wrote {output}: {counted(len(new.words), 'word')} ({added:,} new), with {takes}.")
+    note(
+        f"Wrote {output}: {counted(len(new.words), 'word')} ({added:,} new), with {takes}{_others(new)}."
+    )
 
 
 @click.command()

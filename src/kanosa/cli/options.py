@@ -49,6 +49,13 @@ def _number(name: str, text: str) -> Decorator:
     return click.option(f"--{name}", type=float, metavar="X", help=f"{text} Default: the model's.")
 
 
+def _word_or_number(_context: object, _option: object, text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower()
+
+
 def _together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
@@ -85,7 +92,11 @@ training = _together(
     ),
     _choice("context", "Which neighbours of a phone count. Default: cross-word."),
     _file("questions", "Sets of phones for the trees to ask about. Default: found by sound."),
-    _choice("init", "Start from segmental k-means, or from equal states."),
+    _choice(
+        "init", "Start from segmental k-means, from equal states, or from a temporal decomposition."
+    ),
+    click.option("--warp-training", is_flag=True, help="Warp each speaker to one vocal tract."),
+    click.option("--speaker-adaptive", is_flag=True, help="Also train for use with --adapt."),
     _size("states", "States a unit. Default: 3 a phone; a word's by its length, or 5 for vq."),
     _size("tied_states", "States of all triphones together. Default: by the amount of data."),
     _size("gaussians", "Gaussians a state, for gmm. Default: by the amount of data."),
@@ -96,9 +107,24 @@ expecting = _together(
     _file("grammar", "Expect a sentence of this grammar, in HTK's notation or JSGF."),
     _file("lm", "Expect any words, as likely as this ARPA n-gram says."),
     _number("strictness", "The least confidence to accept, from 0 (refuse nothing) to 1."),
+    click.option(
+        "--vtln",
+        type=click.Choice(["off", "feature", "model"]),
+        help="Allow for shorter and longer throats, by warping either. Default: the model's.",
+    ),
+    click.option(
+        "--warp",
+        default="utterance",
+        callback=_word_or_number,
+        metavar="X",
+        help="Choose the warp for each utterance (the default) or speaker, or fix it: 0.8, say.",
+    ),
     _number("lm-weight", "How much the grammar or n-gram counts against the sound."),
     _number("word-penalty", "Raise it for fewer words, and lower it for more."),
     _number("beam", "Wider is slower, and loses fewer paths."),
+)
+adapting = click.option(
+    "--adapt", is_flag=True, help="Adapt to each speaker of a manifest, and listen again."
 )
 in_turn = click.option(
     "--in-turn", is_flag=True, help="Each recording goes on from the words heard before it."

@@ -33,6 +33,7 @@ Show = Callable[[str, "kanosa.Result | kanosa.KanosaError"], None]
     help="The quiet that ends a live utterance. Default: 0.5 for a word, 0.8 for a sentence.",
 )
 @options.expecting
+@options.adapting
 @options.in_turn
 @click.option(
     "--alternatives", type=int, default=5, metavar="N", help="Guesses in --json. Default: 5."

@@ -30,6 +30,12 @@ _CLEAR_LINE = "\r\x1b[K"
     "--takes", type=click.IntRange(1), default=3, metavar="N", help="Of each word. Default: 3."
 )
 @click.option("--speaker", metavar="NAME", help="Keep this person's takes in folders of that name.")
+@click.option(
+    "--pause",
+    type=click.FloatRange(0.2, 5),
+    metavar="SECONDS",
+    help="The quiet that ends a take. Default: 0.6, or 1.2 if there is a phrase.",
+)
 @options.device
 @options.rate("Of the microphone. Default: its own.")
 def record(
@@ -37,6 +43,7 @@ def record(
     words: tuple[str, ...],
     takes: int,
     speaker: str | None,
+    pause: float | None,
     device: str | None,
     rate: int | None,
 ) -> None:
@@ -48,8 +55,9 @@ def record(
     from kanosa.audio.live import microphone
 
     folders = {word: folder_for(corpus, word, speaker) for word in words}
+    pause = pause or (1.2 if any(" " in word.strip() for word in words) else 0.6)
     with announcing_compilation(), microphone(device, rate) as source:
-        heard = attempts(_metered(source.chunks()), source.rate)
+        heard = attempts(_metered(source.chunks()), source.rate, pause)
         note("Say each word once when it appears, then wait. Ctrl-C stops, and keeps what is done.")
         for word, folder in folders.items():
             for take in range(1, takes + 1):

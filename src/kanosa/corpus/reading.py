@@ -76,6 +76,18 @@ def read_inputs(path: Path) -> list[Recording]:
     return recordings
 
 
+def read_perhaps_labelled(corpus: Corpus) -> list[Recording]:
+    """A corpus; or recordings with no text, in a manifest or in a folder without subfolders."""
+    if isinstance(corpus, str | os.PathLike) and not ((path := Path(corpus)) / "wav.scp").exists():
+        recordings = read_inputs(path)
+        is_flat = all(path in (r.audio, r.audio.parent) for r in recordings)
+        if path.suffix.lower() in MANIFEST_SUFFIXES:
+            return read_corpus(recordings, blanks=True)
+        if is_flat and not any(transcript_beside(recording.audio) for recording in recordings):
+            return recordings
+    return read_corpus(corpus, blanks=True)
+
+
 def read_all_inputs(inputs: Inputs) -> list[Recording]:
     listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     groups = ([each] if isinstance(each, Recording) else read_inputs(Path(each)) for each in listed)

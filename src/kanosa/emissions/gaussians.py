@@ -137,6 +137,10 @@ class Gaussians:
         """How many frames each Gaussian accounts for."""
         return statistics[:, 0]
 
+    def frame_sums(self, statistics: Floats) -> Floats:
+        sums: Floats = statistics[:, 1 : 1 + self.dimension] + statistics[:, :1] * self._centre
+        return sums
+
     def expected_terms(self) -> Floats:
         """The statistics of one average frame from each Gaussian, if they are diagonal."""
         shifts, terms = self.means.astype(float) - self._centre, np.zeros(self.statistics_shape)

@@ -13,8 +13,8 @@ from kanosa.corpus.reading import Inputs, read_all_inputs
 from kanosa.corpus.splits import Split, folds
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
-from kanosa.evaluation.word_errors import paired
 from kanosa.language.labels import folded
+from kanosa.language.word_errors import paired
 from kanosa.search.expectation import Vocabulary
 from kanosa.search.isolated import WordSearch
 from kanosa.workers import Progress

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kanosa.api import Recognizer
 from kanosa.corpus import Recording
 from kanosa.evaluation.refusals import Refusals
-from kanosa.evaluation.word_errors import Pair, WordErrors
+from kanosa.language.word_errors import Pair, WordErrors
 
 NO_WORD = "(no word)"
 """Stands in the confusions for the missing side of a deletion or an insertion."""

@@ -110,7 +110,7 @@ class FrontEnd:
         )
         require(self.kind != "plp" or self.poles <= 2 * self.channels, "PLP needs more channels")
         require(0.5 <= self.warp <= 2 and self.compression > 0, "the warp must be 0.5 to 2")
-        _ = self._corners
+        _ = self.corners
         require(0 <= self.mean_removal <= 1, "the share of the mean to remove must be 0 to 1")
         require(self.silence_decibels >= 0, "silence must lie below the peak")
         require(all(1 <= w <= 100 for w in self.delta_windows), "delta windows must be 1 to 100")
@@ -174,7 +174,7 @@ class FrontEnd:
     def _predicted(self, outputs: Floats) -> Floats:
         if self.kind == "plp":
             outputs = auditory_correlations(
-                outputs, self._corners[1:-1], self.compression, self.poles
+                outputs, self.corners[1:-1], self.compression, self.poles
             )
         filters, reflections, errors = levinson(outputs)
         if self.kind in ("lpc", "reflection"):
@@ -226,14 +226,15 @@ class FrontEnd:
         return rate, self.low_hertz, self.high_hertz or rate / 2
 
     @cached_property
-    def _corners(self) -> Floats:
+    def corners(self) -> Floats:
+        """Of the filters, in hertz."""
         corners = mel_corners(self.channels, *self._band[1:])
         knees = (self.warp_low_hertz, self.warp_high_hertz)
         return corners if self.warp == 1 else warped(corners, self.warp, knees)
 
     @cached_property
     def _filters(self) -> Floats:
-        filters = mel_filters(self._corners, self._fft_size, *self._band)
+        filters = mel_filters(self.corners, self._fft_size, *self._band)
         return np.ascontiguousarray(filters.T, np.float32)
 
     @cached_property

@@ -5,6 +5,7 @@ import numpy as np
 from kanosa.arrays import Floats, Integers, Ragged
 from kanosa.features.front_end import FrontEnd
 from kanosa.features.mel import warping
+from kanosa.features.warping import through_the_filter_bank
 from kanosa.jit import kernel
 
 # Standard deviations, in log units.
@@ -18,16 +19,10 @@ class Variation:
     def __init__(self, front_end: FrontEnd) -> None:
         channels, cepstra = front_end.channels, front_end.cepstra
         to_cepstra = front_end.cepstral_transform[:, :cepstra]
-        to_spectrum = np.linalg.pinv(to_cepstra)
         band = front_end.low_hertz, front_end.high_hertz or front_end.rate / 2
-        orders = 1 + len(front_end.delta_windows)
 
         def warp(factor: float) -> Floats:
-            statics = np.eye(front_end.dimension // orders)  # The energy stays as it is.
-            statics[:cepstra, :cepstra] = (
-                to_spectrum @ warping(channels, *band, factor) @ to_cepstra
-            )
-            return np.kron(np.eye(orders), statics).astype(np.float32)
+            return through_the_filter_bank(front_end, warping(channels, *band, factor))
 
         deviations = np.linspace(-2.5, 2.5, 21)
         self._warps = np.array([warp(factor) for factor in np.exp(_WARP * deviations)])

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from kanosa.api.hearing import frames_of
 from kanosa.arrays import Floats, Ragged
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import listen
 from kanosa.emissions import Codebook, Directions, Gaussians
 from kanosa.emissions.codebook import nearest
 from kanosa.errors import KanosaError, require
@@ -74,17 +74,10 @@ def export_features(
 
 
 def _frames(model: Model, recordings: Sequence[Recording]) -> Iterator[Floats]:
-    if model.ngram or model.pronouncer:
-        for heard in listen(recordings, model.front_end, model.frames):
-            if isinstance(heard, KanosaError):
-                raise heard
-            yield heard.speech.frames
-    else:
-        for recording in recordings:
-            samples = recording.clip(recording.read(), model.front_end.rate).samples
-            yield model.frames(Ragged.of([samples])).stretched_to(
-                max(model.parameters.transitions.sizes)
-            )[0]
+    is_one_word = not (model.ngram or model.pronouncer)
+    for recording in recordings:
+        frames = model.transformed(Ragged.of([frames_of(model.front_end, recording, is_one_word)]))
+        yield frames.stretched_to(max(model.parameters.transitions.sizes) * is_one_word)[0]
 
 
 def _token(word: str) -> str:

@@ -56,14 +56,14 @@ def item_list(text: str, models: ModelSet) -> ItemList:
             "|".join(pattern(each.replace("%", "?")).pattern for each in own)
         ).fullmatch
         for model in dict.fromkeys(model for name, model in models.models.items() if matches(name)):
-            states = _numbers(found["states"] or "2", 2, len(model.states))
-            streams = _numbers(found["streams"] or "1", 1, len(models.widths))
+            states = numbers_in(found["states"] or "2", 2, len(model.states))
+            streams = numbers_in(found["streams"] or "1", 1, len(models.widths))
             items += [Item(model, state, stream) for state in states for stream in streams]
     check(len(parts) == 1, 7231, f"{{{text[:40]}}} must name one kind of part")
     return ItemList(parts.pop(), patterns, list(dict.fromkeys(items)))
 
 
-def _numbers(text: str, first: int, count: int) -> list[int]:
+def numbers_in(text: str, first: int, count: int) -> list[int]:
     ranges = [
         (int(low), int(high or low))
         for low, high in re.findall(r"(\d{1,9})\s*(?:-\s*(\d{1,9}))?", text)

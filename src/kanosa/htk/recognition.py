@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Ragged
+from kanosa.emissions import Scorer
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.histories import Histories
 from kanosa.hmm.pruning import Pruning
@@ -45,6 +46,12 @@ class Stretch(NamedTuple):
     end: int
     score: float
     """With the weighted language score and the penalty."""
+
+
+class Heard(NamedTuple):
+    frames: Array
+    emissions: Scorer
+    """For their speaker."""
 
 
 class Prepared(NamedTuple):
@@ -141,19 +148,17 @@ class Recognizer:
         )
         return Prepared(compiled, list(map(saids.get, compiled.marks)))
 
-    def steps(self, graph: Graph, frames: Array) -> tuple[Array, float] | None:
+    def steps(self, graph: Graph, heard: Heard) -> tuple[Array, float] | None:
         """Those of the best path, with its score, at the first beam that lets one through."""
-        for pruning in self.prunings if len(frames) else ():
-            scores, steps = best_paths(
-                graph, self.system.parameters.emissions, Ragged.of([frames]), pruning
-            )
+        for pruning in self.prunings if len(heard.frames) else ():
+            scores, steps = best_paths(graph, heard.emissions, Ragged.of([heard.frames]), pruning)
             if scores[0, 0] > -np.inf:
                 return steps.values, float(scores[0, 0])
         return None
 
-    def unfinished_steps(self, graph: Graph, frames: Array) -> Array:
+    def unfinished_steps(self, graph: Graph, heard: Heard) -> Array:
         search = Search(graph, self.prunings[-1])
-        search.hear(self.system.parameters.emissions, frames)
+        search.hear(heard.emissions, heard.frames)
         survivors = search.survivors(finished=False)
         chain, at = [], survivors.ends[survivors.scores.argmax()] if len(survivors.ends) else NONE
         while at != NONE:
@@ -161,18 +166,18 @@ class Recognizer:
             at = survivors.trail["previous"][at]
         return survivors.trail[chain[::-1]]
 
-    def lattice(self, prepared: Prepared, graph: Graph, frames: Array) -> Lattice | None:
+    def lattice(self, prepared: Prepared, graph: Graph, heard: Heard) -> Lattice | None:
         """Paths stay apart while their last words differ, as with HVite's several tokens."""
         numbers: dict[str | None, int] = {None: NONE}
         symbols = np.array([numbers.setdefault(word, len(numbers) - 1) for word in prepared.words])
         histories = Histories.of_last_symbol(symbols)
-        for beam, most, _ in self.prunings if len(frames) else ():
+        for beam, most, _ in self.prunings if len(heard.frames) else ():
             search = Search(
                 graph, Pruning(beam, min(most, 20_000)), 1, histories, min(beam, _LATTICE_BEAM)
             )
-            search.hear(self.system.parameters.emissions, frames)
+            search.hear(heard.emissions, heard.frames)
             if len((survivors := search.survivors()).ends):
-                return Lattice.of(survivors, prepared.words, len(frames))
+                return Lattice.of(survivors, prepared.words, len(heard.frames))
         return None
 
 

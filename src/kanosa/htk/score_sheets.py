@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from kanosa.evaluation.word_errors import Pair, WordErrors
 from kanosa.htk.command import Command
+from kanosa.language.word_errors import Pair, WordErrors
 
 Scored = Sequence[Sequence[Pair]]
 

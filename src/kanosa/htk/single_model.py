@@ -1,6 +1,6 @@
 """What HCompV, HInit, HRest and HQuant share: segments of data, and training one model on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -37,12 +37,12 @@ ITERATING: Options = {
 }
 
 
-def update_of(command: Command, least_variance: float = 0.0) -> Update:
-    flags = command.get("u", "tmvw")
+def update_of(command: Command, least_variance: float = 0.0, also: Collection[str] = ()) -> Update:
+    flags, advice = command.get("u", "tmvw"), "".join(f", or {each}" for each in also)
     check(
-        set(flags) <= set("tmvw"),
+        set(flags) <= set("tmvw") or flags in also,
         command.number + 20,
-        f"-u {flags} is not supported; use the letters tmvw",
+        f"-u {flags} is not supported; use the letters tmvw{advice}",
     )
     return Update(flags, command.get("v", least_variance), command.get("w", 0.0))
 

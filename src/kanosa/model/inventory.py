@@ -14,7 +14,7 @@ from kanosa.errors import require
 from kanosa.language.labels import is_decoy
 from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE
-from kanosa.model.tying import Context, Tying
+from kanosa.model.tying import Context, Place, Tying
 
 LONG_PAUSE, SHORT_PAUSE = PAUSE_PHONES
 
@@ -57,6 +57,14 @@ class Inventory:
     @cached_property
     def decoys(self) -> list[str]:
         return list(filter(is_decoy, self.lexicon))
+
+    @cached_property
+    def pause_states(self) -> Integers:
+        units = np.array(
+            [self.numbers[name] for names, _ in self.lexicon[SILENCE] for name in names]
+        )
+        edges = np.full(len(units), self.tying.edge if self.tying else 0)
+        return np.unique(self.states(units, Context(edges, edges, edges * 0 + Place.ALONE)).values)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

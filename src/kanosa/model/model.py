@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged
-from kanosa.emissions import Emissions
+from kanosa.emissions import Emissions, Gaussians
 from kanosa.errors import require
 from kanosa.features import Analyser
 from kanosa.features.splicing import projected
@@ -33,11 +33,19 @@ class SearchSettings(NamedTuple):
     """Neighbouring frames repeat each other's evidence, so unscaled scores are far too sure."""
     strictness: float = 0.5
     """The least confidence that is accepted."""
+    vtln: str = "off"
+    grammar_penalty: float | None = None
+    """The word penalty where there is no n-gram, which would have charged for each word too."""
 
     def check(self) -> None:
         require(0 <= self.lm_weight <= 1000, "the language model's weight must be 0 to 1,000")
-        require(abs(self.word_penalty) <= 10_000, "the word penalty must be -10,000 to 10,000")
+        penalties = self.word_penalty, self.grammar_penalty or 0
+        require(
+            all(abs(penalty) <= 10_000 for penalty in penalties),
+            "the word penalty must be -10,000 to 10,000",
+        )
         require(0 < self.beam <= math.inf, "the beam must be above 0")
+        require(self.vtln in ("off", "feature", "model"), "vtln must be off, feature or model")
         require(0 <= self.strictness <= 1, "strictness must be from 0 to 1")
         require(0 < self.confidence_scale <= 1, "the confidence scale must be above 0, up to 1")
 
@@ -65,6 +73,10 @@ class Model:
     """For some words, the mean and the standard deviation of the log of their frames."""
     refusal: Refusal | None = None
     """If it was taught single words."""
+    inverse: Floats | None = None
+    """For a learnt transform, which has none: the best way back from its frames."""
+    canonical: Gaussians | None = None
+    """From speaker-adaptive training: the emissions, for frames fitted to their speaker."""
 
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
@@ -77,6 +89,14 @@ class Model:
             fits = self.transform.shape == (width * shape[0], shape[1])
             is_sound = self.transform.dtype == np.float32 and np.isfinite(self.transform).all()
             require(fits and is_sound, "the transform does not fit the front end and the emissions")
+        if self.inverse is not None:
+            fits = self.transform is not None and self.inverse.shape == self.transform.T.shape
+            require(fits and np.isfinite(self.inverse).all(), "the transform's inverse is wrong")
+        if second := self.canonical:
+            fits = isinstance(emissions, Gaussians) and np.array_equal(
+                second.sizes, emissions.sizes
+            )
+            require(fits and second.dimension == shape[1], "its two sets of Gaussians differ")
         self.search.check()
         self.inventory.check(emissions.state_count, self.parameters.transitions.sizes)
         require(not self.pronouncer or ANY_PHONE in self.inventory.units, "a unit is missing")

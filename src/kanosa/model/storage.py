@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -52,6 +52,10 @@ def contents_of(model: Model) -> Contents:
     }
     if model.transform is not None:
         arrays["transform"] = model.transform
+    if model.inverse is not None:
+        arrays["inverse"] = model.inverse
+    if model.canonical:
+        description["canonical"] = _pack(model.canonical, arrays, "canonical.")
     if tying := model.inventory.tying:
         description["tying"] = {
             "cross_word": tying.cross_word,
@@ -99,6 +103,8 @@ def model_of(contents: Contents) -> Model:
     if about := description.get("refusal"):
         background = _unpack(about["background"], arrays, "background.")
         refusal = Refusal(**about | {"background": background, "weights": tuple(about["weights"])})
+    about = description.get("canonical")
+    canonical = cast(Gaussians | None, about and _unpack(about, arrays, "canonical."))
     return Model(
         method=description["method"],
         front_end=_unpack_front_end(description["front_end"], arrays),
@@ -115,6 +121,8 @@ def model_of(contents: Contents) -> Model:
         ngram=ngram,
         pronouncer=pronouncer,
         refusal=refusal,
+        inverse=arrays.get("inverse"),
+        canonical=canonical,
     )
 
 

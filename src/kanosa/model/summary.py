@@ -35,7 +35,7 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
     facts["expects"] = f"sentences, by a {ngram['order']}-gram" if ngram else "one word"
     return facts | {
         name: description["search"][name]
-        for name in ("lm_weight", "word_penalty", "beam", "strictness")
+        for name in ("lm_weight", "word_penalty", "beam", "strictness", "vtln")
     }
 
 
@@ -44,6 +44,7 @@ def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
     facts = {
         "weights": pretrained and f"{pretrained['name']} at {pretrained['revision'][:8]}",
         "denoise": description["front_end"].get("denoise"),
+        "speaker_adaptive": "canonical" in description,
         "others": sum(map(is_decoy, description["lexicon"])),
     }
     return {name: fact for name, fact in facts.items() if fact}

@@ -1,5 +1,6 @@
 """Which one word a recording holds, and how likely that is to be right."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ class Ranking(NamedTuple):
     spans: Floats
     """The winner's first frame and end frame."""
     evidence: Evidence
+    rivals: list[str]
+    """The word that the winner's lead is over. It need not be an expected one."""
 
 
 class WordSearch:
@@ -49,6 +52,12 @@ class WordSearch:
         self._count = max(self._shown + bool(rivals), 2)
         self._lag = round(_LAG_SECONDS / model.front_end.frame_seconds)
         self._least_frames = max(model.parameters.transitions.sizes)
+
+    def using(self, model: Model) -> "WordSearch":
+        """The same search with other emissions, or another front end."""
+        other = copy.copy(self)
+        other.model = model
+        return other
 
     def __call__(self, utterances: Ragged, starts: Sequence[float]) -> list[Result]:
         """`utterances` holds frames; `starts`, the time of each one's first in its recording."""
@@ -109,7 +118,9 @@ class WordSearch:
         )
         spans = np.column_stack((starts, stops)) * (utterances.lengths / frames.lengths)[:, None]
         scores = np.where(is_expected, paths.scores, -np.inf)[order]
-        return Ranking(self._words[labels[order]].tolist(), scores, spans, evidence)
+        words = self._words[labels[order]]
+        rivals = words[rows[:, 0], 1 + totals[:, 1:].argmax(axis=1)]
+        return Ranking(words.tolist(), scores, spans, evidence, rivals.tolist())
 
     def _spoken(self, paths: Paths) -> tuple[Integers, Integers, Integers, Floats]:
         """Each path's word, its first frame, its end frame and its own score; for no path, 0."""

@@ -33,6 +33,8 @@ class Result(NamedTuple):
     tags: tuple[str, ...] | None = None
     """Those that the winner passed, in order; None without a grammar."""
     lattice: "TimedLattice | None" = None
+    warp: float | None = None
+    """With vocal tract normalisation, the factor that was used."""
 
     def judged(self, strictness: float) -> "Result":
         """Refused, with its alternatives kept, if its confidence is below `strictness`."""
@@ -52,7 +54,7 @@ class Result(NamedTuple):
 
     def as_json(self, with_lattice: bool = False) -> dict[str, Any]:
         lattice = self.lattice.as_json() if with_lattice and self.lattice else None
-        optional = {"reason": self.reason, "tags": self.tags, "lattice": lattice}
+        optional = {"reason": self.reason, "tags": self.tags, "warp": self.warp, "lattice": lattice}
         return {
             "text": self.text,
             "confidence": self.confidence,

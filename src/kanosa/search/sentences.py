@@ -1,5 +1,6 @@
 """Which words of a network or an n-gram running speech holds."""
 
+import copy
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -46,6 +47,12 @@ class SentenceSearch:
             self._histories = Histories.forgetful(len(self._marks))
         # An n-gram expects anything, so nothing is out of place in it.
         self._verify = None if expected.ngram else verifier_for(model)
+
+    def using(self, model: Model) -> "SentenceSearch":
+        """The same search with other emissions, or another front end."""
+        other = copy.copy(self)
+        other.model, other._verify = model, self._verify and verifier_for(model)
+        return other
 
     @property
     def words(self) -> list[str]:

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 
 from kanosa.audio.clips import NotAWordError, working_rate
 from kanosa.corpus import Recording
 from kanosa.corpus.reading import Inputs, read_all_inputs
-from kanosa.errors import refuse_all, require
+from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.language.labels import DECOY, word_key
 
 MOST_DECOYS = 1000
@@ -15,29 +16,33 @@ _log = logging.getLogger(__name__)
 
 
 def read_counter_examples(
-    inputs: Inputs, recordings: Sequence[Recording], known: Iterable[str] = (), first: int = 0
+    inputs: Inputs,
+    recordings: Sequence[Recording],
+    known: Iterable[str] = (),
+    decoys: Sequence[str] = (),
 ) -> list[Recording]:
-    """Those with the same text share a decoy, and the rest get one each, numbered from `first`."""
+    """Those with the same text share a decoy, and the rest get one each. `decoys` are in use."""
     examples = sorted(read_all_inputs(inputs), key=lambda r: (r.text, str(r.audio), r.start))
     if not examples:
         return []
     words = set(map(word_key, {*known, *(recording.text for recording in recordings)}))
     files = {(recording.audio.resolve(), recording.start) for recording in recordings}
     clashes = [
-        r for r in examples if word_key(r.text) in words or (r.audio.resolve(), r.start) in files
+        r
+        for r in examples
+        if word_key(r.text or r.audio.parent.name) in words or (r.audio.resolve(), r.start) in files
     ]
     advice = "is among the others, but is a take of a taught word; keep it in one place"
     refuse_all([f"{example.name}: {advice}" for example in clashes], "others cannot be used")
 
     keys = [word_key(example.text) or example for example in examples]
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), first)}
+    free = (name for name in map(DECOY.format, count()) if name not in decoys)
+    names = dict(zip(dict.fromkeys(keys), free, strict=False))
     require(
-        first + len(numbers) <= MOST_DECOYS,
+        len(decoys) + len(names) <= MOST_DECOYS,
         f"the others pass the limit of {MOST_DECOYS:,}; keep those that were taken for a word",
     )
-    labelled = (
-        replace(r, text=DECOY.format(numbers[k])) for r, k in zip(examples, keys, strict=True)
-    )
+    labelled = (replace(r, text=names[k]) for r, k in zip(examples, keys, strict=True))
     return list(filter(_is_audible, labelled))
 
 
@@ -47,7 +52,8 @@ def _is_audible(example: Recording) -> bool:
         example.clip(sound, working_rate(sound.rate))
     except NotAWordError as error:
         if error.reason == "too long":
-            raise
+            advice = "cut out what was taken for a word, or give it as --noise instead"
+            raise KanosaError(f"{example.name}: is too long for an example; {advice}") from error
         _log.warning(
             "%s: is %s, so it is refused without being learnt.", example.name, error.reason
         )

@@ -1,5 +1,6 @@
 """Adding words to a model of single words, and removing them, without the old recordings."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from kanosa.emissions.editing import Editable, gathered, restored, rows_of
 from kanosa.errors import refuse_all, require
 from kanosa.hmm import em
 from kanosa.hmm.transitions import Transitions
+from kanosa.language.labels import is_decoy
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.model import Model
 from kanosa.model.refusal import UNSET
@@ -20,7 +22,9 @@ from kanosa.training.codebooks import train_tables
 from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.mixtures import POOLED_VARIANCE_SHARE, average_variance
 from kanosa.training.options import TrainingOptions
+from kanosa.training.review import likeness, review_additions
 from kanosa.training.takes import Taught, read_takes
+from kanosa.training.thresholds import rehearsed
 from kanosa.training.whole_words import emissions_of, inventory_for
 from kanosa.training.words import counts_of, finished, lesson_for, word_models
 from kanosa.workers import Workers, single_threaded_blas
@@ -29,6 +33,7 @@ _NOT_GROWABLE = (
     "only a model that was taught single words can gain or lose them; "
     "for this one, give recognize --words, --grammar or --lm"
 )
+_log = logging.getLogger(__name__)
 
 
 def with_words(
@@ -39,18 +44,18 @@ def with_words(
     vocabulary, inventory = Vocabulary(model), model.inventory
     options = replace(options, method=model.method, units="words", speech="isolated")  # type: ignore[arg-type]
     recordings = [replace(r, text=vocabulary.known(r.text) or r.text) for r in recordings]
-    others = read_counter_examples(
-        options.others, recordings, inventory.words, len(inventory.decoys)
-    )
+    others = read_counter_examples(options.others, recordings, inventory.words, inventory.decoys)
     require(recordings or others, "there is nothing to add; give a corpus, or others")
     model.front_end.prepare()
     _, taught = read_takes([*recordings, *others], lambda _: model.front_end, options, workers)
     with single_threaded_blas:
         new = {word: own for word, own in taught.items() if word not in inventory.lexicon}
-        grown = _with_more_takes(model, {w: own for w, own in taught.items() if w not in new})
+        again = {word: own for word, own in taught.items() if word not in new}
+        review_additions(model, again)
+        grown = _with_more_takes(_without_decoys_of(model, new, workers), again)
         if new:
             fresh = _matching_models(model, new, options, workers)
-            grown = _assembled((grown, list(inventory.units)), (fresh, list(new)))
+            grown = _assembled((grown, list(grown.inventory.units)), (fresh, list(new)))
         return finished(grown, taught, workers)
 
 
@@ -61,6 +66,19 @@ def without_words(model: Model, words: Sequence[str]) -> Model:
     dropped = set(map(vocabulary.known, words))
     require(set(model.takes) - dropped, "that would leave no words; train a new model instead")
     return _assembled((model, [unit for unit in model.inventory.units if unit not in dropped]))
+
+
+def _without_decoys_of(model: Model, taught: Mapping[str, Taught], workers: Workers) -> Model:
+    """What was once an example of no command may now be taught as one."""
+    words = {word: own for word, own in taught.items() if not is_decoy(word)}
+    while model.inventory.decoys:
+        rankings = rehearsed(model, words, workers).items()
+        rivals = {word: found[0] for word, own in rankings if (found := likeness(model, word, own))}
+        if not (stale := {word: rival for word, rival in rivals.items() if is_decoy(rival)}):
+            break
+        _log.warning("Forgetting one of the others that sounds like: %s", ", ".join(stale))
+        model = _assembled((model, [u for u in model.inventory.units if u not in stale.values()]))
+    return model
 
 
 def _matching_models(

@@ -14,7 +14,7 @@ Method = Literal["encoder", "gmm", "vq"]
 Units = Literal["words", "phones"]
 Speech = Literal["isolated", "connected"]
 Context = Literal["cross-word", "word-internal", "none"]
-Init = Literal["segmental", "flat"]
+Init = Literal["segmental", "flat", "temporal"]
 
 CHOICES = {
     "method": get_args(Method),
@@ -51,6 +51,8 @@ class TrainingOptions:
     questions: PathLike | None = None
     weights: PathLike | None = None
     denoise: bool = False
+    warp_training: bool = False
+    speaker_adaptive: bool = False
     augment: int | None = None
     noise: "Inputs" = ()
     others: "Inputs" = ()

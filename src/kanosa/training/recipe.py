@@ -1,14 +1,20 @@
 """Choosing a recipe for a corpus."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from kanosa.arrays import Floats
+from kanosa.audio.pieces import cut_up
 from kanosa.corpus import Recording
 from kanosa.corpus.sentences import holds_sentences, words_are_rare
 from kanosa.errors import require
 from kanosa.model.model import Model
+from kanosa.model.warping import Warps
 from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
@@ -25,6 +31,19 @@ def train_model(
     checkpoint: Path | None = None,
 ) -> Model:
     options = settled(options, recordings)
+    require(
+        options.method == "encoder" or not options.weights, "weights go with the method encoder"
+    )
+    is_classic = options.method == "gmm" and not options.is_for_single_words
+    require(
+        is_classic or not (options.warp_training or options.speaker_adaptive),
+        "warped and speaker-adaptive training are for gmm models of phones or sentences",
+    )
+    if options.is_for_single_words:
+        is_plain = options.method != "encoder" or options.init == "segmental"
+        require(is_plain, f"init {options.init} goes with the method gmm or vq")
+    else:
+        require(options.init != "temporal", "init temporal is for single words")
     if options.method == "encoder":
         front_end_for(options, 16_000).prepare()
     if options.is_for_single_words:
@@ -35,7 +54,38 @@ def train_model(
         not (options.others or options.noise or options.augment),
         "others, noise and augment are for models of single words, not of phones or sentences",
     )
-    return train_sentences(recordings, options, workers, checkpoint)
+    require(
+        not options.speaker_adaptive or all(recording.speaker for recording in recordings),
+        "speaker-adaptive training needs a speaker for every recording",
+    )
+    if not options.warp_training:
+        return train_sentences(recordings, options, workers, checkpoint)
+    first = replace(options, speaker_adaptive=False)
+    warps = _warps_of(recordings, train_sentences(recordings, first, workers), workers)
+    return train_sentences(recordings, options, workers, checkpoint, warps)
+
+
+def _warps_of(
+    recordings: Sequence[Recording], model: Model, workers: Workers
+) -> dict[Recording, float]:
+    """Each speaker's; or, without one, each recording's."""
+    warps = Warps(model)
+
+    def evidence(recording: Recording) -> Floats:
+        pieces = (
+            piece for own, _ in cut_up(recording.blocks(), model.front_end.rate) for piece in own
+        )
+        return warps.evidence(next(pieces).samples)
+
+    totals = defaultdict[object, Floats](lambda: np.zeros(1))
+    for recording, own in zip(
+        recordings, workers.map(evidence, recordings, "Warping"), strict=True
+    ):
+        totals[recording.speaker or recording] = totals[recording.speaker or recording] + own
+    return {
+        recording: warps.likeliest(totals[recording.speaker or recording])
+        for recording in recordings
+    }
 
 
 def settled(options: TrainingOptions, recordings: Sequence[Recording]) -> TrainingOptions:
@@ -43,7 +93,10 @@ def settled(options: TrainingOptions, recordings: Sequence[Recording]) -> Traini
     speech = options.speech or ("connected" if holds_sentences(recordings) else "isolated")
     needs_phones = options.phone_options or (speech == "connected" and words_are_rare(recordings))
     units = options.units or ("phones" if needs_phones else "words")
-    implied = "vq" if options.codewords else "gmm" if options.gaussians else None
+    for_gmm = options.gaussians or options.warp_training or options.speaker_adaptive
+    implied = (
+        "vq" if options.codewords else "gmm" if for_gmm or options.init != "segmental" else None
+    )
     method = options.method or implied or ("gmm" if units == "phones" else "encoder")
     context = options.context or ("cross-word" if units == "phones" else None)
     return replace(options, speech=speech, units=units, method=method, context=context)  # type: ignore[arg-type]

@@ -11,13 +11,14 @@ from kanosa.hmm.graph import Graph
 from kanosa.language.labels import is_decoy
 from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
-from kanosa.search.isolated import Ranking
+from kanosa.search.isolated import Ranking, WordSearch
 from kanosa.training.takes import Taught
 from kanosa.training.whole_words import SILENCE_STATE
 from kanosa.workers import Workers
 
 _LEAST_AGREEMENT = 0.55  # As a share of the usual.
 _ALIKE_FIT = {"encoder": 2.4, "gmm": 0.0, "vq": 2.2}  # About the least for one word taught twice.
+_DOUBTFUL = 0.15
 _SHOWN = 20
 _log = logging.getLogger(__name__)
 
@@ -44,14 +45,40 @@ def _tell(heading: str, lines: Sequence[str]) -> None:
 def alike_words(model: Model, rehearsal: Mapping[str, Ranking]) -> list[tuple[str, ...]]:
     """Pairs of which one fits the other's takes as if they were its own; the closest first."""
     fits: dict[tuple[str, ...], float] = {}
-    for word, (guesses, _, _, evidence) in rehearsal.items():
-        rival_fits = evidence.fit - evidence.lead * [words[0] == word for words in guesses]
-        middle = rival_fits.argsort()[len(guesses) // 2]
-        rival = next((each for each in guesses[middle] if each != word), "")
-        if rival and rival_fits[middle] > _ALIKE_FIT[model.method]:
-            pair = (word, "one of the others") if is_decoy(rival) else tuple(sorted((word, rival)))
-            fits[pair] = rival_fits[middle]
+    for word, ranking in rehearsal.items():
+        if found := likeness(model, word, ranking):
+            rival, fit = found
+            fits[
+                (word, "one of the others") if is_decoy(rival) else tuple(sorted((word, rival)))
+            ] = fit
     return sorted(fits, key=lambda pair: -fits[pair])
+
+
+def likeness(model: Model, word: str, ranking: Ranking) -> tuple[str, float] | None:
+    """The other word that fits this one's takes as if they were its own, and how well."""
+    evidence, winners = ranking.evidence, np.array([words[0] for words in ranking.words], object)
+    is_rival = (winners == word) | (evidence.lead < 0)
+    fits = evidence.fit - evidence.lead * is_rival
+    middle = fits.argsort()[len(fits) // 2]
+    rival = ranking.rivals[middle] if is_rival[middle] else winners[middle]
+    return (
+        (rival, float(fits[middle])) if rival and fits[middle] > _ALIKE_FIT[model.method] else None
+    )
+
+
+def review_additions(model: Model, taught: Mapping[str, Taught]) -> None:
+    """New takes of old words, before the model has learnt from them."""
+    doubtful = []
+    for word, own in taught.items():
+        frames = model.transformed(own.takes.frames)
+        results = WordSearch(model, [word])(frames, [0.0] * len(frames))
+        pairs = zip(own.recordings, results, strict=True)
+        doubtful += [f"{r.name} ({word})" for r, result in pairs if result.confidence < _DOUBTFUL]
+    _tell(
+        "These takes sound unlike the word that the model has. Listen, and if any is wrong, "
+        "remove the word and add it again",
+        doubtful,
+    )
 
 
 def odd_takes(model: Model, taught: Mapping[str, Taught], workers: Workers) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,12 +31,17 @@ from kanosa.training.first_models import first_guess, phone_units, pronounced, w
 from kanosa.training.mixtures import pooled
 from kanosa.training.options import TrainingOptions
 from kanosa.training.questions import read_questions
+from kanosa.training.speaker_adaptive import with_canonical
 from kanosa.training.utterances import read_utterances
 from kanosa.training.word_habits import with_learnt_durations, with_learnt_variants
 from kanosa.workers import Workers, single_threaded_blas
 
-SEARCH_SETTINGS = SearchSettings(lm_weight=14, word_penalty=20, beam=170, confidence_scale=0.07)
-_MONOPHONE_SETTINGS = SEARCH_SETTINGS._replace(lm_weight=10, word_penalty=8, beam=140)
+SEARCH_SETTINGS = SearchSettings(
+    lm_weight=14, word_penalty=20, beam=170, confidence_scale=0.07, grammar_penalty=70
+)
+_MONOPHONE_SETTINGS = SEARCH_SETTINGS._replace(
+    lm_weight=10, word_penalty=8, beam=140, grammar_penalty=45
+)
 
 _DELTA_WINDOWS = (2, 2)
 _ENCODER_SIZE = 128
@@ -51,6 +56,7 @@ _OCCUPANCY_POWER = 0.3
 _PAUSE_STATES = 3  # They come first.
 _PAUSE_CLAIM = 3  # To Gaussians: a pause must take in breaths and clicks too.
 _LEAST_TRANSFORM_FRAMES, _TRANSFORMED_SIZE = 30_000, 39
+_INVERSE_STRIDE = 20
 _LAST_PASSES = 1
 _log = logging.getLogger(__name__)
 
@@ -60,6 +66,7 @@ def train_sentences(
     options: TrainingOptions,
     workers: Workers,
     checkpoint: Path | None = None,
+    warps: Mapping[Recording, float] | None = None,
 ) -> Model:
     transcripts, pronouncer, lexicon = transcripts_of(r.text for r in recordings), None, None
     if options.units == "phones":
@@ -70,7 +77,7 @@ def train_sentences(
         transcripts = [[word for word in words if word in lexicon] for words in transcripts]
     require(any(transcripts), "the transcripts hold no words")
 
-    front_end, utterances = read_utterances(recordings, transcripts, options, workers)
+    front_end, utterances = read_utterances(recordings, transcripts, options, workers, warps)
     inventory, transitions = (
         phone_units(lexicon, options.states or 3)
         if lexicon
@@ -104,7 +111,8 @@ def train_sentences(
         if max(map(len, transcripts)) > 1 or options.speech == "connected"
         else None
     )
-    return replace(model, ngram=ngram, pronouncer=pronouncer)
+    search = model.search._replace(vtln="feature" if options.method == "gmm" else "off")
+    return replace(model, ngram=ngram, pronouncer=pronouncer, search=search)
 
 
 class _Recipe:
@@ -154,13 +162,13 @@ class _Recipe:
     def _rebuild(self, model: Model, transforming: bool) -> Model:
         """Align with this model, and make a new one from nothing but that alignment."""
         course, traced = self._course, self._traced(model)
-        owners, transform = traced.owners(), model.transform
+        owners, transform, inverse = traced.owners(), model.transform, None
         if transforming:
-            transform = self._transform(model, owners)
+            transform, inverse = self._transform(model, owners)
         flat = self.flat(transform, 1)
         emissions = repeated(flat, gaussians_of(model).state_count)
         parameters = Parameters(model.parameters.transitions, emissions)
-        model = replace(model, transform=transform, parameters=parameters)
+        model = replace(model, transform=transform, inverse=inverse, parameters=parameters)
         if self._has_trees:
             cross_word = self._options.context == "cross-word"
             stays = Stays.of(traced, model.inventory, cross_word)
@@ -174,13 +182,16 @@ class _Recipe:
     def _leaves(self, phones: int) -> int:
         return max(round((self._frame_count / 190) ** 0.8), 4 * phones)
 
-    def _transform(self, model: Model, owners: Sequence[Integers | None]) -> Floats:
+    def _transform(self, model: Model, owners: Sequence[Integers | None]) -> tuple[Floats, Floats]:
+        """And its inverse, by least squares."""
         assert model.transform is not None
         width = len(model.transform) // model.front_end.dimension
         by_state = partial(self._course.by_state, owners, width)
         directions = discriminants(by_state(), 1e-4)[0][:, :_TRANSFORMED_SIZE].astype(np.float32)
         rotation = decorrelating_transform(frames @ directions for frames in by_state())
-        return np.ascontiguousarray(directions @ rotation, np.float32)
+        transform = np.ascontiguousarray(directions @ rotation, np.float32)
+        sample = np.concatenate([frames[::_INVERSE_STRIDE] for frames in by_state()])
+        return transform, np.linalg.lstsq(sample @ transform, sample)[0]
 
     def _finish(self, model: Model) -> Model:
         traced = self._traced(model)
@@ -191,6 +202,8 @@ class _Recipe:
         model = self._course.baum_welch(self._grown(model, traced.owners(), 1.0), _LAST_PASSES)
         emissions = pooled(gaussians_of(model), model.occupancy, _POOLED_VARIANCE_SHARE)
         model = with_learnt_variants(with_gaussians(model, emissions), traced)
+        if self._options.speaker_adaptive:
+            model = with_canonical(model, self._course, traced.owners(), _POOLED_VARIANCE_SHARE)
         return with_learnt_durations(model, traced)
 
     def _traced(self, model: Model) -> Traced:

@@ -11,6 +11,7 @@ import numpy as np
 from kanosa.arrays import Floats
 from kanosa.emissions import Directions
 from kanosa.emissions.editing import Editable, blended
+from kanosa.language.labels import is_decoy
 from kanosa.model.model import Model
 from kanosa.model.refusal import UNSET, Evidence, Refusal
 from kanosa.search.isolated import Ranking, WordSearch
@@ -63,7 +64,7 @@ def rehearsed(model: Model, taught: Mapping[str, Taught], workers: Workers) -> d
         chosen = np.unique(np.linspace(0, len(frames) - 1, _TAKES_TRIED).astype(int))
         return search.ranked(model.transformed(frames.picked(chosen)))
 
-    words = [word for word in taught if word in model.takes]
+    words = [word for word in taught if not is_decoy(word)]
     groups = workers.map(lambda some: list(map(tried, some)), chunks(words, 8))
     return dict(zip(words, (ranking for group in groups for ranking in group), strict=True))
 

@@ -1,6 +1,6 @@
 """From a corpus of running speech to frames and words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError
@@ -9,6 +9,7 @@ from kanosa.corpus.listening import Heard, listen
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError
 from kanosa.features import Analyser, FrontEnd
+from kanosa.features.warping import warped_by
 from kanosa.training.course import Utterance
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
@@ -21,6 +22,7 @@ def read_utterances(
     transcripts: Sequence[Sequence[str]],
     options: TrainingOptions,
     workers: Workers,
+    warps: Mapping[Recording, float] | None = None,
 ) -> tuple[Analyser, list[Utterance]]:
     # Sorted, so that the order of a manifest's rows cannot change the model.
     pairs = zip(recordings, transcripts, strict=True)
@@ -31,6 +33,9 @@ def read_utterances(
         front_end, heard, problems = front_end_for(options, rate), [], []
 
         def listen_to(group: Sequence[Recording]) -> list[Heard | KanosaError]:
+            if warps and isinstance(front_end, FrontEnd):
+                own = (warped_by(front_end, warps[recording]) for recording in group)
+                return [next(listen([r], f, f)) for r, f in zip(group, own, strict=True)]
             with turn_to_read(group if isinstance(front_end, FrontEnd) else []):
                 return list(listen(group, front_end, front_end))
 

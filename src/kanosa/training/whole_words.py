@@ -28,7 +28,7 @@ _LEAST_STATES, _MOST_STATES = 4, 28
 _SAMPLE_FRAMES = 20_000  # Plenty for a mean and a variance.
 _TRANSITION_FLOOR, _SUPPLE_FLOOR = 1e-3, 0.05
 _SKIPPABLE_SILENCE = np.array([[0, 0.5, 0.5], [0, 0.5, 0.5], [0, 0, 0]])
-_STARTING_PASSES = {"segmental": 3, "flat": 6}
+STARTING_PASSES = {"segmental": 3, "flat": 6}
 
 
 def states_for(takes: Takes, frames_a_state: float) -> int:
@@ -58,6 +58,7 @@ class Lesson:
     first_guess: list[Integers]
     """For each batch, its frames' states: silence outside the endpoints, and even runs inside."""
     workers: Workers
+    given_start: em.Parameters[Gaussians] | None = None
 
     @classmethod
     def of(
@@ -118,11 +119,16 @@ class Lesson:
             latest = step
         return latest
 
-    def start(self, init: str, pause_gaussians: int = 1) -> em.Parameters[Gaussians]:
-        """One Gaussian a state, by segmental k-means or from a flat start."""
+    def flat(self) -> Gaussians:
         stride = 1 + sum(map(len, self.frames)) // _SAMPLE_FRAMES
         sample = np.concatenate([frames[::stride] for frames in self.frames])
-        emissions, method = flat_gaussians(sample, self.state_count, VARIANCE_FLOOR), em.BAUM_WELCH
+        return flat_gaussians(sample, self.state_count, VARIANCE_FLOOR)
+
+    def start(self, init: str, pause_gaussians: int = 1) -> em.Parameters[Gaussians]:
+        """One Gaussian a state: as given, or by segmental k-means, or from a flat start."""
+        if self.given_start:
+            return self.given_start
+        emissions, method = self.flat(), em.BAUM_WELCH
         if init == "segmental":
             emissions, method = self.fit(emissions, self.first_guess), em.VITERBI
             # One Gaussian for both quiet and noisy pauses would lose the noisy ones to the words.
@@ -132,7 +138,7 @@ class Lesson:
                     self.fit(emissions.split(sizes), self.first_guess), self.first_guess
                 )
         parameters = em.Parameters(self.transitions, emissions)
-        return self.train(parameters, _STARTING_PASSES[init], "Finding the states", method)[0]
+        return self.train(parameters, STARTING_PASSES[init], "Finding the states", method)[0]
 
     def align(self, parameters: em.Parameters[Kind]) -> list[Integers]:
         """The likeliest state of each frame in each batch."""

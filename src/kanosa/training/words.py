@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from kanosa.training.mixtures import train_mixtures
 from kanosa.training.options import TrainingOptions
 from kanosa.training.review import review
 from kanosa.training.takes import Takes, Taught
+from kanosa.training.temporal_start import events_of, temporal_start
 from kanosa.training.thresholds import rehearsed, with_background, with_thresholds
 from kanosa.training.whole_words import Lesson, states_for
 from kanosa.workers import Workers, single_threaded_blas
@@ -85,6 +87,18 @@ def lesson_for(
     front_end: Analyser, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
 ) -> Lesson:
     takes = {word: own.with_copies for word, own in taught.items()}
+    if options.init == "temporal" and isinstance(front_end, FrontEnd):
+        found = workers.map(
+            lambda own: events_of(own.takes, front_end, options.states),
+            list(taught.values()),
+            "Decomposing",
+        )
+        events = dict(zip(taught, found, strict=True))
+        takes = _varied(takes, front_end, workers) if options.method == "gmm" else takes
+        lesson = Lesson.of(
+            takes, {word: own.shares.shape[1] for word, own in events.items()}, workers
+        )
+        return replace(lesson, given_start=temporal_start(lesson, events))
     if options.method == "vq":  # A small codebook has no codewords to spare for varied takes.
         return Lesson.of(takes, dict.fromkeys(takes, options.states or _VQ_STATES), workers)
     frames = _SECONDS_A_STATE[str(options.method)] / front_end.frame_seconds

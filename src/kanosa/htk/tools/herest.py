@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Ragged
+from kanosa.emissions import Emissions
 from kanosa.hmm import em
 from kanosa.hmm.pruning import EXACT, Pruning
+from kanosa.htk import adapting, transforms
 from kanosa.htk.command import DATA, LABELS, MODEL_FILES, MODELS, Command, Options
 from kanosa.htk.errors import HtkError, check, note, numbered, warn
 from kanosa.htk.labels import LabelFinder
@@ -36,7 +38,10 @@ OPTIONS: Options = {
     "p": ("i", "write HERn.acc and update nothing; with 0, update from such files"),
     "s": ("s", "write the states' occupancies to this file"),
     "t": ("fFF", "the beam; how much to widen it; and how far"),
+    "K": ("sS", "with -u a, write transforms to this folder; and their extension"),
+    **transforms.OPTIONS,
     **UPDATING,
+    "u": ("s", "update only these of tmvw; or pm: means by MAP; or a: write transforms"),
     **DATA,
     **LABELS,
     **MODELS,
@@ -57,8 +62,17 @@ class _Gathered(NamedTuple):
 
 def run(command: Command) -> None:
     system = System(load_models(command), weighted=False)
-    part, how = command.get("p"), update_of(command)
+    part, how = command.get("p"), update_of(command, also=("a", "pm", "mp"))
     files = command.files("training files")
+    if how.flags == "a":
+        check(part is None, 2319, "-u a cannot be used with -p")
+        adapting.write_transforms(
+            command,
+            system,
+            files,
+            lambda own, some: _Pass(command, system, own).over(some).statistics,
+        )
+        return
     total = _merged(system, files) if part == 0 else _Pass(command, system).over(files)
     if part:
         _dump(system, total, renamed(f"HER{part}.acc", command.get("M"), None))
@@ -75,6 +89,9 @@ def run(command: Command) -> None:
         write_lines(name, rows, 2311)
 
     least = max(command.get("m", 3), 1)
+    if "p" in how.flags:
+        statistics = adapting.with_prior(command, system, statistics)
+        least = command.config.get("MINEGS", 0)
     if rare := [model.name for model in system.models if examples[model.name] < least]:
         warn(
             2331,
@@ -91,13 +108,15 @@ def run(command: Command) -> None:
 
 
 class _Pass:
-    def __init__(self, command: Command, system: System) -> None:
+    def __init__(
+        self, command: Command, system: System, emissions: Emissions | None = None
+    ) -> None:
         self._command, self._system = command, system
         self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
         self._tees = {model.name for model in system.models if model.matrix.values[0, -1]}
         # HTK prunes from the last frame to the first, so here time runs backwards.
         transitions, self._mirrored_cells = system.parameters.transitions.backwards()
-        self._parameters = em.Parameters(transitions, system.parameters.emissions)
+        self._parameters = em.Parameters(transitions, emissions or system.parameters.emissions)
         self._units = {
             name: Unit(states[::-1], matrix) for name, (states, matrix) in system.units.items()
         }
@@ -119,7 +138,7 @@ class _Pass:
                         warn(7324, f"{entry}: has too few frames for the states of its labels")
                 yield share
 
-        statistics = em.summed(self._system.parameters, shares())
+        statistics = em.summed(self._parameters, shares())
         if statistics.unfit:
             note(f"Skipped {statistics.unfit} of {len(files)} files.")
         return _Gathered(statistics, examples)

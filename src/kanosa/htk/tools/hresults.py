@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kanosa.evaluation.word_errors import DELETED, INSERTED, PAIRED, Costs, Pair, WordErrors, paired
 from kanosa.htk import score_sheets
 from kanosa.htk.command import LABELS, Command, Options
 from kanosa.htk.dictionaries import read_list
 from kanosa.htk.errors import check, note
 from kanosa.htk.labels import Label, LabelFinder, bare, transcriptions_in
 from kanosa.htk.text import base_name, pattern
+from kanosa.language.word_errors import DELETED, INSERTED, PAIRED, Costs, Pair, WordErrors, paired
 
 NUMBER, ARGUMENTS = 3300, "labelList recognisedFiles..."
 OPTIONS: Options = {

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kanosa.arrays import Array
 from kanosa.hmm.graph import Graph
+from kanosa.htk import transforms
 from kanosa.htk.command import DATA, LABELS, MODEL_FILES, Command, Options
 from kanosa.htk.dictionaries import read_dictionary
 from kanosa.htk.errors import check, note
@@ -12,7 +12,7 @@ from kanosa.htk.labels import LabelFinder, LabelWriter, Transcription
 from kanosa.htk.model_reading import load_models
 from kanosa.htk.networks import Link, Network, read_network
 from kanosa.htk.observations import Observations, logical_name
-from kanosa.htk.recognition import Prepared, Recognizer, Stretch, best_sentences, stretches
+from kanosa.htk.recognition import Heard, Prepared, Recognizer, Stretch, best_sentences, stretches
 from kanosa.htk.recognition_output import detailed_labels, formatted, lattice_lines, word_labels
 from kanosa.htk.system import System
 from kanosa.htk.text import renamed, write_lines
@@ -44,6 +44,8 @@ OPTIONS: Options = {
     "y": ("s", "the extension of the files written (rec)"),
     "H": ("s", "load this macro file"),
     "P": ("s", "the format to write: HTK"),
+    "k": ("", "use each speaker's transform"),
+    **transforms.OPTIONS,
     **DATA,
     **LABELS,
     **MODEL_FILES,
@@ -97,6 +99,7 @@ class _Job:
     def __init__(self, command: Command, recognizer: Recognizer) -> None:
         self._command, self._recognizer = command, recognizer
         self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
+        self._adapter = transforms.Adapter(command, recognizer.system) if command.has("k") else None
         self._is_detailed = command.has("m") or command.has("f")
         self._shared = self._loaded(name) if (name := command.get("w")) else None
 
@@ -130,22 +133,24 @@ class _Job:
             names, self._observations.load(entries), self._networks(names), strict=True
         ):
             frames = self._recognizer.system.frames(name, data, self._observations, 3231)
+            plain = self._recognizer.system.parameters.emissions
+            heard = Heard(frames, self._adapter(name) if self._adapter else plain)
             if self._command.has("n"):
-                found = self._alternatives(name, network, prepared, graph, frames, data.period)
+                found = self._alternatives(name, network, prepared, graph, heard, data.period)
             else:
-                found = self._best(prepared, graph, frames)
+                found = self._best(prepared, graph, heard)
             outcomes.append(self._outcome(*found, len(frames), data.period))
         return outcomes
 
     def _best(
-        self, prepared: Prepared, graph: Graph, frames: Array
+        self, prepared: Prepared, graph: Graph, heard: Heard
     ) -> tuple[list[Stretch], Transcription | None, bool]:
         command, recognizer = self._command, self._recognizer
         searched = labelled_by_arc(graph) if self._is_detailed else graph
-        found = recognizer.steps(searched, frames)
+        found = recognizer.steps(searched, heard)
         if not found and not (command.config.get("FORCEOUT", False) and not self._is_detailed):
             return [], None, False
-        steps = found[0] if found else recognizer.unfinished_steps(graph, frames)
+        steps = found[0] if found else recognizer.unfinished_steps(graph, heard)
         if self._is_detailed:
             words, labels = detailed_labels(
                 recognizer, prepared, graph, steps, command.has("m"), command.has("f")
@@ -160,11 +165,11 @@ class _Job:
         network: Network,
         prepared: Prepared,
         graph: Graph,
-        frames: Array,
+        heard: Heard,
         period: float,
     ) -> tuple[list[Stretch], Transcription | None, bool]:
         command = self._command
-        if not (lattice := self._recognizer.lattice(prepared, graph, frames)):
+        if not (lattice := self._recognizer.lattice(prepared, graph, heard)):
             return [], None, False
         if extension := command.get("z"):
             lines = lattice_lines(lattice, network, self._recognizer, command, name, period)

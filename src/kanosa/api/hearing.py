@@ -1,0 +1,66 @@
+"""From recordings to results, with one search."""
+
+from collections.abc import Iterator, Sequence
+
+from kanosa.arrays import Floats, Ragged
+from kanosa.audio.clips import Clip, NotAWordError, clip_word
+from kanosa.audio.sound import Sound
+from kanosa.corpus import Recording
+from kanosa.corpus.listening import Heard, Source, listen
+from kanosa.corpus.recording import turn_to_read
+from kanosa.errors import KanosaError, naming
+from kanosa.features import Analyser
+from kanosa.search.isolated import WordSearch
+from kanosa.search.results import Result
+from kanosa.search.sentences import SentenceSearch
+
+AnySearch = WordSearch | SentenceSearch
+Outcome = Result | KanosaError
+
+
+def recognized(
+    search: AnySearch, sources: Sequence[Source], after: str | None = None
+) -> list[Outcome]:
+    """Nothing is refused yet."""
+    model = search.model
+    if isinstance(search, WordSearch):
+        found = _words(search, sources)
+    else:
+        before, heard = search.words_before(after), listen(sources, model.front_end, model.frames)
+        found = (search(each.speech, before) if isinstance(each, Heard) else each for each in heard)
+    return [Result(None, reason=o.reason) if isinstance(o, NotAWordError) else o for o in found]
+
+
+def _words(search: WordSearch, sources: Sequence[Source]) -> Iterator[Outcome]:
+    with turn_to_read([source for source in sources if isinstance(source, Recording)]):
+        prepared = [clip_of(source, search.model.front_end.rate) for source in sources]
+    found = []
+    if clips := [each for each in prepared if isinstance(each, Clip)]:
+        frames = search.model.frames(Ragged.of([clip.samples for clip in clips]))
+        found = search(frames, [clip.start for clip in clips])
+    results = iter(found)
+    return (next(results) if isinstance(each, Clip) else each for each in prepared)
+
+
+def clip_of(source: Source, rate: int) -> Clip | KanosaError:
+    try:
+        if isinstance(source, Sound):
+            return clip_word(source, rate)
+        sound = source.read()
+        with naming(source.name):
+            return clip_word(sound, rate)
+    except KanosaError as error:
+        return error
+
+
+def frames_of(front_end: Analyser, source: Source, is_one_word: bool) -> Floats:
+    """As the search for one word, or for a sentence, would have them from the front end."""
+    if is_one_word:
+        found = clip_of(source, front_end.rate)
+        if isinstance(found, KanosaError):
+            raise found
+        return front_end(Ragged.of([found.samples]))[0]
+    (heard,) = listen([source], front_end, front_end)
+    if isinstance(heard, KanosaError):
+        raise heard
+    return heard.speech.frames

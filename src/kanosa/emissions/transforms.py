@@ -1,0 +1,108 @@
+"""Linear transforms that fit diagonal Gaussians to a speaker (Gales, 1998).
+
+A transform is (dimension, 1 + dimension): a bias, then a matrix. `blocks` are the sizes along the
+matrix's diagonal; all else in it stays 0.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kanosa.arrays import Array, Floats, Integers, members, offsets_of
+from kanosa.emissions.gaussians import Gaussians
+from kanosa.emissions.interface import Posteriors, Sums
+
+_ROUNDS = 10
+
+
+def applied(transform: Floats, vectors: Floats) -> Floats:
+    moved: Floats = vectors @ transform[:, 1:].T + transform[:, 0]
+    return moved.astype(vectors.dtype)
+
+
+def _extended(vectors: Floats) -> Floats:
+    return np.column_stack((np.ones(len(vectors)), vectors))
+
+
+def _rows(blocks: Sequence[int], bias: bool) -> Iterator[tuple[int, Integers]]:
+    """Each row of a transform, and its free columns."""
+    for first, size in zip(offsets_of(blocks).tolist(), blocks, strict=False):
+        columns = np.array([*[0] * bias, *range(first + 1, first + size + 1)])
+        yield from ((row, columns) for row in range(first, first + size))
+
+
+def mean_transform(
+    emissions: Gaussians,
+    statistics: Floats,
+    chosen: Array,
+    blocks: Sequence[int],
+    bias: bool = True,
+) -> Floats:
+    """MLLR: the likeliest transform of the `chosen` Gaussians' means."""
+    counts, sums = emissions.occupancy(statistics)[chosen], emissions.frame_sums(statistics)[chosen]
+    means, precisions = _extended(emissions.means[chosen]), 1 / emissions.covariances[chosen]
+    transform = np.zeros((emissions.dimension, 1 + emissions.dimension))
+    for row, columns in _rows(blocks, bias):
+        weighted = means[:, columns].T * precisions[:, row]
+        square = (weighted * counts) @ means[:, columns]
+        transform[row, columns] = np.linalg.lstsq(square, weighted @ sums[:, row])[0]
+    return transform
+
+
+class Constrained:
+    """Constrained MLLR: scores as the Gaussians do, but its statistics give a transform of frames.
+
+    Row i of them holds, weighted by the i-th precision, the products of the extended frame with
+    itself and with the i-th mean; and then the number of frames.
+    """
+
+    def __init__(self, gaussians: Gaussians) -> None:
+        self._gaussians, size = gaussians, gaussians.dimension
+        self.log_scores, self.state_count = gaussians.log_scores, gaussians.state_count
+        self.dimension, self.statistics_shape = size, (size, (size + 1) * (size + 2) + 1)
+
+    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
+        (at, states, weights), own = posteriors.listed(), self._gaussians
+        entry, gaussian = members(own.offsets, states)
+        means, precisions = own.means[gaussian], 1 / own.covariances[gaussian]
+        distances = np.vecdot(np.square(frames[at[entry]] - means), precisions)
+        constants = np.log(own.weights + 1e-30) - np.log(own.covariances).sum(axis=1) / 2
+        scores, firsts = constants[gaussian] - distances / 2, offsets_of(own.sizes[states])[:-1]
+        shares = np.exp(scores - np.maximum.reduceat(scores, firsts)[entry])
+        precisions *= (shares * (weights / np.add.reduceat(shares, firsts))[entry])[:, None]
+        by_entry = (np.add.reduceat(each, firsts) for each in (precisions, precisions * means))
+        table = self._table(frames[at], *by_entry, weights.sum())
+        return Sums(np.arange(self.dimension), table)
+
+    def _table(self, points: Floats, precisions: Floats, pulls: Floats, count: float) -> Floats:
+        points = _extended(points)
+        squares = [((points.T * column) @ points).ravel() for column in precisions.T]
+        return np.column_stack((squares, pulls.T @ points, np.full(self.dimension, count)))
+
+    def expected(self, occupancy: Floats) -> Floats:
+        """The statistics of so many frames from each Gaussian itself: a prior for no change."""
+        own, size = self._gaussians, self.dimension
+        precisions = occupancy[:, None] / own.covariances
+        table = self._table(own.means, precisions, precisions * own.means, occupancy.sum())
+        table[:, np.arange(1, size + 1) * (size + 2)] += precisions.T @ own.covariances
+        return table
+
+    def updated(self, statistics: Floats) -> "Constrained":
+        """The Gaussians are never changed; see `transform`."""
+        return self
+
+    def transform(self, statistics: Floats, blocks: Sequence[int], bias: bool = True) -> Floats:
+        """Each row in turn is the best for the others as they stand."""
+        size, count = self.dimension, statistics[0, -1]
+        squares = statistics[:, : (size + 1) ** 2].reshape(size, size + 1, size + 1)
+        pulls, transform = statistics[:, (size + 1) ** 2 : -1], np.eye(size, size + 1, 1)
+        rows = [
+            (i, own, np.linalg.inv(squares[i][np.ix_(own, own)])) for i, own in _rows(blocks, bias)
+        ]
+        for row, columns, inverse in rows * _ROUNDS:
+            cofactors = np.append(0, np.linalg.solve(transform[:, 1:], np.eye(size)[row]))[columns]
+            a, b = cofactors @ inverse @ np.array([cofactors, pulls[row, columns]]).T
+            # Of the quadratic's two roots, that with the larger determinant is the likelier.
+            step = (np.copysign(np.sqrt(b * b + 4 * a * count), b) - b) / (2 * a)
+            transform[row, columns] = (step * cofactors + pulls[row, columns]) @ inverse
+        return transform

@@ -1,0 +1,78 @@
+"""HERest's adaptation: a transform for each speaker, or MAP."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kanosa.emissions import Emissions
+from kanosa.emissions.editing import restored
+from kanosa.emissions.transforms import Constrained, mean_transform
+from kanosa.hmm.em import Statistics
+from kanosa.htk.command import Command
+from kanosa.htk.errors import check, note
+from kanosa.htk.observations import logical_name
+from kanosa.htk.system import System
+from kanosa.htk.text import renamed, write_lines
+from kanosa.htk.transforms import KINDS, Transform, base_classes, gaussians_of, speaker_of
+
+Gather = Callable[[Emissions, Sequence[str]], Statistics]
+
+
+def with_prior(command: Command, system: System, statistics: Statistics) -> Statistics:
+    """For MAP, each Gaussian counts as MAPTAU frames."""
+    emissions, weight = gaussians_of(system), command.config.get("MAPTAU", 20.0)
+    check(weight >= 0, 2320, "MAPTAU cannot be negative")
+    prior = restored(emissions, np.full(len(emissions.means), weight))
+    return replace(statistics, emissions=statistics.emissions + prior)
+
+
+def write_transforms(
+    command: Command, system: System, files: Sequence[str], gather: Gather
+) -> None:
+    emissions, config = gaussians_of(system), command.config
+    kind, bias = config.get("TRANSKIND", "MLLRMEAN").upper(), config.get("USEBIAS", False)
+    check(kind in KINDS, 2320, f"TRANSKIND = {kind} is not supported; use {' or '.join(KINDS)}")
+    check(
+        config.get("ADAPTKIND", "BASE").upper() == "BASE",
+        2320,
+        "only ADAPTKIND = BASE is supported",
+    )
+    blocks = list(map(int, re.findall(r"\d{1,5}", config.get("BLOCKSIZE", ""))))[1:] or [
+        emissions.dimension
+    ]
+    check(
+        sum(blocks) == emissions.dimension, 2320, f"BLOCKSIZE must add up to {emissions.dimension}"
+    )
+    classes = base_classes(command, system, base_class := config.get("BASECLASS", "global"))
+    check(kind == "MLLRMEAN" or len(classes) == 1, 2320, "CMLLR is supported with one class only")
+    least = config.get("SPLITTHRESH", 1000.0)
+
+    speakers = defaultdict(list)
+    for entry in files:
+        speakers[speaker_of(command, logical_name(entry))].append(entry)
+    for speaker, entries in speakers.items():
+        constrained = Constrained(emissions)
+        statistics = gather(constrained if kind == "CMLLR" else emissions, entries)
+        table = statistics.emissions
+        counts = [statistics.frames] if kind == "CMLLR" else classes @ emissions.occupancy(table)
+        is_fed = np.greater(counts, max(least, 0))
+        if not is_fed.all():
+            note(
+                f"{speaker}: {(~is_fed).sum()} classes have under {least:g} frames "
+                "(SPLITTHRESH), and get no transform"
+            )
+        matrices = [
+            constrained.transform(table, blocks, bias)
+            if kind == "CMLLR"
+            else mean_transform(emissions, table, own, blocks, bias)
+            for own in classes[is_fed]
+        ]
+        transform = Transform(
+            kind, base_class, blocks, matrices, (is_fed.cumsum() * is_fed).tolist()
+        )
+        folder, *extension = (command.uses("K") or [[None]])[-1]
+        name = ".".join([speaker, *extension])
+        write_lines(renamed(name, folder, None), transform.lines(name, bias), 7011)
