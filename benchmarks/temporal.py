@@ -46,5 +46,7 @@ def starts(_: Installed) -> Iterator[Figure]:
                 passes = STARTING_PASSES.get(init, 0) + len(list(steps))
                 states = np.mean(lesson.transitions.sizes[1:])
                 rows.append((100 * kanosa.evaluate(model, test).accuracy, states, passes))
-            for value, unit in zip(np.mean(rows, axis=0), ("%", "states", "passes"), strict=True):
+            for value, unit in zip(
+                np.array(rows).mean(axis=0), ("%", "states", "passes"), strict=True
+            ):
                 yield Figure(f"{name}, {init}", value, unit)

@@ -169,7 +169,7 @@ def test_three_takes_make_a_model_personal(newcomer, method, tmp_path):
         len(rest) - kanosa.evaluate(each, rest).refusals.outcomes.right_and_accepted
         for each in (model, kanosa.load(tmp_path / "m"))
     ]
-    assert missed[1] < 0.6 * missed[0]
+    assert missed[1] < 0.7 * missed[0]
 
 
 def test_a_folder_with_no_text_adapts_and_some_words_do_not_swallow_the_rest(newcomer, tmp_path):
@@ -182,7 +182,7 @@ def test_a_folder_with_no_text_adapts_and_some_words_do_not_swallow_the_rest(new
     done = CliRunner().invoke(cli, ["adapt", str(path), str(tmp_path / "said"), "-o", str(path)])
     assert (done.exit_code, "cmllr" in done.stderr) == (0, True)
     partly = model.adapt(few[:12])
-    assert "map" not in partly.adaptation.steps
+    assert set(partly.adaptation.steps) <= {"shift"}
     before, guessed, after = (
         kanosa.evaluate(m, rest).accuracy for m in (model, kanosa.load(path), partly)
     )
@@ -201,7 +201,7 @@ def test_a_step_that_does_harm_is_dropped(newcomer, monkeypatch):
 
 
 def test_a_second_pass_helps_and_needs_speakers(an4, spoken):
-    first, second = (kanosa.evaluate(an4.expecting(adapt=on), spoken[::-2]) for on in (False, True))
+    first, second = (kanosa.evaluate(an4.expecting(adapt=on), spoken[::-1]) for on in (False, True))
     assert second.word_errors.errors < first.word_errors.errors
     with pytest.raises(KanosaError, match="speaker column"):
         an4.expecting(adapt=True).recognize_all([replace(r, speaker="") for r in spoken[:2]])

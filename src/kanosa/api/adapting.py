@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kanosa.api.hearing import AnySearch, frames_of, recognized
 from kanosa.api.voices import Voices, is_worth_learning
 from kanosa.corpus import Recording
+from kanosa.emissions import Gaussians
 from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.language.word_errors import WordErrors, paired
 from kanosa.model.model import Model
@@ -44,8 +45,9 @@ def personal_model(
     guessed = sum(not recording.text for recording in used)
     steps = suitable_steps(model, examples, transcribed=not guessed)
     if method:
-        possible = {"map", *(("cmllr", "mllr") if "cmllr" in steps else ("shift",))}
-        require(method in possible, f"this model adapts by {' or '.join(sorted(possible))}")
+        is_gaussian = isinstance(model.parameters.emissions, Gaussians)
+        possible = list(STEPS) if is_gaussian else ["shift", "map"]
+        require(method in possible, f"this model adapts by {' or '.join(possible)}")
         steps = [method]
 
     def fitted(some: Sequence[Example]) -> Model:

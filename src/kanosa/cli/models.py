@@ -63,7 +63,7 @@ def adapt(
 ) -> None:
     """Make a model personal, from a few recordings of one speaker.
 
-    Those with no text are recognised first. Those with text are held out in turn, as a check.
+    Those with no text are recognised first. The rest are held out in turn, as a check.
     """
     require_replaceable(output, ".kanosa")
     with working() as progress:

@@ -70,8 +70,8 @@ class Constrained:
         scores, firsts = constants[gaussian] - distances / 2, offsets_of(own.sizes[states])[:-1]
         shares = np.exp(scores - np.maximum.reduceat(scores, firsts)[entry])
         precisions *= (shares * (weights / np.add.reduceat(shares, firsts))[entry])[:, None]
-        by_entry = (np.add.reduceat(each, firsts) for each in (precisions, precisions * means))
-        table = self._table(frames[at], *by_entry, weights.sum())
+        pulls = np.add.reduceat(precisions * means, firsts)
+        table = self._table(frames[at], np.add.reduceat(precisions, firsts), pulls, weights.sum())
         return Sums(np.arange(self.dimension), table)
 
     def _table(self, points: Floats, precisions: Floats, pulls: Floats, count: float) -> Floats:

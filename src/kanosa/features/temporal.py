@@ -35,7 +35,7 @@ class Decomposition(NamedTuple):
 
 
 def decompose(frames: ArrayLike, threshold: float = 0, count: int | None = None) -> Decomposition:
-    """Keep the events that each lower the summed squared error by `threshold`; or the best `count`."""
+    """Keep the events that each lower the squared error by `threshold`; or the best `count`."""
     path = np.asarray(frames, float)
     is_sound = path.ndim == 2 and 1 <= len(path) <= MOST_FRAMES and np.isfinite(path).all()
     require(
@@ -137,7 +137,7 @@ def _loss(path: Floats, peaks: Integers, targets: Floats, dropped: int) -> float
 def _refined(
     path: Floats, peaks: Integers, targets: Floats, rounds: int
 ) -> tuple[Integers, Floats]:
-    """Functions and targets in turn. A target is held near a real frame, and its peak follows it."""
+    """Functions and targets in turn. A target stays near a real frame, and its peak follows it."""
     for _ in range(rounds):
         functions = _functions(path, peaks, targets)
         gram = functions @ functions.T + _ANCHOR * np.eye(len(peaks))

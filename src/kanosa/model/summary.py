@@ -33,10 +33,8 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
         } | ({"language": pronouncer["language"]} if pronouncer["language"] else {})
     ngram = description.get("ngram")
     facts["expects"] = f"sentences, by a {ngram['order']}-gram" if ngram else "one word"
-    return facts | {
-        name: description["search"][name]
-        for name in ("lm_weight", "word_penalty", "beam", "strictness", "vtln")
-    }
+    shown = {name: value for name, value in description["search"].items() if value is not None}
+    return facts | {name: value for name, value in shown.items() if name != "confidence_scale"}
 
 
 def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:

@@ -127,6 +127,11 @@ def shift(model: Model, heard: Heard) -> Model:
     """Move everything by the speaker's average offset, so that unheard words gain too."""
     emissions, spoken = emissions_of(model), ~np.isin(heard.owners, model.inventory.pause_states)
     frames, owners = heard.frames[spoken], heard.owners[spoken]
+    if isinstance(emissions, Gaussians):
+        statistics = Heard(frames, owners).statistics(emissions)
+        gap = emissions.frame_sums(statistics).sum(axis=0) - statistics[:, 0] @ emissions.means
+        offset = (gap / (len(frames) + _SHIFT_PRIOR)).astype(np.float32)
+        return _with(model, emissions.replace(means=emissions.means + offset))
     if isinstance(emissions, Codebook):
         gaps = frames - (emissions.table.probabilities @ emissions.codewords)[owners]
         offset = gaps.sum(axis=0) / np.float32(len(gaps) + _SHIFT_PRIOR)
@@ -151,16 +156,18 @@ def map_means(model: Model, heard: Heard) -> Model:
 
 
 STEPS = {"cmllr": cmllr, "mllr": mllr, "shift": shift, "map": map_means}
-_LEAST_MLLR_SECONDS = 8
+_LEAST_MLLR_SECONDS, _VARIED_WORDS = 8, 25
 
 
 def suitable_steps(model: Model, examples: Sequence[Example], transcribed: bool) -> list[str]:
-    """MAP would learn a guess's errors, and would favour the words that it has heard."""
+    """MAP would learn a guess's errors. It and a transform would both favour the words heard."""
     seconds = sum(len(example.frames) for example in examples) * model.front_end.frame_seconds
     said = {word for example in examples for word in example.words}
-    names = ["cmllr", "mllr"] if isinstance(model.parameters.emissions, Gaussians) else ["shift"]
-    names += ["map"] * bool(transcribed and (model.pronouncer or said >= set(model.takes)))
-    return [name for name in names if name != "mllr" or seconds >= _LEAST_MLLR_SECONDS]
+    is_varied = model.pronouncer or len(said) >= min(0.8 * len(model.takes), _VARIED_WORDS)
+    names = ["shift"]
+    if is_varied and isinstance(model.parameters.emissions, Gaussians):
+        names = ["cmllr", "mllr"] if seconds >= _LEAST_MLLR_SECONDS else ["cmllr"]
+    return names + ["map"] * bool(transcribed and (model.pronouncer or said >= set(model.takes)))
 
 
 def require_adaptable(model: Model) -> None:

@@ -21,7 +21,7 @@ def with_canonical(
     model: Model, course: Course, owners: Sequence[Integers | None], pooled_share: float
 ) -> Model:
     """The plain Gaussians stay, for the first pass and for speakers who are not known."""
-    by_speaker = defaultdict(list[tuple[Floats, Integers]])
+    by_speaker = defaultdict[str, list[tuple[Floats, Integers]]](list)
     rows = zip(course.utterances, course.frames(model.transform), owners, strict=True)
     for utterance, frames, own in rows:
         if own is not None:
