@@ -53,6 +53,8 @@ def an4(peers: Installed) -> Iterator[Figure]:
             "%",
             at_most=5.0 if context == "cross-word" else None,
         )
+    unwarped = model.expecting(lm=an4_bigram(), vtln="off")
+    yield Figure("  without VTLN", word_error(unwarped, AN4 / "test.csv"), "%")
     kanosa.lm(AN4 / "train.csv", path := DERIVED / "an4-training-words.arpa", order=2)
     yield Figure(
         "  with only the training words",

@@ -36,7 +36,12 @@ def second_pass(_: Installed) -> Iterator[Figure]:
     for name, model, adapt, target in (
         ("before", an4_phones(), False, None),
         ("after", an4_phones(), True, 5.0),
-        ("after, with speaker-adaptive training", an4_phones(speaker_adaptive=True), True, None),
+        (
+            "after, without speaker-adaptive training",
+            an4_phones(speaker_adaptive=False),
+            True,
+            None,
+        ),
     ):
         listener = model.expecting(lm=AN4 / "an4.lm", adapt=adapt)
         yield Figure(name, word_error(listener, AN4 / "test.csv"), "%", at_most=target)

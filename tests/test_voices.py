@@ -13,6 +13,7 @@ from scipy.stats import norm
 import kanosa
 from benchmarks.data import FSDD, take_number
 from benchmarks.strings import DIGIT_LOOP
+from kanosa.api.adapting import personal_model
 from kanosa.arrays import Ragged
 from kanosa.cli import cli
 from kanosa.corpus import read_corpus
@@ -22,6 +23,7 @@ from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.features.warping import unwarping, warped_by
 from kanosa.training import adaptation
+from kanosa.workers import Workers
 
 FORMS = pytest.mark.parametrize("form", ["feature", "model"])
 
@@ -198,6 +200,22 @@ def test_a_step_that_does_harm_is_dropped(newcomer, monkeypatch):
     done = kanosa.train(newcomer[0], method="gmm").adapt(newcomer[1]).adaptation
     assert "map" not in done.steps
     assert done.held_out[2] <= done.held_out[1]
+
+
+def test_adapt_keeps_a_given_warp_and_names_what_it_cannot_learn(an4, spoken):
+    personal = an4.expecting(warp=0.92).adapt(spoken[:2])
+    assert personal.adaptation.warp == personal.model.front_end.warp == 0.92
+    with pytest.raises(KanosaError, match="its own warp"):
+        personal.expecting(warp=1)
+    with pytest.raises(KanosaError, match="too short for its words"):
+        an4.adapt([replace(spoken[0], text="seven " * 200)])
+
+
+def test_a_harmful_warp_is_dropped(an4, spoken):
+    voices = an4.expecting(vtln="feature")._voices
+    voices.factor_of = lambda _: 1.4
+    model, done = personal_model(voices, spoken[:3], "shift", Workers())
+    assert (done.warp, done.steps, model.front_end.warp) == (None, [], 1)
 
 
 def test_a_second_pass_helps_and_needs_speakers(an4, spoken):

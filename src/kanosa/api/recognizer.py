@@ -42,6 +42,7 @@ Audio = PathLike | tuple[ArrayLike, int] | Recording
 Found = TypeVar("Found")
 
 _QUICK_ONES_A_TASK, _SLOW_ONES_A_TASK = 64, 4
+_NOT_IN_TURN = "recordings in turn cannot be adapted to, or warped by speaker"
 _PAUSE_AFTER_A_WORD, _PAUSE_AFTER_A_SENTENCE = 0.5, 0.8
 
 
@@ -140,7 +141,7 @@ class Recognizer:
         from kanosa.api.adapting import personal_model
 
         recordings, workers = read_perhaps_labelled(corpus), Workers(jobs, progress)
-        model, adaptation = personal_model(self.search, recordings, method, workers)
+        model, adaptation = personal_model(self._voices, recordings, method, workers)
         settings = self.model.search._replace(vtln=model.search.vtln)
         other = Recognizer(replace(model, inventory=self.model.inventory, search=settings))
         other.adaptation = adaptation
@@ -158,6 +159,9 @@ class Recognizer:
 
         With `after`, the recording goes on from those words, and need not end its sentence.
         """
+        if self._options.adapt:
+            require(after is None, _NOT_IN_TURN)
+            return _only(self._by_speaker([audio], Workers(1)))
         work = partial(self._recognize_some, after=after)
         return _only(next(Workers(1).map(work, [[audio]])))
 
@@ -175,7 +179,7 @@ class Recognizer:
 
     def recognize_in_turn(self, inputs: Iterable[Audio]) -> Iterator[Result | KanosaError]:
         """As `recognize_all`, but each input goes on from the words heard in those before it."""
-        require(not self._options.adapt, "adapt cannot be used with recordings in turn")
+        require(not self._options.adapt and self._options.warp != "speaker", _NOT_IN_TURN)
         heard: list[str] = []
         for audio in inputs:
             try:
@@ -222,7 +226,7 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
-        self.recognize((np.sin(np.arange(self.rate // 4)), self.rate))
+        self._recognize_some([(np.sin(np.arange(self.rate // 4)), self.rate)])
 
     def _recognize_some(self, given: Sequence[Audio], after: str | None = None) -> list[Outcome]:
         return self._accounted(given, partial(self._voices.each_alone, after=after))

@@ -67,7 +67,7 @@ class Voices:
         outcomes: list[Outcome] = []
         for source in sources:
             try:
-                source = _repeatable(source)
+                source = repeatable(source)
                 outcomes += self.at_warp(self.factor(self.evidence_in(source)), [source], after)
             except KanosaError as error:
                 outcomes.append(error)
@@ -84,7 +84,7 @@ class Voices:
     def as_one_speaker(self, sources: Sequence[Source], adapt: bool) -> list[Outcome]:
         from kanosa.training import adaptation  # Plain recognition need not wait for it.
 
-        sources = list(map(_repeatable, sources))
+        sources = list(map(repeatable, sources))
         search = self.at(factor := self.factor_of(sources))
         outcomes, model = recognized(search, sources), search.model
 
@@ -138,7 +138,7 @@ def by_speaker(sources: Sequence[Source]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _repeatable(source: Source) -> Source:
+def repeatable(source: Source) -> Source:
     """A pipe can be read only once."""
     is_pipe = isinstance(source, Recording) and (str(source.audio) == "-" or source.audio.is_fifo())
     return source.read() if isinstance(source, Recording) and is_pipe else source

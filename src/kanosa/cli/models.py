@@ -73,13 +73,13 @@ def adapt(
     assert personal.adaptation
     steps, warp, recordings, seconds, held_out = personal.adaptation
     if ways := ", ".join([f"a warp of {warp}"] * (warp not in (None, 1)) + steps):
-        source = f"{counted(recordings, 'recording')} ({seconds:.0f} s)"
+        source = f"{counted(recordings, 'recording')} ({seconds:.1f} s)"
         note(f"Wrote {output}: adapted by {ways}, to {source}.")
     else:
         note(f"Wrote {output}: not adapted, as every way did harm.")
     if held_out:
         words, before, after = held_out
-        note(f"Held out in turn: {before:,} errors in {words:,} words before, and {after:,} after.")
+        note(f"Errors in {words:,} words, held out in turn: {before:,} before, {after:,} after.")
     else:
         note("It could not be checked: that needs three recordings with their text.")
 
@@ -103,10 +103,8 @@ def add(
         new = old.add(corpus, progress=progress, **settings)
     new.save(output)
     takes = counted(sum(new.takes.values()) - sum(old.takes.values()), "more take")
-    added = len(new.words) - len(old.words)
-    note(
-        f"Wrote {output}: {counted(len(new.words), 'word')} ({added:,} new), with {takes}{_others(new)}."
-    )
+    words = f"{counted(len(new.words), 'word')} ({len(new.words) - len(old.words):,} new)"
+    note(f"Wrote {output}: {words}, with {takes}{_others(new)}.")
 
 
 @click.command()

@@ -96,7 +96,11 @@ training = _together(
         "init", "Start from segmental k-means, from equal states, or from a temporal decomposition."
     ),
     click.option("--warp-training", is_flag=True, help="Warp each speaker to one vocal tract."),
-    click.option("--speaker-adaptive", is_flag=True, help="Also train for use with --adapt."),
+    click.option(
+        "--speaker-adaptive/--no-speaker-adaptive",
+        default=None,
+        help="Also train for adapting. Default: for sentences by ten speakers or more.",
+    ),
     _size("states", "States a unit. Default: 3 a phone; a word's by its length, or 5 for vq."),
     _size("tied_states", "States of all triphones together. Default: by the amount of data."),
     _size("gaussians", "Gaussians a state, for gmm. Default: by the amount of data."),

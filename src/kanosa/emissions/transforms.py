@@ -11,6 +11,7 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers, members, offsets_of
 from kanosa.emissions.gaussians import Gaussians
 from kanosa.emissions.interface import Posteriors, Sums
+from kanosa.jit import kernel
 
 _ROUNDS = 10
 
@@ -75,8 +76,9 @@ class Constrained:
         return Sums(np.arange(self.dimension), table)
 
     def _table(self, points: Floats, precisions: Floats, pulls: Floats, count: float) -> Floats:
-        points = _extended(points)
-        squares = [((points.T * column) @ points).ravel() for column in precisions.T]
+        points = _extended(points).astype(precisions.dtype)
+        across = np.ascontiguousarray(points.T)
+        squares = [((across * column) @ points).ravel() for column in precisions.T.copy()]
         return np.column_stack((squares, pulls.T @ points, np.full(self.dimension, count)))
 
     def expected(self, occupancy: Floats) -> Floats:
@@ -92,17 +94,34 @@ class Constrained:
         return self
 
     def transform(self, statistics: Floats, blocks: Sequence[int], bias: bool = True) -> Floats:
-        """Each row in turn is the best for the others as they stand."""
-        size, count = self.dimension, statistics[0, -1]
+        size = self.dimension
         squares = statistics[:, : (size + 1) ** 2].reshape(size, size + 1, size + 1)
-        pulls, transform = statistics[:, (size + 1) ** 2 : -1], np.eye(size, size + 1, 1)
-        rows = [
-            (i, own, np.linalg.inv(squares[i][np.ix_(own, own)])) for i, own in _rows(blocks, bias)
-        ]
-        for row, columns, inverse in rows * _ROUNDS:
-            cofactors = np.append(0, np.linalg.solve(transform[:, 1:], np.eye(size)[row]))[columns]
-            a, b = cofactors @ inverse @ np.array([cofactors, pulls[row, columns]]).T
-            # Of the quadratic's two roots, that with the larger determinant is the likelier.
-            step = (np.copysign(np.sqrt(b * b + 4 * a * count), b) - b) / (2 * a)
-            transform[row, columns] = (step * cofactors + pulls[row, columns]) @ inverse
-        return transform
+        inverses = np.zeros_like(squares)
+        for row, columns in _rows(blocks, bias):
+            free = np.ix_(columns, columns)
+            inverses[row][free] = np.linalg.inv(squares[row][free])
+        pulls = np.ascontiguousarray(statistics[:, (size + 1) ** 2 : -1])
+        return _row_by_row(inverses, pulls, float(statistics[0, -1]), np.eye(size, size + 1, 1))
+
+
+@kernel
+def _row_by_row(inverses: Floats, pulls: Floats, count: float, transform: Floats) -> Floats:
+    """From the identity, each row in turn becomes the best for the others as they stand."""
+    size, cofactors = len(pulls), transform.copy()  # Its rows: the columns of the matrix's inverse.
+    for turn in range(_ROUNDS * size):
+        row = turn % size
+        own = cofactors[row].copy()
+        towards = np.dot(inverses[row], own)
+        a, b = np.dot(towards, own), np.dot(towards, pulls[row])
+        # Of the quadratic's two roots, that with the larger determinant is the likelier.
+        step = (np.copysign(np.sqrt(b * b + 4 * a * count), b) - b) / (2 * a)
+        best = np.dot(inverses[row], pulls[row])
+        for i in range(size + 1):
+            best[i] += step * towards[i]
+            transform[row, i] = best[i]
+        overlaps = np.dot(cofactors, best)
+        for other in range(size):
+            share = (overlaps[other] - (other == row)) / overlaps[row]
+            for i in range(size + 1):
+                cofactors[other, i] -= share * own[i]
+    return transform

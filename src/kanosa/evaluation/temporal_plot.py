@@ -35,6 +35,7 @@ def decompose(
     front_end = FrontEnd(_RATE, kind, 0.03, lifter=0, energy=False, delta_windows=())  # type: ignore[arg-type]
     start, end = (round(seconds * _RATE) for seconds in clip.speech)
     frames = front_end(Ragged.of([clip.samples[start : end + front_end.window_samples]]))[0]
+    require(len(frames) <= temporal.MOST_FRAMES, "the word passes the limit of 5 s; cut it up")
     if parameters == "log-area":
         frames = 2 * np.arctanh(frames.clip(-0.9999, 0.9999))
     found = temporal.decompose(frames, _THRESHOLDS[parameters] if threshold is None else threshold)

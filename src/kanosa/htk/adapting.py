@@ -33,7 +33,7 @@ def write_transforms(
     command: Command, system: System, files: Sequence[str], gather: Gather
 ) -> None:
     emissions, config = gaussians_of(system), command.config
-    kind, bias = config.get("TRANSKIND", "MLLRMEAN").upper(), config.get("USEBIAS", False)
+    kind, bias = config.get("TRANSKIND", "MLLRMEAN").upper(), config.get("USEBIAS", True)
     check(kind in KINDS, 2320, f"TRANSKIND = {kind} is not supported; use {' or '.join(KINDS)}")
     check(
         config.get("ADAPTKIND", "BASE").upper() == "BASE",
@@ -61,8 +61,8 @@ def write_transforms(
         is_fed = np.greater(counts, max(least, 0))
         if not is_fed.all():
             note(
-                f"{speaker}: {(~is_fed).sum()} classes have under {least:g} frames "
-                "(SPLITTHRESH), and get no transform"
+                f"{speaker}: no transform for {(~is_fed).sum()} of the classes, "
+                f"with under {least:g} frames (SPLITTHRESH)"
             )
         matrices = [
             constrained.transform(table, blocks, bias)

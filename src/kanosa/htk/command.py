@@ -64,6 +64,13 @@ class Command:
             values = (self._value(option, kind) for kind in options[option[1]][0])
             self._given[option[1]].append([value for value in values if value is not None])
 
+            is_last = not (self._rest and self._rest[0][:1] == "-")
+            check(
+                not (is_last and option[1] in "JK" and "J" in options),
+                number + 19,
+                f"{option} cannot be the last option; put another after it",
+            )
+
         if self.has("A"):
             print(tool, *words, "")
         if self.has("V"):

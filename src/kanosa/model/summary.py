@@ -43,6 +43,7 @@ def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
         "weights": pretrained and f"{pretrained['name']} at {pretrained['revision'][:8]}",
         "denoise": description["front_end"].get("denoise"),
         "speaker_adaptive": "canonical" in description,
+        "warp": description["front_end"].get("warp", 1) != 1 and description["front_end"]["warp"],
         "others": sum(map(is_decoy, description["lexicon"])),
     }
     return {name: fact for name, fact in facts.items() if fact}

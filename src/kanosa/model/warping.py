@@ -42,12 +42,14 @@ class Warps:
             + "; the encoder already hears through the differences" * (model.method == "encoder"),
         )
         assert isinstance(front_end, FrontEnd)
+        require(
+            front_end.warp == 1,
+            f"this model has its own warp, of {front_end.warp}; start from its original",
+        )
         self._model, self._front_end = model, front_end
 
     def model_at(self, factor: float) -> Model:
         model = replace(self._model, search=self._model.search._replace(vtln="off"))
-        if factor == 1:
-            return model
         if self._on_features:
             return replace(model, front_end=warped_by(self._front_end, factor))
         emissions, refusal = self._moved(model.parameters.emissions, factor), model.refusal

@@ -16,7 +16,7 @@ from kanosa.hmm import em
 from kanosa.hmm.initial import Assigned, statistics_of
 from kanosa.language.network import transcript
 from kanosa.model.model import Model
-from kanosa.search.tracing import trace
+from kanosa.search.tracing import Trace, trace
 from kanosa.training.course import gaussians_of
 from kanosa.training.thresholds import with_background
 from kanosa.training.whole_words import emissions_of
@@ -55,16 +55,12 @@ def adapted(model: Model, examples: Sequence[Example], steps: Sequence[Step]) ->
     """The second round starts from the same model again, with a better alignment."""
     if not (examples and steps):
         return model
-    graphs = model.compile([transcript(example.words) for example in examples]).graphs
-    plain, best = Ragged.of([example.frames for example in examples]), model
-    if model.refusal:
-        plain = plain.stretched_to(max(model.parameters.transitions.sizes))
+    plain, best = _frames_of(model, examples), model
     start = replace(model, canonical=None)
     if model.canonical and cmllr in steps:
         start = _with(start, model.canonical)
     for _ in range(_ALIGNMENTS):
-        pairs = zip(graphs, best.transformed(plain), strict=True)
-        paths = [trace(g, best.parameters.emissions, own, model.search.beam) for g, own in pairs]
+        paths = paths_of(best, examples)
         if not any(paths):
             return model
         fitted, best = plain.picked(np.flatnonzero([bool(path) for path in paths])), start
@@ -72,6 +68,20 @@ def adapted(model: Model, examples: Sequence[Example], steps: Sequence[Step]) ->
         for step in steps:
             best = step(best, Heard(best.transformed(fitted).values, owners))
     return with_background(best) if best.refusal else best
+
+
+def _frames_of(model: Model, examples: Sequence[Example]) -> Ragged:
+    """As in its search, no single word is too short for its states."""
+    frames = Ragged.of([example.frames for example in examples])
+    return frames.stretched_to(max(model.parameters.transitions.sizes) if model.refusal else 0)
+
+
+def paths_of(model: Model, examples: Sequence[Example]) -> list[Trace | None]:
+    graphs = model.compile([transcript(example.words) for example in examples]).graphs
+    pairs = zip(graphs, model.transformed(_frames_of(model, examples)), strict=True)
+    return [
+        trace(graph, model.parameters.emissions, own, model.search.beam) for graph, own in pairs
+    ]
 
 
 def _with(model: Model, emissions: Emissions) -> Model:

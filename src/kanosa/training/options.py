@@ -52,7 +52,7 @@ class TrainingOptions:
     weights: PathLike | None = None
     denoise: bool = False
     warp_training: bool = False
-    speaker_adaptive: bool = False
+    speaker_adaptive: bool | None = None
     augment: int | None = None
     noise: "Inputs" = ()
     others: "Inputs" = ()

@@ -23,6 +23,8 @@ from kanosa.training.takes import read_takes
 from kanosa.training.words import train_on_takes
 from kanosa.workers import Workers
 
+_LEAST_SPEAKERS = 10
+
 
 def train_model(
     recordings: Sequence[Recording],
@@ -99,4 +101,9 @@ def settled(options: TrainingOptions, recordings: Sequence[Recording]) -> Traini
     )
     method = options.method or implied or ("gmm" if units == "phones" else "encoder")
     context = options.context or ("cross-word" if units == "phones" else None)
-    return replace(options, speech=speech, units=units, method=method, context=context)  # type: ignore[arg-type]
+    options = replace(options, speech=speech, units=units, method=method, context=context)  # type: ignore[arg-type]
+    if options.speaker_adaptive is None and method == "gmm" and not options.is_for_single_words:
+        speakers = {recording.speaker for recording in recordings}
+        has_many = all(speakers) and _LEAST_SPEAKERS <= len(speakers) <= len(recordings) / 3
+        return replace(options, speaker_adaptive=has_many)
+    return options

@@ -11,10 +11,11 @@ from kanosa.emissions.transforms import applied
 from kanosa.hmm.initial import Assigned
 from kanosa.model.model import Model
 from kanosa.training.adaptation import Heard, speaker_transform, transform_prior
-from kanosa.training.course import Course, gaussians_of, with_gaussians
+from kanosa.training.course import Course, gaussians_of
 from kanosa.training.mixtures import pooled
 
-_ROUNDS, _REFITS = 2, 2
+_REFITS = 1
+_MOST_FRAMES = 1_000  # Of a speaker's: enough for one transform.
 
 
 def with_canonical(
@@ -28,17 +29,13 @@ def with_canonical(
             by_speaker[utterance.recording.speaker].append((frames, own))
     speakers = [Heard(*map(np.concatenate, zip(*own, strict=True))) for own in by_speaker.values()]
 
-    def refitted(fitted: Model) -> Model:
-        prior = transform_prior(fitted)
+    prior = transform_prior(model)
 
-        def normalised(heard: Heard) -> Assigned:
-            transform = speaker_transform(fitted, heard, prior)
-            return Assigned(applied(transform, heard.frames), heard.owners)
+    def normalised(heard: Heard) -> Assigned:
+        sample = Heard(*(field[:: 1 + len(heard.owners) // _MOST_FRAMES] for field in heard))
+        return Assigned(
+            applied(speaker_transform(model, sample, prior), heard.frames), heard.owners
+        )
 
-        fitted = course.fitted(fitted, list(course.workers.map(normalised, speakers)), _REFITS)
-        return with_gaussians(fitted, pooled(gaussians_of(fitted), fitted.occupancy, pooled_share))
-
-    canonical = model
-    for _ in range(_ROUNDS):
-        canonical = refitted(canonical)
-    return replace(model, canonical=gaussians_of(canonical))
+    fitted = course.fitted(model, list(course.workers.map(normalised, speakers)), _REFITS)
+    return replace(model, canonical=pooled(gaussians_of(fitted), fitted.occupancy, pooled_share))
