@@ -53,7 +53,7 @@ class Codebook:
         self.statistics_shape = table.statistics_shape
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
-        return self.table.log_scores(nearest(frames, self.codewords), states)
+        return self.table.scores_of(nearest(frames, self.codewords), states)
 
     def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
         return self.table.collect(nearest(frames, self.codewords), posteriors)

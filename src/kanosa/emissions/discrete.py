@@ -36,7 +36,13 @@ class Discrete:
         return np.ascontiguousarray(log_of(self.probabilities).T)
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
-        return self._scores_by_symbol.take(states, axis=1).take(self._symbols(frames), axis=0)
+        return self.scores_of(self._symbols(frames), states)
+
+    def scores_of(self, symbols: Integers, states: Integers) -> Floats:
+        """For symbols that are known to be in the table."""
+        table = self._scores_by_symbol
+        is_all = len(states) == self.state_count and (states[1:] > states[:-1]).all()
+        return (table if is_all else table.take(states, axis=1)).take(symbols, axis=0)
 
     def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
         at, states, weights = posteriors.listed()

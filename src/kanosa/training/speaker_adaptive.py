@@ -32,7 +32,8 @@ def with_canonical(
     prior = transform_prior(model)
 
     def normalised(heard: Heard) -> Assigned:
-        sample = Heard(*(field[:: 1 + len(heard.owners) // _MOST_FRAMES] for field in heard))
+        every = 1 + len(heard.owners) // _MOST_FRAMES
+        sample = Heard(heard.frames[::every], heard.owners[::every])
         return Assigned(
             applied(speaker_transform(model, sample, prior), heard.frames), heard.owners
         )
