@@ -128,7 +128,7 @@ def test_exported_triphones_are_heard_alike(an4, shared, heard_after_export):
     bigram = estimate(
         [each.text.split() for each in read_corpus(corpus.with_name("train.csv"))[::3]], 2
     )
-    plain = kanosa.Recognizer(replace(an4.model, ngram=bigram, durations={}))
+    plain = kanosa.Recognizer(replace(an4.model, ngram=bigram, durations={})).expecting(vtln="off")
     expected = [plain.recognize(each).text for each in read_corpus(corpus)]
     heard = heard_after_export(plain, corpus)
     # A network lets a path back off where the bigram has the pair.

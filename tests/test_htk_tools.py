@@ -108,7 +108,7 @@ def test_a_script_without_targets_destroys_no_recording(folder, capsys):
 @pytest.mark.parametrize(
     ("line", "setting", "named"),
     [
-        ("HVite -J transforms dict list", "", "-J is not supported"),
+        ("HVite -K transforms dict list", "", "-K is not supported"),
         ("HERest -t wide list", "", "-t must be followed by a number"),
         ("HCopy -C config a.wav a.mfc", "ADDDITHER = 1", "line 4: ADDDITHER = 1 is not supported"),
         ("HCopy -C config a.wav a.mfc", "CMEANDIR = means", "CMEANDIR"),

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from kanosa.arrays import Floats, Ragged
-from kanosa.audio.clips import Clip, NotAWordError, clip_word
+from kanosa.audio.clips import Clip, NotAWordError, clip_word, closer
+from kanosa.audio.endpoints import Span
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.corpus.listening import Heard, Source, listen
@@ -16,6 +17,8 @@ from kanosa.search.sentences import SentenceSearch
 
 AnySearch = WordSearch | SentenceSearch
 Outcome = Result | KanosaError
+
+_SURE = 0.8
 
 
 def recognized(
@@ -34,12 +37,21 @@ def recognized(
 def _words(search: WordSearch, sources: Sequence[Source]) -> Iterator[Outcome]:
     with turn_to_read([source for source in sources if isinstance(source, Recording)]):
         prepared = [clip_of(source, search.model.front_end.rate) for source in sources]
-    found = []
-    if clips := [each for each in prepared if isinstance(each, Clip)]:
-        frames = search.model.frames(Ragged.of([clip.samples for clip in clips]))
-        found = search(frames, [clip.start for clip in clips])
+    clips, rate = [each for each in prepared if isinstance(each, Clip)], search.model.front_end.rate
+    found = _searched(search, clips)
+    for index, (clip, first) in enumerate(zip(clips, found, strict=True)):
+        is_doubtful = first.words and first.confidence < _SURE
+        if is_doubtful and (word := closer(clip, Span(*first.words[0][1:3]), rate)):
+            found[index] = max(first, *_searched(search, [word]), key=lambda r: r.confidence)
     results = iter(found)
     return (next(results) if isinstance(each, Clip) else each for each in prepared)
+
+
+def _searched(search: WordSearch, clips: Sequence[Clip]) -> list[Result]:
+    if not clips:
+        return []
+    frames = search.model.frames(Ragged.of([clip.samples for clip in clips]))
+    return search(frames, [clip.start for clip in clips])
 
 
 def clip_of(source: Source, rate: int) -> Clip | KanosaError:

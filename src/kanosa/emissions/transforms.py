@@ -76,7 +76,7 @@ class Constrained:
         return Sums(np.arange(self.dimension), table)
 
     def _table(self, points: Floats, precisions: Floats, pulls: Floats, count: float) -> Floats:
-        points = _extended(points).astype(precisions.dtype)
+        points = _extended(points)  # In float32, the transform would depend on the processor.
         across = np.ascontiguousarray(points.T)
         squares = [((across * column) @ points).ravel() for column in precisions.T.copy()]
         return np.column_stack((squares, pulls.T @ points, np.full(self.dimension, count)))
