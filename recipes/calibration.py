@@ -22,7 +22,7 @@ from kanosa.features import Analyser
 from kanosa.model.refusal import Evidence
 from kanosa.search.isolated import WordSearch
 from kanosa.training.front_ends import front_end_for
-from kanosa.training.options import CHOICES, TrainingOptions
+from kanosa.training.options import TrainingOptions
 from kanosa.training.takes import read_takes
 from kanosa.training.thresholds import (
     CALIBRATION_FILE,
@@ -53,7 +53,7 @@ class Trials(NamedTuple):
 
 def main() -> None:
     fitted = {}
-    for method in CHOICES["method"]:
+    for method in ("encoder", "gmm", "vq"):
         trials = [each for corpus in corpora() for each in trials_on(corpus, method)]
         fitted[method] = fit(Trials(*map(np.concatenate, zip(*trials, strict=True))), method)
     table = {method: calibration._asdict() for method, calibration in fitted.items()}

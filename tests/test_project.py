@@ -8,7 +8,7 @@ import kanosa
 
 DOCS = Path(__file__).parents[1] / "docs"
 LAYERS = ["audio", "features", "emissions", "hmm", "language", "corpus", "model", "search"]
-LAYERS += ["training", "api", "evaluation", "htk", "cli"]
+LAYERS += ["training", "api", "evaluation", "htk", "story", "wyoming", "studio", "cli"]
 
 
 def test_the_manuals_hmm_examples_hold():

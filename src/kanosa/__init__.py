@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from kanosa.corpus.checks import check
     from kanosa.evaluation.protocols import crossvalidate, evaluate
     from kanosa.evaluation.temporal_plot import decompose
-    from kanosa.search.results import Result
+    from kanosa.search.results import Hit, Result
 
 __version__ = "0.1.0"
 __all__ = [
+    "Hit",
     "KanosaError",
     "Recognizer",
     "Result",
@@ -31,6 +32,7 @@ __all__ = [
 
 # Imported on first use, so that `kanosa --help` does not wait for Numba.
 _HOMES = {
+    "Hit": "search.results",
     "Recognizer": "api",
     "Result": "search.results",
     "check": "corpus.checks",

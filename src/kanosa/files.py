@@ -7,6 +7,7 @@ import secrets
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from kanosa.errors import KanosaError, require
@@ -77,6 +78,13 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
             raise
         require_writable(path)
         raise KanosaError(f"{path}: cannot be written: {error.strerror}") from error
+
+
+def set_aside(path: Path, folder: Path) -> None:
+    """Instead of deleting it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = (folder / f"{path.stem}{f'~{n}' * bool(n)}{path.suffix}" for n in count())
+    path.rename(next(name for name in names if not name.exists()))
 
 
 def require_replaceable(path: Path, *suffixes: str) -> None:

@@ -9,6 +9,7 @@ from kanosa.corpus import Corpus, read_corpus
 from kanosa.errors import naming
 from kanosa.features import Encoder
 from kanosa.files import PathLike, require_replaceable
+from kanosa.model.bundled import located
 from kanosa.model.storage import load_model
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers
@@ -38,11 +39,11 @@ def train(
 
 
 def load(path: PathLike, weights: PathLike | None = None) -> Recognizer:
-    """Open a `.kanosa` file. Loading runs no code from it.
+    """Open a `.kanosa` file, or a bundled model: "en" or "en-gmm". Loading runs no code from it.
 
     `weights` is a folder with those of the pretrained encoder, if they are not to be downloaded.
     """
-    model = load_model(Path(path))
+    model = load_model(located(path))
     if weights and isinstance(model.front_end, Encoder):
         model = replace(model, front_end=replace(model.front_end, folder=Path(weights)))
     with naming(path):

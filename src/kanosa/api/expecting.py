@@ -32,6 +32,8 @@ class SearchOptions:
     """The text of such a grammar."""
     lm: PathLike | None = None
     """An ARPA n-gram."""
+    language: str | None = None
+    """Of their words, if it is not the model's."""
     lm_weight: float | None = None
     word_penalty: float | None = None
     beam: float | None = None
@@ -64,7 +66,8 @@ class SearchOptions:
         )
 
 
-def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSearch:
+def set_up(model: Model, options: SearchOptions) -> Model:
+    """With the options in its settings."""
     changes = {name: getattr(options, name, None) for name in model.search._fields}
     if options.warp != "utterance" and not options.vtln and model.search.vtln == "off":
         changes["vtln"] = "feature"
@@ -72,8 +75,13 @@ def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSea
     if not has_ngram and options.word_penalty is None:
         changes["word_penalty"] = model.search.grammar_penalty
     if changes := {name: value for name, value in changes.items() if value is not None}:
-        model = replace(model, search=model.search._replace(**changes))
-    vocabulary = Vocabulary(model)
+        return replace(model, search=model.search._replace(**changes))
+    return model
+
+
+def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSearch:
+    model = set_up(model, options)
+    vocabulary = Vocabulary(model, options.language)
 
     def search(model: Model, expected: Expectation) -> SentenceSearch:
         return SentenceSearch(model, replace(expected, alternatives=options.alternatives))

@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.api.aligning import align_all
-from kanosa.api.expecting import SearchOptions, search_for
+from kanosa.api.expecting import SearchOptions, search_for, set_up
 from kanosa.api.hearing import Outcome
+from kanosa.api.spot_streams import SpotStream
+from kanosa.api.spotting import Ears, Keywords, Options, Voice
 from kanosa.api.streams import Stream
 from kanosa.api.utterances import SentenceUtterance, Utterance, WordUtterance
-from kanosa.api.voices import Settling, Voices, by_speaker
+from kanosa.api.voices import Settling, Voices, Warping, by_speaker
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Corpus, Recording, read_corpus
 from kanosa.corpus.listening import Source
@@ -28,7 +30,7 @@ from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
 from kanosa.search.isolated import WordSearch
-from kanosa.search.results import Alignment, Result
+from kanosa.search.results import Alignment, Hit, Result
 from kanosa.search.sentences import SentenceSearch
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
@@ -52,7 +54,8 @@ class Recognizer:
     def __init__(self, model: Model) -> None:
         inventory = model.inventory
         require(
-            inventory.words and SILENCE in inventory.lexicon,
+            (inventory.words or (model.pronouncer and model.ngram))
+            and SILENCE in inventory.lexicon,
             "is damaged: it lacks words or silence",
         )
         self.model, self._options, self._is_lenient = model, SearchOptions(), False
@@ -66,6 +69,10 @@ class Recognizer:
     @cached_property
     def _voices(self) -> Voices:
         return Voices(self.search, self._options.warp)
+
+    @cached_property
+    def ears(self) -> Ears:
+        return Ears(set_up(self.model, self._options), self._options.warp)
 
     @property
     def strictness(self) -> float:
@@ -94,12 +101,18 @@ class Recognizer:
     def expecting(self, **options: Any) -> "Recognizer":
         """A recogniser that shares this model, and listens for something else.
 
-        Options: words, grammar, rules or lm; and strictness, vtln, warp, adapt, lm_weight,
-        word_penalty, beam and alternatives.
+        Options: words, grammar, rules or lm; and language, strictness, vtln, warp, adapt,
+        lm_weight, word_penalty, beam and alternatives.
         """
         other = Recognizer(self.model)
         other._options = SearchOptions(**options)
-        _ = other._voices  # So that any fault in the options shows now.
+        is_given = any(each is not None for each in (*other._options.networks, other._options.lm))
+        # So that any fault in the options shows now. A stored n-gram has none, and takes time.
+        _ = (
+            other._voices
+            if is_given or not self.model.ngram
+            else Warping(set_up(self.model, other._options))
+        )
         if other._options.adapt:
             from kanosa.training.adaptation import require_adaptable
 
@@ -121,10 +134,28 @@ class Recognizer:
         progress: Progress | None = None,
         **options: Any,
     ) -> "Recognizer":
-        """A new recogniser, with these takes too. Options: others, noise and augment."""
-        from kanosa.training.growing import with_words  # Recognition need not wait for it.
+        """A new recogniser, with these takes too. Options: others, noise and augment.
 
-        fixed = options.keys() - {"others", "noise", "augment"}
+        A model of phones takes only `language`, by which the words are spelt.
+        """
+        # Recognition need not wait for these.
+        from kanosa.training.growing import with_words
+        from kanosa.training.learning_by_ear import with_heard_words
+
+        if self.model.pronouncer:
+            given = [name for name, value in options.items() if value and name != "language"]
+            require(
+                corpus and not given, "a model of phones takes a corpus, and perhaps a language"
+            )
+            assert corpus
+            workers, language = Workers(jobs, progress), options.get("language")
+            return Recognizer(with_heard_words(self.model, read_corpus(corpus), language, workers))
+
+        fixed = {name for name, value in options.items() if value is not None} - {
+            "others",
+            "noise",
+            "augment",
+        }
         require(not fixed, f"{', '.join(fixed)}: cannot be changed in adding words")
         recordings, workers = read_corpus(corpus) if corpus else [], Workers(jobs, progress)
         return Recognizer(with_words(self.model, recordings, TrainingOptions(**options), workers))
@@ -172,7 +203,7 @@ class Recognizer:
         require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
         if self._options.adapt or self._options.warp == "speaker":
             return iter(self._by_speaker(list(inputs), Workers(jobs, progress)))
-        is_quick = isinstance(self.search, WordSearch) and self.model.method != "encoder"
+        is_quick = isinstance(self.search, WordSearch) and self.model.front_end.kind != "encoder"
         size = _QUICK_ONES_A_TASK if is_quick else _SLOW_ONES_A_TASK
         groups, workers = chunks(list(inputs), size), Workers(jobs, progress)
         return chain.from_iterable(workers.map(self._recognize_some, groups, "Recognising"))
@@ -204,11 +235,65 @@ class Recognizer:
 
         def begin() -> Utterance:
             if isinstance(search, WordSearch):
-                return WordUtterance(int(given), warp)
-            return SentenceUtterance(int(given), warp, search.words_before(after))
+                return WordUtterance(int(given), self._voices, warp)
+            return SentenceUtterance(int(given), self._voices, warp, search.words_before(after))
 
         usual = _PAUSE_AFTER_A_WORD if isinstance(search, WordSearch) else _PAUSE_AFTER_A_SENTENCE
         return Stream(given, usual if pause is None else pause, begin, self.strictness)
+
+    def spot(
+        self,
+        audio: Audio,
+        keywords: Options,
+        language: str | None = None,
+        false_alarms: float | None = None,
+    ) -> list[Hit]:
+        """Where the words or phrases were said in free speech, in order of time."""
+        return _only(self.spot_all([audio], keywords, language, false_alarms, jobs=1))
+
+    def spot_all(
+        self,
+        inputs: Iterable[Audio],
+        keywords: Options,
+        language: str | None = None,
+        false_alarms: float | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[list[Hit] | KanosaError]:
+        """For each input in order, its hits, or the error that `spot` would raise."""
+        begin = partial(SpotStream, self._keywords(keywords, language), false_alarms=false_alarms)
+        begin(self.rate)  # So that a fault in the options is not blamed on a recording.
+
+        def hits(audio: Audio) -> list[Hit] | KanosaError:
+            try:
+                source = source_of(audio)
+                blocks = iter([source]) if isinstance(source, Sound) else source.blocks()
+                first = next(blocks)
+                return list(
+                    begin(first.rate).hits(block.samples for block in chain([first], blocks))
+                )
+            except KanosaError as error:
+                return error
+
+        return Workers(jobs, progress).map(hits, list(inputs), "Spotting")
+
+    def spot_stream(
+        self,
+        keywords: Options,
+        rate: int | None = None,
+        language: str | None = None,
+        false_alarms: float | None = None,
+    ) -> SpotStream:
+        """For samples that come in chunks, by default at the model's rate."""
+        return SpotStream(self._keywords(keywords, language), rate or self.rate, false_alarms)
+
+    def choose(self, audio: Audio, options: Options, language: str | None = None) -> Result:
+        """Which of the options was said, in any sentence. Its `text` may be None."""
+        found = Voice(self.ears).choose(self._keywords(options, language), source_of(audio))
+        return found.judged(self.ears.model.search.strictness * (not self._is_lenient))
+
+    def _keywords(self, options: Options, language: str | None) -> Keywords:
+        return Keywords(self.ears, options, language or self._options.language)
 
     def align(self, audio: Audio, text: str) -> Alignment:
         """When each word of the text, and each phone, was said."""
@@ -224,9 +309,10 @@ class Recognizer:
         texts = [recording.text for recording in recordings]
         return align_all(self.model, recordings, texts, Workers(jobs, progress))
 
-    def warm_up(self) -> None:
+    def warm_up(self, keywords: Options | None = None) -> None:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
-        self._recognize_some([(np.sin(np.arange(self.rate // 4)), self.rate)])
+        tone = np.sin(np.arange(self.rate // (1 if keywords else 4))), self.rate
+        _ = self.choose(tone, keywords) if keywords else self._recognize_some([tone])
 
     def _recognize_some(self, given: Sequence[Audio], after: str | None = None) -> list[Outcome]:
         return self._accounted(given, partial(self._voices.each_alone, after=after))

@@ -1,18 +1,17 @@
 """Recording takes of words into a folder corpus."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 
 from kanosa.arrays import Floats
 from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.audio.endpoints import find_speech
+from kanosa.audio.files import as_wav
 from kanosa.audio.live_endpoints import Endpointer
 from kanosa.audio.sound import Sound
 from kanosa.corpus.checks import CLIPPED_SHARE, clipped_share
@@ -45,19 +44,29 @@ def folder_for(corpus: Path, word: str, speaker: str | None) -> Path:
     return corpus.joinpath(*names)
 
 
-def attempts(chunks: Iterable[Floats], rate: int, pause: float) -> Iterator[Attempt]:
+class Attempts:
     """One for each utterance, and one for each long wait in which nothing is said."""
-    endpointer, parts, waited = Endpointer(rate, pause), [], 0
-    for chunk in chunks:
-        waited = 0 if endpointer.is_speaking else waited + len(chunk)
+
+    def __init__(self, rate: int, pause: float) -> None:
+        self._rate, self._endpointer = rate, Endpointer(rate, pause)
+        self._parts, self._waited = list[Floats](), 0
+
+    def feed(self, chunk: Floats) -> list[Attempt]:
+        endpointer, found = self._endpointer, []
+        self._waited = 0 if endpointer.is_speaking else self._waited + len(chunk)
         for samples, _, is_last in endpointer.feed(chunk):
-            parts.append(samples)
+            self._parts.append(samples)
             if is_last:
-                yield _judged(Sound(np.concatenate(parts), rate))
-                parts = []
-        if waited > _PATIENCE_SECONDS * rate and not endpointer.is_speaking:
-            waited = 0
-            yield Attempt(None, "silent; speak up, or check that the microphone is on")
+                found.append(_judged(Sound(np.concatenate(self._parts), self._rate)))
+                self._parts = []
+        if self._waited > _PATIENCE_SECONDS * self._rate and not endpointer.is_speaking:
+            self._waited = 0
+            found.append(Attempt(None, "silent; speak up, or check that the microphone is on"))
+        return found
+
+
+def attempts(chunks: Iterable[Floats], rate: int, pause: float) -> Iterator[Attempt]:
+    return chain.from_iterable(map(Attempts(rate, pause).feed, chunks))
 
 
 def _judged(sound: Sound) -> Attempt:
@@ -75,7 +84,6 @@ def _judged(sound: Sound) -> Attempt:
 
 def save_take(sound: Sound, folder: Path) -> Path:
     """Under the first number that is free, even if another program is recording there too."""
-    soundfile.write(content := io.BytesIO(), sound.samples.clip(-1, 1), sound.rate, format="WAV")
     folder.mkdir(parents=True, exist_ok=True)
     for number in count(1):
         try:
@@ -84,7 +92,7 @@ def save_take(sound: Sound, folder: Path) -> Path:
         except FileExistsError:
             continue
     try:
-        write_atomically(path, content.getvalue())
+        write_atomically(path, as_wav(sound))
     except (KanosaError, KeyboardInterrupt):
         path.unlink()
         raise

@@ -5,7 +5,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from kanosa.api.voices import Settling
+from kanosa.api.voices import Settling, Voices
 from kanosa.arrays import Floats
 from kanosa.audio.pieces import Cutter, Piece
 from kanosa.audio.sound import Sound
@@ -30,14 +30,14 @@ class Utterance(Protocol):
 class WordUtterance:
     """A single word is normalised as a whole, so it is heard anew for each guess."""
 
-    def __init__(self, rate: int, warp: Settling) -> None:
-        self._rate, self._warp, self._chunks = rate, warp, list[Floats]()
+    def __init__(self, rate: int, voices: Voices, warp: Settling) -> None:
+        self._rate, self._voices, self._warp, self._chunks = rate, voices, warp, list[Floats]()
 
     def take(self, samples: Floats) -> None:
         self._chunks.append(samples)
 
     def guess(self, is_final: bool = False) -> Result:
-        self._chunks, voices = [np.concatenate(self._chunks)], self._warp.voices
+        self._chunks, voices = [np.concatenate(self._chunks)], self._voices
         sound = Sound(self._chunks[0], self._rate)
         (result,) = voices.at_warp(self._warp.factor(voices.evidence_in(sound), is_final), [sound])
         assert isinstance(result, Result)
@@ -50,8 +50,10 @@ class WordUtterance:
 class SentenceUtterance:
     """The search takes each piece once it is whole. A *scout* runs ahead, for partial results."""
 
-    def __init__(self, rate: int, warp: Settling, after: Sequence[str] | None) -> None:
-        sentences = cast(SentenceSearch, warp.voices.search)
+    def __init__(
+        self, rate: int, voices: Voices, warp: Settling, after: Sequence[str] | None
+    ) -> None:
+        sentences, self._voices = cast(SentenceSearch, voices.search), voices
         self._rate, self._warp, self._factor = rate, warp, cast(float | None, None)
         self._sentences, self._model, self._after = sentences, sentences.model, after
         self._cutter = Cutter(self._rate, self._model.front_end.rate)
@@ -62,11 +64,10 @@ class SentenceUtterance:
 
     def _analysed(self, pieces: Sequence[Piece], is_final: bool = False) -> list[Speech]:
         if pieces and not self._heard:  # As in a file, the first piece decides the warp.
-            voices = self._warp.voices
-            factor = self._warp.factor(voices.evidence(pieces[0].samples), is_final)
+            factor = self._warp.hearing(pieces[0].samples, is_final)
             if factor != self._factor:
                 self._factor, self._scout = factor, None
-                self._sentences = cast(SentenceSearch, voices.at(factor))
+                self._sentences = cast(SentenceSearch, self._voices.at(factor))
                 self._model = self._sentences.model
         return analyse(pieces, self._model.front_end, self._model.frames)
 

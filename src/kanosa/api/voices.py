@@ -15,6 +15,7 @@ from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.corpus.listening import Source
 from kanosa.errors import KanosaError, require
+from kanosa.model.model import Model
 from kanosa.model.warping import FACTORS, Warps
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Result
@@ -24,28 +25,34 @@ _LEAST_CONFIDENCE = 0.3
 _PASSES = 2
 
 
-class Voices:
-    """Each warp's search is made once, when it is first needed."""
+class Warping:
+    """How a model's warp is found: never, by the evidence, or as a fixed factor."""
 
-    def __init__(self, search: AnySearch, warp: str | float = "utterance") -> None:
-        self.search, self._fixed = search, None if isinstance(warp, str) else float(warp)
-        self._warps = None if search.model.search.vtln == "off" else Warps(search.model)
-        self.chooses = bool(self._warps) and self._fixed is None
-        self.at = cache(self._at)
+    def __init__(self, model: Model, warp: str | float = "utterance") -> None:
+        self._model, self.fixed = model, None if isinstance(warp, str) else float(warp)
+        self._warps = None if model.search.vtln == "off" else Warps(model)
+        self.chooses = bool(self._warps) and self.fixed is None
 
-    def _at(self, factor: float | None) -> AnySearch:
-        return (
-            self.search.using(self._warps.model_at(factor))
-            if self._warps and factor
-            else self.search
-        )
+    def model_at(self, factor: float | None) -> Model:
+        return self._warps.model_at(factor) if self._warps and factor else self._model
 
     def factor(self, evidence: Floats) -> float | None:
-        return self._warps.likeliest(evidence) if self._warps and self.chooses else self._fixed
+        return self._warps.likeliest(evidence) if self._warps and self.chooses else self.fixed
 
     def evidence(self, samples: Floats) -> Floats:
         """From a clip or a piece."""
         return self._warps.evidence(samples) if self._warps and self.chooses else no_evidence()
+
+
+class Voices(Warping):
+    """Each warp's search is made once, when it is first needed."""
+
+    def __init__(self, search: AnySearch, warp: str | float = "utterance") -> None:
+        super().__init__(search.model, warp)
+        self.search, self.at = search, cache(self._at)
+
+    def _at(self, factor: float | None) -> AnySearch:
+        return self.search.using(self.model_at(factor)) if self._warps and factor else self.search
 
     def evidence_in(self, source: Source) -> Floats:
         """From a word, or from the first piece of running speech."""
@@ -63,7 +70,7 @@ class Voices:
 
     def each_alone(self, sources: Sequence[Source], after: str | None = None) -> list[Outcome]:
         if not self.chooses:
-            return self.at_warp(self._fixed, sources, after)
+            return self.at_warp(self.fixed, sources, after)
         outcomes: list[Outcome] = []
         for source in sources:
             try:
@@ -107,14 +114,17 @@ class Voices:
 class Settling:
     """The warp of a stream, whose evidence grows with each utterance."""
 
-    def __init__(self, voices: Voices) -> None:
-        self.voices, self._evidence = voices, no_evidence()
+    def __init__(self, warping: Warping) -> None:
+        self._warping, self._evidence = warping, no_evidence()
 
     def factor(self, evidence: Floats, is_final: bool) -> float | None:
         evidence = _KEPT_EVIDENCE * self._evidence + evidence
         if is_final:
             self._evidence = evidence
-        return self.voices.factor(evidence)
+        return self._warping.factor(evidence)
+
+    def hearing(self, samples: Floats, is_final: bool = True) -> float | None:
+        return self.factor(self._warping.evidence(samples), is_final)
 
 
 def no_evidence() -> Floats:

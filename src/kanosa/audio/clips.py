@@ -81,4 +81,8 @@ def closer(clip: Clip, word: Span, rate: int) -> Clip | None:
         return float(samples[: len(samples) // block * block].reshape(-1, block).var(axis=1).max())
 
     speech = Span(word.start - clip.start - start, end - start)
-    return Clip(inside, clip.start + start, speech) if peak(outside) < _BYSTANDERS * peak(inside) else None
+    return (
+        Clip(inside, clip.start + start, speech)
+        if peak(outside) < _BYSTANDERS * peak(inside)
+        else None
+    )

@@ -76,6 +76,11 @@ def read_blocks(
         require(reached > first, NO_SAMPLES)
 
 
+def as_wav(sound: Sound) -> bytes:
+    soundfile.write(content := io.BytesIO(), sound.samples.clip(-1, 1), sound.rate, format="WAV")
+    return content.getvalue()
+
+
 def _opened(path: Path) -> tuple[_Stream, int | None]:
     """The file, and its number of frames if its header knows."""
     try:

@@ -1,4 +1,4 @@
-"""Samples as they come: from a microphone, or through a pipe."""
+"""Samples as they come: from a microphone, or through a pipe; and a speaker."""
 
 import io
 import logging
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats
+from kanosa.audio.sound import Sound
 from kanosa.errors import KanosaError, require
 
 _CHUNK_SECONDS = 0.025
@@ -39,13 +40,44 @@ class Microphone(NamedTuple):
                 raise KanosaError("the microphone has stopped; is it still plugged in?") from None
 
 
-@contextmanager
-def microphone(device: str | None = None, rate: int | None = None) -> Iterator[Microphone]:
-    """The default one, or one by its number or part of its name; by default at its own rate."""
+def _sounddevice() -> Any:
     try:
         import sounddevice
     except OSError as error:
         raise KanosaError(_NO_PORTAUDIO) from error
+    return sounddevice
+
+
+class Speaker:
+    """The default one. It plays while the program goes on."""
+
+    def __enter__(self) -> "Speaker":
+        self._sounddevice, self._has_begun = _sounddevice(), False
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sounddevice.stop()
+
+    def play(self, sound: Sound | None) -> None:
+        """In place of whatever was playing."""
+        self._sounddevice.stop()
+        self._has_begun = bool(sound)
+        try:
+            if sound:
+                rate = self._sounddevice.query_devices(kind="output")["default_samplerate"]
+                self._sounddevice.play(*sound.resampled(round(rate)))
+        except self._sounddevice.PortAudioError as error:
+            raise KanosaError(f"the speaker cannot be opened ({error}); plug one in") from error
+
+    @property
+    def is_playing(self) -> bool:
+        return self._has_begun and self._sounddevice.get_stream().active
+
+
+@contextmanager
+def microphone(device: str | None = None, rate: int | None = None) -> Iterator[Microphone]:
+    """The default one, or one by its number or part of its name; by default at its own rate."""
+    sounddevice = _sounddevice()
     waiting, has_lost = queue.Queue[Floats](_MOST_WAITING), False
 
     def keep(samples: Floats, _count: int, _time: Any, status: Any) -> None:

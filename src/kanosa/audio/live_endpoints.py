@@ -57,6 +57,11 @@ class Endpointer:
         for first in range(0, whole, step):
             yield from self._hear(samples[first : first + step])
 
+    def forget_utterance(self) -> None:
+        """What comes next does not go on from what came before. The background is remembered."""
+        self._unheard = self._held = self._held[:0]
+        self._start, self._length, self.is_speaking = self._start + self._length, 0, False
+
     def rest(self) -> Floats:
         """What has been fed, and is in no portion yet."""
         return np.concatenate((self._held, self._unheard))

@@ -33,6 +33,16 @@ class Piece(NamedTuple):
         return seconds
 
 
+def audible_piece(samples: Floats, start: int, rate: int) -> Piece | None:
+    """Of samples that lie `start` samples into their recording."""
+    sound = Sound(samples, rate)
+    return (
+        _piece(samples, start, rate)
+        if sound.seconds >= LEAST_SECONDS and find_speech(sound)
+        else None
+    )
+
+
 def _piece(samples: Floats, start: int, rate: int) -> Piece:
     """Make pauses as training knows them: too short to sway the mean, and never all zeros."""
     block = rate // 100
@@ -91,9 +101,8 @@ class Cutter:
         return self._chunks[0]
 
     def _heard(self, samples: Floats) -> list[Piece]:
-        sound = Sound(samples, self._rate)
-        audible = sound.seconds >= LEAST_SECONDS and find_speech(sound)
-        return [_piece(samples, self._cut_off, self._rate)] if audible else []
+        piece = audible_piece(samples, self._cut_off, self._rate)
+        return [piece] if piece else []
 
     def _quietest(self, samples: Floats) -> int:
         block, (first, last) = self._rate // 100, _CUT_BETWEEN

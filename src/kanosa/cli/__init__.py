@@ -8,7 +8,18 @@ import sys
 import click
 
 import kanosa
-from kanosa.cli import alignment, corpora, demo, evaluation, htk, models, recognition, recording
+from kanosa.cli import (
+    alignment,
+    corpora,
+    demo,
+    evaluation,
+    htk,
+    models,
+    recognition,
+    recording,
+    spotting,
+    stories,
+)
 from kanosa.cli.terminal import note
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -18,6 +29,7 @@ _COMMANDS = (
     corpora.check,
     models.train,
     recognition.recognize,
+    spotting.spot,
     models.add,
     models.remove,
     models.adapt,
@@ -26,6 +38,9 @@ _COMMANDS = (
     alignment.align,
     models.lm,
     models.info,
+    stories.story,
+    stories.studio,
+    spotting.serve,
     htk.htk,
 )
 

@@ -28,6 +28,7 @@ _SPLITS = {
 @options.model
 @options.corpus
 @options.expecting
+@options.language
 @options.adapting
 @options.others
 @options.in_turn

@@ -50,6 +50,7 @@ def _others(recognizer: "kanosa.Recognizer") -> str:
     help="Use this one alone. Default: those that suit the model and the amount of speech.",
 )
 @options.expecting
+@options.language
 @options.weights
 @options.jobs
 def adapt(
@@ -89,6 +90,7 @@ def adapt(
 @click.argument("corpus", type=options.PATH, required=False)
 @options.output("MODEL", "The file to write. It may be the same.")
 @options.teaching
+@options.language
 @options.jobs
 def add(
     model: Path, corpus: Path | None, output: Path, weights: Path | None, **settings: Any
@@ -142,9 +144,10 @@ def lm(corpus: Path, output: Path, order: int, words: Path | None) -> None:
 @options.as_json
 def info(model: Path, as_json: bool) -> None:
     """Describe a model: its method, size and words."""
+    from kanosa.model.bundled import located
     from kanosa.model.summary import summarise
 
-    summary = summarise(model)
+    summary = summarise(located(model))
     if as_json:
         print_json(summary)
         return

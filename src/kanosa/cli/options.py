@@ -68,6 +68,9 @@ weights = click.option(
     "--weights", type=PATH, metavar="DIR", help="The encoder's weights, instead of a download."
 )
 others = _inputs("others", "Recordings that are no command, and should be refused.")
+language = click.option(
+    "--language", metavar="CODE", help="Pronounce by espeak-ng (mr) or epitran (mar-Deva)."
+)
 teaching = _together(
     others,
     _inputs("noise", "Recordings of the noise that it will meet, to mix into copies of the takes."),
@@ -77,9 +80,11 @@ teaching = _together(
 training = _together(
     _choice(
         "method",
-        "A pretrained encoder, Gaussian mixtures or a codebook. Default: encoder for words, "
-        "gmm for phones.",
+        "A pretrained encoder, Gaussian mixtures, a codebook or a neural network. Default: "
+        "encoder for words, gmm for phones.",
     ),
+    _choice("features", "What a hybrid's network reads. Default: encoder."),
+    _size("epochs", "A hybrid's passes over the data. Default: by its amount."),
     teaching,
     click.option("--denoise", is_flag=True, help="Filter steady noise out of all that it hears."),
     _choice(
@@ -87,9 +92,7 @@ training = _together(
     ),
     speech,
     _file("lexicon", "Pronunciations, in the form of CMU, HTK, Kaldi or WikiPron."),
-    click.option(
-        "--language", metavar="CODE", help="Pronounce by espeak-ng (mr) or epitran (mar-Deva)."
-    ),
+    language,
     _choice("context", "Which neighbours of a phone count. Default: cross-word."),
     _file("questions", "Sets of phones for the trees to ask about. Default: found by sound."),
     _choice(
@@ -106,16 +109,23 @@ training = _together(
     _size("gaussians", "Gaussians a state, for gmm. Default: by the amount of data."),
     _size("codewords", "Size of the codebook, for vq. Default: 64."),
 )
+sources = _together(
+    click.argument("inputs", nargs=-1, type=PATH, metavar="[INPUT]..."),
+    click.option("--mic", is_flag=True, help="Listen to the microphone, until Ctrl-C."),
+    device,
+    rate("Of the microphone; or, with -, of raw 16-bit mono samples on standard input."),
+)
+vtln = click.option(
+    "--vtln",
+    type=click.Choice(["off", "feature", "model"]),
+    help="Allow for shorter and longer throats, by warping either. Default: the model's.",
+)
 expecting = _together(
     _file("words", "Expect one of these words or phrases, listed one a line."),
     _file("grammar", "Expect a sentence of this grammar, in HTK's notation or JSGF."),
     _file("lm", "Expect any words, as likely as this ARPA n-gram says."),
     _number("strictness", "The least confidence to accept, from 0 (refuse nothing) to 1."),
-    click.option(
-        "--vtln",
-        type=click.Choice(["off", "feature", "model"]),
-        help="Allow for shorter and longer throats, by warping either. Default: the model's.",
-    ),
+    vtln,
     click.option(
         "--warp",
         default="utterance",

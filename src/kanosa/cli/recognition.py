@@ -1,31 +1,21 @@
 """`kanosa recognize`."""
 
-import io
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import click
 
 import kanosa
 from kanosa.cli import options
-from kanosa.cli.terminal import note, print_json, working
-from kanosa.errors import require
-
-if TYPE_CHECKING:
-    from kanosa.corpus import Recording
-
-Show = Callable[[str, "kanosa.Result | kanosa.KanosaError"], None]
+from kanosa.cli.listening import Sources
+from kanosa.cli.terminal import print_json, working
 
 
 @click.command()
 @options.model
-@click.argument("inputs", nargs=-1, type=options.PATH, metavar="[INPUT]...")
-@click.option("--mic", is_flag=True, help="Listen to the microphone, until Ctrl-C.")
-@options.device
-@options.rate("Of the microphone; or, with -, of raw 16-bit mono samples on standard input.")
+@options.sources
 @click.option(
     "--pause",
     type=float,
@@ -33,6 +23,7 @@ Show = Callable[[str, "kanosa.Result | kanosa.KanosaError"], None]
     help="The quiet that ends a live utterance. Default: 0.5 for a word, 0.8 for a sentence.",
 )
 @options.expecting
+@options.language
 @options.adapting
 @options.in_turn
 @click.option(
@@ -44,7 +35,7 @@ Show = Callable[[str, "kanosa.Result | kanosa.KanosaError"], None]
 @options.jobs
 def recognize(
     model: Path,
-    inputs: tuple[Path, ...],
+    inputs: Sequence[Path],
     mic: bool,
     device: str | None,
     rate: int | None,
@@ -62,99 +53,27 @@ def recognize(
     --rate an endless stream. One that cannot be read does not stop the others, but makes the exit
     status 1.
     """
-    is_live = mic or rate is not None
-    for is_sound, advice in (
-        (mic != bool(inputs), "Give either an INPUT or --mic."),
-        (mic or not device, "--device goes with --mic."),
-        (mic or not rate or inputs == (Path("-"),), "--rate goes with --mic, or with - alone."),
-        (is_live or pause is None, "--pause goes with --mic or --rate."),
-        (not (is_live and in_turn), "--in-turn goes with files."),
-    ):
-        if not is_sound:
-            raise click.UsageError(advice)
-
-    show = partial(_show, as_json=as_json or lattices, lattices=lattices)
-    # Results that reach a terminal, be it through a pipe, show the progress themselves.
-    with working(not is_live and sys.stdout.seekable() and not sys.stdout.isatty()) as progress:
-        recognizer = kanosa.load(model, weights).expecting(**expected)
-        if mic:
-            _from_microphone(recognizer, device, rate, pause, show)
-        elif rate:
-            _from_pipe(recognizer, rate, pause, show)
-        elif in_turn:
-            _from_files(recognizer.recognize_in_turn, inputs, show)
-        else:
-            _from_files(
-                partial(recognizer.recognize_all, jobs=jobs, progress=progress), inputs, show
-            )
-
-
-def _show(
-    name: str, outcome: "kanosa.Result | kanosa.KanosaError", as_json: bool, lattices: bool
-) -> None:
-    if isinstance(outcome, kanosa.KanosaError):
-        note(f"Error: {outcome}")
-        if as_json:
-            print_json({"audio": name, "error": str(outcome)})
-    elif as_json:
-        print_json({"audio": name} | outcome.as_json(lattices))
-    else:
-        heard = outcome.text or f"(no word: {outcome.reason})"
-        tags = "".join(f"\t{{{' '.join(tag.split())}}}" for tag in outcome.tags or ())
-        click.echo(f"{name}\t{heard}\t{outcome.confidence:.2f}{tags}")
-
-
-def _from_files(
-    recognize_all: Callable[[list["Recording"]], Iterator["kanosa.Result | kanosa.KanosaError"]],
-    inputs: Sequence[Path],
-    show: Show,
-) -> None:
-    entries, failed = list(_entries(inputs)), False
-    outcomes = recognize_all([e for _, e in entries if not isinstance(e, kanosa.KanosaError)])
-    for name, entry in entries:
-        outcome = entry if isinstance(entry, kanosa.KanosaError) else next(outcomes)
-        failed |= isinstance(outcome, kanosa.KanosaError)
-        show(name, outcome)
-    if failed:
-        raise SystemExit(1)
-
-
-def _entries(inputs: Sequence[Path]) -> Iterator[tuple[str, "Recording | kanosa.KanosaError"]]:
-    from kanosa.corpus import read_inputs
-
-    for path in inputs:
-        try:
-            yield from ((recording.name, recording) for recording in read_inputs(path))
-        except kanosa.KanosaError as error:
-            yield str(path), error
-
-
-def _from_microphone(
-    recognizer: "kanosa.Recognizer",
-    device: str | None,
-    rate: int | None,
-    pause: float | None,
-    show: Show,
-) -> None:
-    from kanosa.audio.live import microphone
-
-    recognizer.warm_up()
-    with microphone(device, rate) as source:
-        stream = recognizer.stream(source.rate, pause=pause)
-        note("Listening. Ctrl-C stops.")
-        for result in stream.results(source.chunks()):
-            show("microphone", result)
-
-
-def _from_pipe(recognizer: "kanosa.Recognizer", rate: int, pause: float | None, show: Show) -> None:
-    from kanosa.audio.live import raw_chunks
-
-    recognizer.warm_up()
-    pipe = cast(io.BufferedReader, sys.stdin.buffer)
-    require(
-        pipe.peek(4)[:4] not in (b"RIFF", b"fLaC", b"OggS"),
-        "standard input holds an audio file, not raw samples; leave out --rate, or send raw "
-        "samples (arecord -t raw -f S16_LE, or sox ... -t s16 -c 1 -)",
+    (sources := Sources(inputs, mic, device, rate)).check(
+        (sources.is_live or pause is None, "--pause goes with --mic or --rate."),
+        (not (sources.is_live and in_turn), "--in-turn goes with files."),
     )
-    for result in recognizer.stream(rate, pause=pause).results(raw_chunks(pipe)):
-        show("-", result)
+
+    def show(name: str, result: "kanosa.Result") -> None:
+        if as_json or lattices:
+            print_json({"audio": name} | result.as_json(lattices))
+        else:
+            heard = result.text or f"(no word: {result.reason})"
+            tags = "".join(f"\t{{{' '.join(tag.split())}}}" for tag in result.tags or ())
+            click.echo(f"{name}\t{heard}\t{result.confidence:.2f}{tags}")
+
+    with working(sources.wants_a_bar) as progress:
+        recognizer = kanosa.load(model, weights).expecting(**expected)
+        if sources.is_live:
+            recognizer.warm_up()
+            with sources.live() as (name, rate, chunks):
+                for result in recognizer.stream(rate, pause=pause).results(chunks):
+                    show(name, result)
+        else:
+            at_once = partial(recognizer.recognize_all, jobs=jobs, progress=progress)
+            hear_all = recognizer.recognize_in_turn if in_turn else at_once
+            sources.from_files(hear_all, show, as_json or lattices)

@@ -1,6 +1,7 @@
 """Notes and progress, which go to standard error; results go to standard output."""
 
 import json
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -21,6 +22,11 @@ def note(text: str) -> None:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False), file=sys.stdout)
+
+
+def printable(text: str) -> str:
+    """Another person's text must not steer the terminal."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def counted(number: int, noun: str) -> str:

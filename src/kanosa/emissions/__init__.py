@@ -5,6 +5,7 @@ from kanosa.emissions.directions import Directions
 from kanosa.emissions.discrete import Discrete
 from kanosa.emissions.gaussians import Gaussians
 from kanosa.emissions.interface import Emissions, Posteriors, Scorer, Sums
+from kanosa.emissions.softmax import Softmax
 from kanosa.emissions.streams import Streams
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Gaussians",
     "Posteriors",
     "Scorer",
+    "Softmax",
     "Streams",
     "Sums",
 ]

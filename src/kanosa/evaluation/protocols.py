@@ -92,6 +92,7 @@ def crossvalidate(
     expected = {
         own.name: options.pop(own.name) for own in fields(SearchOptions) if own.name in options
     }
+    options["language"] = expected.pop("language", None)  # It is the trained model's own.
     found = check(corpus, jobs, progress, options.get("speech"))
     refuse_all([p.message for p in found.problems if p.stops_training], "entries cannot be used")
     parts = folds(found.recordings, split, seed, found.originals, by_text=not found.connected)

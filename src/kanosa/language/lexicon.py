@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ PAUSE_PHONES = ("sil", "sp")
 ANY_PHONE = "<any>"
 """Stands for noises, and for any phone that training never met."""
 
+_MOST_WAYS = 32
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _OUTPUT_SYMBOL = re.compile(r"\s\[[^\]\s]*\](?=\s|$)")
 _COMMENT = re.compile(r"^(?:;;;|#\s|##).*|\s#(?:\s.*|[^\W\d]{2}.*)?$")
@@ -36,13 +37,30 @@ class Pronunciation(NamedTuple):
 Entry = tuple[str, Pronunciation]
 
 
+def joined(parts: Iterable[Sequence[Pronunciation]]) -> tuple[Pronunciation, ...]:
+    """The likeliest ways to say the parts one after another."""
+    ways: dict[tuple[str, ...], float] = {(): 0.0}
+    for part in parts:
+        longer = [(a + b, p + q) for a, p in ways.items() for b, q in part]
+        ways = dict(sorted(longer, key=lambda way: -way[1])[:_MOST_WAYS][::-1])
+    return tuple(Pronunciation(*way) for way in reversed(ways.items()) if way[0])
+
+
 class Lexicon:
     """Words are found whatever their capitals, unless entries differ in those."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        by_word = defaultdict(list)
         for entry in entries:
-            self._entries[folded(entry[0])].append(entry)
+            by_word[folded(entry[0])].append(entry)
+        self._entries: Mapping[str, list[Entry]] = by_word
+
+    @classmethod
+    def over(cls, entries: Mapping[str, list[Entry]]) -> "Lexicon":
+        """From entries by their folded word."""
+        lexicon = cls([])
+        lexicon._entries = entries
+        return lexicon
 
     def __iter__(self) -> Iterator[Entry]:
         return (entry for own in self._entries.values() for entry in own)

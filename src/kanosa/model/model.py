@@ -11,6 +11,7 @@ from kanosa.arrays import Floats, Ragged
 from kanosa.emissions import Emissions, Gaussians
 from kanosa.errors import require
 from kanosa.features import Analyser
+from kanosa.features.layers import Layer, output_size, through
 from kanosa.features.splicing import projected
 from kanosa.hmm.em import Parameters
 from kanosa.language.lexicon import ANY_PHONE
@@ -77,11 +78,13 @@ class Model:
     """For a learnt transform, which has none: the best way back from its frames."""
     canonical: Gaussians | None = None
     """From speaker-adaptive training: the emissions, for frames fitted to their speaker."""
+    layers: tuple[Layer, ...] = ()
+    """A hybrid's network, all but its last layer. It comes before any transform."""
 
     def __post_init__(self) -> None:
         """Kernels check no index, so all that a file could get wrong is checked here."""
         emissions = self.parameters.emissions
-        shape = (self.front_end.dimension, emissions.dimension)
+        shape = (output_size(self.layers, self.front_end.dimension), emissions.dimension)
         if self.transform is None:
             require(shape[0] == shape[1], "the front end does not fit the emissions")
         else:
@@ -114,6 +117,7 @@ class Model:
         return self.transformed(self.front_end(recordings))
 
     def transformed(self, frames: Ragged) -> Ragged:
+        frames = through(self.layers, frames) if self.layers else frames
         return frames if self.transform is None else projected(frames, self.transform)
 
     def compile(self, networks: Sequence[WordNetwork]) -> Compiled:

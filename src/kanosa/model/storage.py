@@ -7,10 +7,11 @@ from typing import Any, cast
 import numpy as np
 
 from kanosa.arrays import Array
-from kanosa.emissions import Codebook, Directions, Discrete, Emissions, Gaussians, Streams
+from kanosa.emissions import Codebook, Directions, Discrete, Emissions, Gaussians, Softmax, Streams
 from kanosa.errors import KanosaError
 from kanosa.features import Analyser, Encoder, FrontEnd
 from kanosa.features.encoder.weights import Pretrained
+from kanosa.features.layers import Layer
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.lexicon import Pronunciation
@@ -54,6 +55,10 @@ def contents_of(model: Model) -> Contents:
         arrays["transform"] = model.transform
     if model.inverse is not None:
         arrays["inverse"] = model.inverse
+    if model.layers:
+        description["layers"] = [layer.step for layer in model.layers]
+    for number, (matrix, bias, _) in enumerate(model.layers):  # Training rounded them already.
+        arrays[f"layers.{number}"] = np.vstack((matrix, bias), dtype=np.float16)
     if model.canonical:
         description["canonical"] = _pack(model.canonical, arrays, "canonical.")
     if tying := model.inventory.tying:
@@ -68,7 +73,10 @@ def contents_of(model: Model) -> Contents:
         for length, order in enumerate(ngram.orders, 1):
             arrays |= {f"ngram.{length}.{name}": array for name, array in order._asdict().items()}
     if pronouncer := model.pronouncer:
-        description["pronouncer"] = {"language": pronouncer.language}
+        description["pronouncer"] = {
+            "language": pronouncer.language,
+            "english": pronouncer.is_english,
+        }
         arrays["pronouncer.lexicon"] = np.frombuffer(pronouncer.packed_lexicon, np.uint8)
     if refusal := model.refusal:
         background = _pack(refusal.background, arrays, "background.")
@@ -99,12 +107,17 @@ def model_of(contents: Contents) -> Model:
         ]
         ngram = NGram(about["words"], orders)
     if about := description.get("pronouncer"):
-        pronouncer = Pronouncer(arrays["pronouncer.lexicon"].tobytes(), about["language"])
+        packed = arrays["pronouncer.lexicon"].tobytes()
+        pronouncer = Pronouncer(packed, about["language"], bool(about.get("english")))
     if about := description.get("refusal"):
         background = _unpack(about["background"], arrays, "background.")
         refusal = Refusal(**about | {"background": background, "weights": tuple(about["weights"])})
     about = description.get("canonical")
     canonical = cast(Gaussians | None, about and _unpack(about, arrays, "canonical."))
+    layers = [
+        Layer((rows := arrays[f"layers.{number}"].astype(np.float32))[:-1], rows[-1], step)
+        for number, step in enumerate(description.get("layers", ()))
+    ]
     return Model(
         method=description["method"],
         front_end=_unpack_front_end(description["front_end"], arrays),
@@ -123,13 +136,14 @@ def model_of(contents: Contents) -> Model:
         refusal=refusal,
         inverse=arrays.get("inverse"),
         canonical=canonical,
+        layers=tuple(layers),
     )
 
 
 def _pack_front_end(front_end: Analyser, arrays: dict[str, Array]) -> dict[str, Any]:
     if isinstance(front_end, FrontEnd):
         return asdict(front_end)
-    # They were bundled as float16, so nothing is lost.
+    # They were rounded to float16 when made, so nothing is lost.
     arrays["encoder.centre"] = front_end.centre.astype(np.float16)
     arrays["encoder.projection"] = front_end.projection.astype(np.float16)
     return {
@@ -162,6 +176,9 @@ def _pack(emissions: Emissions, arrays: dict[str, Array], prefix: str) -> dict[s
         case Directions():
             arrays |= {prefix + "directions": emissions.means, prefix + "sizes": emissions.sizes}
             return {"kind": "directions", "concentration": emissions.concentration}
+        case Softmax():
+            arrays |= {prefix + name: getattr(emissions, name) for name in Softmax.FIELDS}
+            return {"kind": "softmax"}
         case Discrete():
             arrays[prefix + "probabilities"] = emissions.probabilities
             return {"kind": "discrete", "floor": emissions.floor}
@@ -182,6 +199,8 @@ def _unpack(description: dict[str, Any], arrays: dict[str, Array], prefix: str) 
             return Directions(
                 arrays[prefix + "directions"], arrays[prefix + "sizes"], concentration
             )
+        case {"kind": "softmax"}:
+            return Softmax(*(arrays[prefix + name] for name in Softmax.FIELDS))
         case {"kind": "discrete" | "codebook" as kind, "floor": floor}:
             table = Discrete(arrays[prefix + "probabilities"], floor)
             return table if kind == "discrete" else Codebook(arrays[prefix + "codewords"], table)

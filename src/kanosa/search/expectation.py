@@ -49,12 +49,16 @@ class Expectation:
 class Vocabulary:
     """Finds a model's spelling of words as they were typed, and gives phone models new ones."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, language: str | None = None) -> None:
         self.model = model
+        require(model.pronouncer or not language, "a language needs a model of phones, such as en")
+        self._pronouncer = model.pronouncer and model.pronouncer.speaking(
+            language, model.inventory.units
+        )
         words = model.inventory.words
         self._folded = {folded(word): word for word in words}
         self._keyed = {word_key(word): word for word in words}
-        self._longest_phrase = 1 + max(word.count(" ") for word in words)
+        self._longest_phrase = 1 + max((word.count(" ") for word in words), default=0)
 
     def known(self, word: str) -> str | None:
         if word in self.model.inventory.lexicon and word != SILENCE and not is_decoy(word):
@@ -89,8 +93,8 @@ class Vocabulary:
         known = {word: self.known(word) for word in words}
         require(len(known) <= MOST_WORDS, f"passes the limit of {MOST_WORDS:,} words")
         spellings, model = {word: own for word, own in known.items() if own}, self.model
-        if model.pronouncer and (new := [word for word in known if word not in spellings]):
-            said = model.pronouncer(new).items()
+        if self._pronouncer and (new := [word for word in known if word not in spellings]):
+            said = self._pronouncer(new).items()
             added = {word: own for word, own in said if all(units for units, _ in own)}
             model = replace(model, inventory=model.inventory.with_words(added))
             spellings |= {word: word for word in added}
@@ -98,7 +102,7 @@ class Vocabulary:
 
     def fault(self, word: str) -> str:
         if self.model.pronouncer:
-            return f"{word}: has no pronunciation; write it in the letters of the model's words"
+            return f"{word}: has no pronunciation; give its --language, or spell it otherwise"
         near = difflib.get_close_matches(folded(word), self._folded, 3)
         hint = f"; near: {', '.join(self._folded[key] for key in near)}" if near else ""
         return f"{word}: is not a word that the model was taught{hint}"

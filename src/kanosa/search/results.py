@@ -16,6 +16,14 @@ class Word(NamedTuple):
     confidence: float = 1.0
 
 
+class Hit(NamedTuple):
+    keyword: str
+    """As it was typed."""
+    start: float
+    end: float
+    confidence: float
+
+
 class Alternative(NamedTuple):
     text: str
     confidence: float

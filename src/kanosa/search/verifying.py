@@ -14,7 +14,7 @@ from kanosa.search.tracing import trace
 _CONTEXT_ODDS = 20  # By which a sentence may overrule a word's own sound.
 _BLOCK_FRAMES = 500
 # Each method's shortfall at even odds, and the change in it that changes the odds by e.
-_SHORTFALLS = {"gmm": (7.5, 1.2), "encoder": (20.0, 4.0)}
+_SHORTFALLS = {"gmm": (7.5, 1.2), "encoder": (20.0, 4.0), "hybrid": (16.0, 3.0)}
 
 
 class Verifier(Protocol):

@@ -11,10 +11,23 @@ _WIDE_FROM = 11_000
 
 
 def front_end_for(options: TrainingOptions, rate: int) -> Analyser:
-    if options.method == "encoder":
+    if options.uses_encoder:
         basis, folder = bundled_basis(), Path(options.weights) if options.weights else None
         rate = 16_000 if rate >= _WIDE_FROM else 8_000
         return Encoder(rate, WHISPER, basis.centre, basis.projection, options.denoise, folder)
+    if options.method == "hybrid":
+        return FrontEnd(
+            rate,
+            "fbank",
+            window_seconds=0.032,
+            shift_seconds=0.02,
+            denoise=options.denoise,
+            low_hertz=60,
+            channels=min(rate // 250, 48),
+            energy=False,
+            mean_removal=1,
+            delta_windows=(),
+        )
     if options.is_for_single_words:
         # These carry a word over to other voices, microphones and rooms.
         return FrontEnd(

@@ -10,7 +10,8 @@ from kanosa.files import PathLike
 if TYPE_CHECKING:
     from kanosa.corpus.reading import Inputs
 
-Method = Literal["encoder", "gmm", "vq"]
+Method = Literal["encoder", "gmm", "vq", "hybrid"]
+Features = Literal["encoder", "fbank"]
 Units = Literal["words", "phones"]
 Speech = Literal["isolated", "connected"]
 Context = Literal["cross-word", "word-internal", "none"]
@@ -18,6 +19,7 @@ Init = Literal["segmental", "flat", "temporal"]
 
 CHOICES = {
     "method": get_args(Method),
+    "features": get_args(Features),
     "units": get_args(Units),
     "speech": get_args(Speech),
     "context": get_args(Context),
@@ -29,7 +31,9 @@ LIMITS = {
     "codewords": (2, 1024),
     "tied_states": (10, 20_000),
     "augment": (0, 100),
+    "epochs": (1, 1000),
 }
+_WITH_GAUSSIANS = ("gmm", "hybrid", None)
 _FOR_PHONES = ("lexicon", "language", "context", "tied_states", "questions")
 
 
@@ -38,6 +42,8 @@ class TrainingOptions:
     """What is left at None is chosen to suit the data."""
 
     method: Method | None = None
+    features: Features | None = None
+    epochs: int | None = None
     units: Units | None = None
     speech: Speech | None = None
     init: Init = "segmental"
@@ -66,7 +72,11 @@ class TrainingOptions:
             fits = size is None or (isinstance(size, Integral) and least <= int(size) <= most)
             require(fits, f"{name} must be a whole number from {least} to {most}")
         require(
-            self.method in ("gmm", None) or not self.gaussians, "gaussians go with the method gmm"
+            self.method in _WITH_GAUSSIANS or not self.gaussians, "gaussians go with the method gmm"
+        )
+        require(
+            self.method in ("hybrid", None) or not (self.features or self.epochs),
+            "features and epochs go with the method hybrid",
         )
         require(
             self.method in ("vq", None) or not self.codewords, "codewords go with the method vq"
@@ -77,11 +87,12 @@ class TrainingOptions:
         for name in self.phone_options:
             require(self.units != "words", f"{name.replace('_', ' ')}: goes with the units phones")
         require(
-            self.method in ("gmm", None) or self.units != "phones", "phones need the method gmm"
+            self.method in _WITH_GAUSSIANS or self.units != "phones",
+            "phones need the method gmm or hybrid",
         )
         require(
             self.method != "vq" or self.speech != "connected",
-            "connected speech needs the method encoder or gmm",
+            "connected speech needs the method encoder, gmm or hybrid",
         )
         require(
             not (self.lexicon and self.language),
@@ -95,6 +106,10 @@ class TrainingOptions:
     @property
     def is_for_single_words(self) -> bool:
         return self.units == "words" and self.speech == "isolated"
+
+    @property
+    def uses_encoder(self) -> bool:
+        return self.method == "encoder" or (self.method == "hybrid" and self.features != "fbank")
 
     @property
     def phone_options(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from kanosa.model.model import Model
 from kanosa.model.warping import Warps
 from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.front_ends import front_end_for
+from kanosa.training.hybrid import require_trainer, train_hybrid
 from kanosa.training.options import TrainingOptions
 from kanosa.training.sentences import train_sentences
 from kanosa.training.takes import read_takes
@@ -24,6 +26,7 @@ from kanosa.training.words import train_on_takes
 from kanosa.workers import Workers
 
 _LEAST_SPEAKERS = 10
+_FOR_THE_TEACHER: dict[str, Any] = {"method": "gmm", "features": None, "epochs": None}
 
 
 def train_model(
@@ -33,9 +36,7 @@ def train_model(
     checkpoint: Path | None = None,
 ) -> Model:
     options = settled(options, recordings)
-    require(
-        options.method == "encoder" or not options.weights, "weights go with the method encoder"
-    )
+    require(options.uses_encoder or not options.weights, "weights go with the encoder")
     is_classic = options.method == "gmm" and not options.is_for_single_words
     require(
         is_classic or not (options.warp_training or options.speaker_adaptive),
@@ -46,8 +47,16 @@ def train_model(
         require(is_plain, f"init {options.init} goes with the method gmm or vq")
     else:
         require(options.init != "temporal", "init temporal is for single words")
-    if options.method == "encoder":
+    if options.method == "hybrid":
+        require(not options.is_for_single_words, "a hybrid needs phones, or connected speech")
+        require(not options.others, "others are for models of single words")
+        require_trainer()
+    if options.uses_encoder:
         front_end_for(options, 16_000).prepare()
+    if options.method == "hybrid":
+        plain = replace(options, **_FOR_THE_TEACHER)
+        teacher = train_sentences(recordings, plain, workers, checkpoint)
+        return train_hybrid(teacher, recordings, options, workers)
     if options.is_for_single_words:
         recordings = [*recordings, *read_counter_examples(options.others, recordings)]
         analysed = read_takes(recordings, partial(front_end_for, options), options, workers)
@@ -93,13 +102,19 @@ def _warps_of(
 def settled(options: TrainingOptions, recordings: Sequence[Recording]) -> TrainingOptions:
     """With the kind of speech, the units and the method chosen."""
     speech = options.speech or ("connected" if holds_sentences(recordings) else "isolated")
-    needs_phones = options.phone_options or (speech == "connected" and words_are_rare(recordings))
+    is_hybrid = options.method == "hybrid" or options.features or options.epochs
+    has_rare_words = speech == "connected" and words_are_rare(recordings)
+    needs_phones = options.phone_options or has_rare_words or is_hybrid
     units = options.units or ("phones" if needs_phones else "words")
     for_gmm = options.gaussians or options.warp_training or options.speaker_adaptive
     implied = (
         "vq" if options.codewords else "gmm" if for_gmm or options.init != "segmental" else None
     )
-    method = options.method or implied or ("gmm" if units == "phones" else "encoder")
+    method = (
+        "hybrid"
+        if is_hybrid
+        else options.method or implied or ("gmm" if units == "phones" else "encoder")
+    )
     context = options.context or ("cross-word" if units == "phones" else None)
     options = replace(options, speech=speech, units=units, method=method, context=context)  # type: ignore[arg-type]
     if options.speaker_adaptive is None and method == "gmm" and not options.is_for_single_words:

@@ -87,11 +87,13 @@ class Encoder:
 
     def __call__(self, recordings: Ragged) -> Ragged:
         """One at a time, for the rounding to 8 bits must not depend on their company."""
-        recordings = denoised(recordings, self.rate) if self.denoise else recordings
-        return Ragged.of([self._frames(samples) for samples in recordings])
-
-    def _frames(self, samples: Floats) -> Floats:
-        layers = encoded(
-            Sound(samples, self.rate).resampled(16_000).samples, self.pretrained, self.folder
+        return Ragged.of(
+            [unit_rows((self.layers(own) - self.centre) @ self.projection) for own in recordings]
         )
-        return unit_rows((layers - self.centre) @ self.projection)
+
+    def layers(self, samples: Floats) -> Floats:
+        """The encoder's own frames, before the projection."""
+        if self.denoise:
+            samples = denoised(Ragged.of([samples]), self.rate).values
+        wide = Sound(samples, self.rate).resampled(16_000)
+        return encoded(wide.samples, self.pretrained, self.folder)

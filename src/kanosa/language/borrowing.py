@@ -1,0 +1,45 @@
+# ruff: noqa: RUF001  It is written in the phonetic alphabet.
+"""The sounds of any language in English phones, each with the others that it may be heard as."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from kanosa.language.lexicon import Pronunciation, joined
+
+# The nearest comes first. A + joins two phones, and a 0 is none.
+_TABLE = """
+    p:P,B  t,ʈ:T,D  k:K,G  q:K,G  pʰ:P,F  tʰ,ʈʰ:T  kʰ:K  b,ɓ,β:B,V  d:D,DH  ɖ,ɗ:D  ɡ,g,ɠ,ɢ:G
+    c:CH,T+S,S  cʰ,tʃ,tɕ,ʈʂ,ʧ:CH  ɟ,ʄ:JH,Z  dʒ,dʑ,ɖʐ,ʤ:JH  ts,ʦ:T+S,S,CH  dz:Z,D+Z,JH  ʔ:0
+    f,ɸ:F  v,ʋ:V,W  θ:TH  ð:DH  s:S  z:Z,JH  ʃ,ʂ,ɕ:SH  ʒ,ʐ,ʑ:ZH  ç:SH,HH  ʝ,j,ɥ:Y  ɬ:SH,L  ɮ:ZH,L
+    x,χ:HH,K  ɣ:G,R  ʁ,ʀ:R,HH,G  h,ħ:HH  ɦ:HH,0  ʕ:0,AA
+    m,ɱ:M  n:N  ɳ:N,D  ɲ:N+Y,N  ŋ,ɴ:NG,N  l,ɫ,ʟ:L  ɭ:L,D  ʎ:L+Y,Y  r,ɾ,ɽ:R,D  ɹ,ɻ:R  w,ʍ,ɰ:W
+    i:IY,IH  iː:IY  ɪ:IH,IY  ɨ,ɯ:IH,UH  y,ʏ:UW,IY  e:EY,EH,IH  ɛ:EH  æ:AE  ø,œ,ɵ:ER,UH  ɜ,ɚ,ɝ:ER
+    a:AA,AH,AE  aː:AA,AE,AH  ɑ,ɒ:AA,AO  ɐ,ʌ,ɤ:AH,AA  ə,ɘ:AH  ɔ:AO  o:OW,AO  ʊ:UH,UW  u,ʉ:UW,UH
+    aɪ,ai,aj:AY  aʊ,au,aw,ʌu,əu:AW,OW  eɪ,ei,əi:EY  oʊ,əʊ,ou:OW  ɔɪ,oi,ɔʏ:OY
+"""
+_NEAREST = {
+    sound: [tuple(filter("0".__ne__, way.split("+"))) for way in ways.split(",")]
+    for sounds, ways in (entry.split(":") for entry in _TABLE.split())
+    for sound in (unicodedata.normalize("NFD", each) for each in sounds.split(","))
+}
+_NASAL, _TIE = "\u0303", "\u0361"
+_NEAREST[_NASAL] = [(), ("N",)]
+_SOUND = re.compile("|".join(sorted(_NEAREST, key=len, reverse=True)))
+_SECOND_CHOICE = -4.0  # In the units of a model's scores.
+
+PHONES = frozenset(phone for ways in _NEAREST.values() for way in ways for phone in way)
+
+
+def borrowed(phones: Sequence[str]) -> tuple[Pronunciation, ...]:
+    """From the phonetic alphabet. Tones, and marks that English has no use for, are passed over."""
+    plain = (unicodedata.normalize("NFD", phone).replace(_TIE, "") for phone in phones)
+    sounds = [sound for phone in plain for sound in _SOUND.findall(phone)]
+    single = [a for a, b in zip(sounds, [*sounds[1:], ""], strict=False) if a != b]
+    return joined(
+        [
+            Pronunciation(way, _SECOND_CHOICE * bool(rank))
+            for rank, way in enumerate(_NEAREST[sound])
+        ]
+        for sound in single
+    )

@@ -1,0 +1,58 @@
+"""Which of a few options a sentence holds, if any."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kanosa.features.speech import Speech
+from kanosa.search.keyword_odds import SAID_AN_HOUR, Odds, probability
+from kanosa.search.keywords import Candidate, KeywordSearch
+from kanosa.search.results import MOST_ALTERNATIVES, Alternative, Result, Word
+
+_ODDS_OF_AN_ANSWER = 2.0
+_LEAST_SECONDS = 1.0
+_SURELY_SAID = 3.0
+
+
+def chosen(search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]) -> Result:
+    """`names` has the option that each of the search's phrases stands for."""
+    period = search.background.model.front_end.frame_seconds
+    seconds = max(len(speech.frames) * period, _LEAST_SECONDS)
+    prior = math.log(_ODDS_OF_AN_ANSWER / (len(set(names)) * seconds) / (SAID_AN_HOUR / 3600))
+    found = search.candidates(search.scores(speech.frames, odds.bonus))
+    judged = {
+        c: odds.log_odds(clues) + prior for c in found if (clues := search.clues(speech.frames, c))
+    }
+    best: dict[str, tuple[float, Candidate]] = {}
+    for candidate, log_odds in sorted(contested(search, judged).items(), key=lambda pair: -pair[1]):
+        best.setdefault(names[candidate.keyword], (log_odds, candidate))
+    if not best:
+        return Result(None, reason="too short")
+
+    # Where two were surely said, in different places, the clearer is no more the answer.
+    (_, winner), *_ = best.values()
+    levels = np.array([log_odds for log_odds, _ in best.values()])
+    apart = [log_odds for log_odds, other in best.values() if not other.overlaps(winner)]
+    if (rival := max(apart, default=-math.inf)) > _SURELY_SAID:
+        levels = levels.clip(max=rival)
+    shares = np.exp(levels - np.logaddexp.reduce([0, *levels])).round(6).tolist()
+    guesses = tuple(map(Alternative, best, shares))[:MOST_ALTERNATIVES]
+    word = Word(guesses[0].text, *winner.times(speech.times, period), shares[0])
+    return Result(word.word, shares[0], (word,), guesses)
+
+
+def contested(search: KeywordSearch, judged: dict[Candidate, float]) -> dict[Candidate, float]:
+    """The log odds of each, less what it loses by to a credible rival for the same sound."""
+    scale = search.background.model.search.confidence_scale
+
+    def loss(own: Candidate) -> float:
+        rivals = (
+            min(probability(log_odds - judged[own] + _SURELY_SAID), probability(log_odds))
+            * (other.gain - own.gain)
+            for other, log_odds in judged.items()
+            if other.overlaps(own)
+        )
+        return scale * max(rivals)
+
+    return {candidate: log_odds - loss(candidate) for candidate, log_odds in judged.items()}

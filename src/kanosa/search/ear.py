@@ -1,0 +1,46 @@
+"""Writing down a recorded word in a model's own phones."""
+
+from kanosa.arrays import Ragged
+from kanosa.corpus import Recording
+from kanosa.errors import require
+from kanosa.hmm.viterbi import best_paths
+from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
+from kanosa.language.network import SILENCE, WordArc, WordNetwork
+from kanosa.model.compiling import compile_networks
+from kanosa.model.inventory import Inventory
+from kanosa.model.model import Model
+from kanosa.model.sounds import Sounds
+
+_PHONE_PENALTIES = (15.0, 40.0)  # Each gives a spelling: one full, one of the clearest phones.
+
+
+class Ear:
+    def __init__(self, model: Model) -> None:
+        self._model, self._sounds = model, Sounds(model.inventory, model.parameters.emissions)
+        phones = [name for name in self._sounds.units if name not in (*PAUSE_PHONES, ANY_PHONE)]
+        lexicon = {phone: (Pronunciation((phone,)),) for phone in phones}
+        inventory = Inventory(
+            self._sounds.units, {SILENCE: model.inventory.lexicon[SILENCE], **lexicon}
+        )
+
+        def loop(penalty: float) -> WordNetwork:
+            arcs = [WordArc(1, 2, phone, -penalty) for phone in phones]
+            ends = [WordArc(0, 1, SILENCE), WordArc(2, 1, None), WordArc(2, 3, SILENCE)]
+            return WordNetwork([*arcs, *ends], {3: 0.0})
+
+        loops = list(map(loop, _PHONE_PENALTIES))
+        self._graphs, self._marks, _ = compile_networks(
+            loops, inventory, model.parameters.transitions
+        )
+
+    def __call__(self, take: Recording) -> list[Pronunciation]:
+        clip = take.clip(take.read(), self._model.front_end.rate)
+        frames = self._model.frames(Ragged.of([clip.samples]))
+        paths = (best_paths(graph, self._sounds, frames).steps[0] for graph in self._graphs)
+        marks = ((self._marks[label] for label in path["label"]) for path in paths)
+        heard = (tuple(str(mark) for mark in own if mark not in (SILENCE, None)) for own in marks)
+        require(
+            found := dict.fromkeys(filter(None, heard)),
+            f"{take.name}: holds no speech; record it again",
+        )
+        return list(map(Pronunciation, found))

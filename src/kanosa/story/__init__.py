@@ -1,0 +1,1 @@
+"""Branching stories that are steered by voice."""

@@ -1,0 +1,101 @@
+"""All that would spoil a story, found before anyone plays it."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+from kanosa.api import Recognizer
+from kanosa.api.spotting import Phrase, Typed
+from kanosa.story.books import Book
+from kanosa.story.listener import Listener
+from kanosa.story.story import Node, Story
+
+_ALIKE = 0.74  # Of their phones: cat and cap differ enough, cave and caves do not.
+
+
+class Problem(NamedTuple):
+    node: str | None
+    message: str
+    is_error: bool = True
+    """Otherwise the story can be played in spite of it."""
+
+    def __str__(self) -> str:
+        return f"{self.node}: {self.message}" if self.node else self.message
+
+
+def problems_in(book: Book, recognizer: Recognizer) -> list[Problem]:
+    story, listener = book.story, Listener(recognizer, book)
+    found = list(_in_the_graph(story))
+    advice = "is missing, is outside the story's folder, or is no picture, sound or video"
+    found += [
+        Problem(node.name, f"{path[:80]} {advice}")
+        for node, path in story.media
+        if not book.file(path)
+    ]
+    for node in story.nodes:
+        found += _in_keywords(node, listener, recognizer)
+        if node.has_code:
+            found.append(Problem(node.name, "its scripts and macros do not run here", False))
+    return found
+
+
+def _in_the_graph(story: Story) -> Iterator[Problem]:
+    onward, backward = defaultdict(list), defaultdict(list)
+    for node in story.nodes:
+        for branch in node.branches:
+            if branch.target in story.by_name:
+                onward[node.name].append(branch.target)
+                backward[branch.target].append(node.name)
+                continue
+            spelt_alike = [
+                name for name in story.by_name if name.casefold() == branch.target.casefold()
+            ]
+            hint = f"; did you mean {spelt_alike[0]}?" if spelt_alike else ""
+            yield Problem(
+                node.name, f"a branch leads to {branch.target}, which does not exist{hint}"
+            )
+    if story.start not in story.by_name:
+        yield Problem(None, f"the story starts at {story.start}, which does not exist")
+        return
+    reached = _reached([story.start], onward)
+    can_end = _reached([name for name in story.by_name if not onward[name]], backward)
+    for name in story.by_name:
+        if name not in reached:
+            yield Problem(name, "no branch from the start leads here", False)
+        elif name not in can_end:
+            yield Problem(name, "from here the story goes round for ever; add a way to an ending")
+
+
+def _reached(starts: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:
+    found = set(waiting := list(starts))
+    while waiting:
+        waiting += (new := set(links[waiting.pop()]) - found)
+        found |= new
+    return found
+
+
+def _in_keywords(node: Node, listener: Listener, recognizer: Recognizer) -> Iterator[Problem]:
+    sounds = []
+    for branch in node.branches:
+        for phrase in listener.phrases_for(node, branch):
+            if fault := listener.fault_in(phrase):
+                yield Problem(node.name, f"a keyword cannot be heard: {fault}")
+            else:
+                words = recognizer.ears.spelling(phrase)
+                sounds.append(
+                    (
+                        branch.target,
+                        _shown(phrase),
+                        [u for variants in words for u in variants[0].units],
+                    )
+                )
+    for (here, one, first), (there, other, second) in combinations(sounds, 2):
+        if here != there and difflib.SequenceMatcher(None, first, second).ratio() > _ALIKE:
+            yield Problem(node.name, f"{one} and {other} sound alike; change one", first == second)
+
+
+def _shown(phrase: Phrase) -> str:
+    return f'"{phrase.text}"' if isinstance(phrase, Typed) else f"the take {Path(phrase).name}"

@@ -1,0 +1,119 @@
+"""From a child's voice to the engine's answers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+
+from kanosa.api import Recognizer
+from kanosa.api.spotting import Keywords, Phrase, Typed, Voice
+from kanosa.arrays import Floats
+from kanosa.audio.live_endpoints import Endpointer
+from kanosa.audio.sound import Sound
+from kanosa.errors import KanosaError
+from kanosa.language.labels import folded
+from kanosa.search.results import Result
+from kanosa.story.books import Book
+from kanosa.story.engine import Answer, Engine, Segment
+from kanosa.story.story import Branch, Keyword, Node
+
+PAUSE_SECONDS = 0.6
+_ECHO_SECONDS = 0.25
+_STRICTNESS = 0.6
+_NO_ANSWER = ("silent", "too short", "no speech")
+
+
+class Listener:
+    """It keeps what it learns of the voice, from one answer to the next."""
+
+    def __init__(self, recognizer: Recognizer, book: Book) -> None:
+        self._recognizer, self._book, self._voice = recognizer, book, Voice(recognizer.ears)
+        self.keywords_at = lru_cache(64)(self._keywords_at)
+
+    def phrases_for(self, node: Node, branch: Branch) -> list[Phrase]:
+        takes = filter(None, map(self._book.file, branch.takes))
+        return [*map(self._typed, node.keywords_of(branch)), *takes]
+
+    def _typed(self, keyword: Keyword) -> Typed:
+        language = keyword.language or self._book.story.language
+        return Typed(keyword.text, language if self._recognizer.model.pronouncer else None)
+
+    def fault_in(self, phrase: Phrase) -> str | None:
+        try:
+            self._recognizer.ears.spelling(phrase)
+        except KanosaError as error:
+            return str(error)
+        return None
+
+    def _keywords_at(self, node: Node, choices: tuple[Branch, ...]) -> Keywords | None:
+        """A keyword that cannot be said leaves its branch to the others, and to taps."""
+        options: dict[str, list[Phrase]] = {}
+        firsts: dict[str, int] = {}  # Two ways to one node must not split its chances.
+        for number, branch in enumerate(choices):
+            name = str(firsts.setdefault(branch.target, number))
+            options.setdefault(name, []).extend(self.phrases_for(node, branch))
+        said = " ".join(
+            f" {folded(k.text)} " for branch in choices for k in node.keywords_of(branch)
+        )
+        for command in ("again", "back"):
+            own = [
+                k for k in self._book.story.command(command) if f" {folded(k.text)} " not in said
+            ]
+            options[command] = list(map(self._typed, own))
+        usable = {name: [p for p in own if not self.fault_in(p)] for name, own in options.items()}
+        with suppress(KanosaError):
+            return Keywords(self._recognizer.ears, usable)
+        return None
+
+    def result(self, segment: Segment, sound: Sound) -> Result:
+        """Its texts are answers, as text."""
+        keywords = self.keywords_at(segment.node, segment.choices)
+        return (
+            self._voice.choose(keywords, sound).judged(_STRICTNESS)
+            if keywords
+            else Result(None, reason="silent")
+        )
+
+
+class Playing:
+    """An engine with ears. Feed it all that the microphone hears, from one thread at a time."""
+
+    def __init__(
+        self, recognizer: Recognizer, book: Book, rate: int, start: str | None = None
+    ) -> None:
+        self.engine, self._listener = Engine(book.story, start), Listener(recognizer, book)
+        self._rate, self._parts, self._deaf_for = rate, list[Floats](), 0
+        self._endpointer = Endpointer(rate, PAUSE_SECONDS)
+
+    def prepare(self) -> None:
+        """Best done while the segment is being told."""
+        self._listener.keywords_at(*self.engine.segment[:2])
+
+    def narrated(self) -> None:
+        self.engine.narrated()
+        self._endpointer.forget_utterance()
+        self._parts, self._deaf_for = [], round(_ECHO_SECONDS * self._rate)
+
+    def feed(self, samples: Floats) -> Segment | None:
+        samples, self._deaf_for = samples[self._deaf_for :], max(self._deaf_for - len(samples), 0)
+        answers = self._utterances(samples) if self.engine.is_listening else ()
+        return next(filter(None, map(self.answered, answers)), None)
+
+    def _utterances(self, samples: Floats) -> Iterator[Sound]:
+        for portion in self._endpointer.feed(samples):
+            self._parts.append(portion.samples)
+            if portion.is_last:
+                sound, self._parts = Sound(np.concatenate(self._parts), self._rate), []
+                yield sound
+
+    def answered(self, sound: Sound) -> Segment | None:
+        """A whole utterance. A noise that is no speech is not even asked about."""
+        result = self._listener.result(self.engine.segment, sound)
+        return None if result.reason in _NO_ANSWER else self.engine.heard(answer_in(result.text))
+
+
+def answer_in(text: str | None) -> Answer | None:
+    if text in ("again", "back"):
+        return "again" if text == "again" else "back"
+    return int(text) if text and text.isdecimal() else None

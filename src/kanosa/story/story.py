@@ -1,0 +1,130 @@
+"""What a story is: nodes, and the branches between them."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from kanosa.language.labels import folded, words_of
+
+MOST_NODES, MOST_BRANCHES = 5_000, 50
+MEDIA = ("image", "audio", "video")
+
+# These may come in any answer.
+_FILLERS = {"the", "and", "into", "onto", "with", "for", "from", "you", "your", "let's"}
+_FILLERS |= {"that", "this", "then", "get", "take", "try"}
+_COMMANDS = {
+    "en": {"again": ("again", "repeat"), "back": ("go back",)},
+    "mr": {"again": ("पुन्हा", "पुन्हा सांग"), "back": ("मागे जा",)},
+    "hi": {"again": ("फिर से", "दोबारा"), "back": ("पीछे जाओ",)},
+}
+_PROMPTS = {
+    "en": "I didn't catch that. You can say:",
+    "mr": "मला कळलं नाही. यातलं एक सांग:",
+    "hi": "मुझे समझ नहीं आया। इनमें से एक बोलो:",
+}
+_CODE = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|<<[^<>]*>>"
+    r"|\((?:set|put|if|unless|else-if|else|print|display|go-to|live|link[\w-]*):(?:[^()]|\([^()]*\))*\)",
+    re.DOTALL | re.IGNORECASE,
+)
+_LOOKS = re.compile(r"</?(?:b|i|u|em|strong|p|br|span|div|center|h\d)\b[^<>]*>", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Keyword:
+    text: str
+    language: str | None = None
+    """If it is not the story's."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    target: str
+    keywords: tuple[Keyword, ...] = ()
+    takes: tuple[str, ...] = ()
+    """Recordings of a keyword. Like all media, they are paths from the story's folder."""
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    text: str = ""
+    branches: tuple[Branch, ...] = ()
+    image: str | None = None
+    audio: str | None = None
+    video: str | None = None
+    position: tuple[float, float] | None = None
+    tags: tuple[str, ...] = ()
+    source: str = field(default="", compare=False)
+    """Its passage as it was read. Unless the node is changed, that is written back."""
+    size: str | None = None
+    """Of its card in Twine."""
+
+    @property
+    def has_code(self) -> bool:
+        return any(not found[0].startswith("<!--") for found in _CODE.finditer(self.text))
+
+    @property
+    def prose(self) -> str:
+        """To show and to read aloud: without scripts, macros and formatting."""
+        return re.sub(r"\n{3,}", "\n\n", _LOOKS.sub("", _CODE.sub("", self.text))).strip()
+
+    def keywords_of(self, branch: Branch) -> tuple[Keyword, ...]:
+        """A branch that has none is known by the words that only its name holds."""
+        if branch.keywords or branch.takes:
+            return branch.keywords
+        others = (other.name for other in self.branches if other.target != branch.target)
+        shared = _FILLERS.union(map(folded, words_of(" ".join(others))))
+        own = [w for w in words_of(branch.name) if len(w) > 2 and folded(w) not in shared]
+        return tuple(map(Keyword, dict.fromkeys([*own[-3:], " ".join(words_of(branch.name)[:8])])))
+
+
+def new_ifid() -> str:
+    return str(uuid.uuid4()).upper()
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    nodes: tuple[Node, ...]
+    start: str = "Start"
+    language: str = "en"
+    ifid: str = field(default_factory=new_ifid)
+    settings: dict[str, str] = field(default_factory=dict)
+    """Its own words for `again`, `back` and `prompt`."""
+    twine: dict[str, Any] = field(default_factory=dict)
+    code: tuple[Node, ...] = ()
+    """These two are kept for Twine: its data, and its scripts and styles. They never run here."""
+
+    @cached_property
+    def by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in reversed(self.nodes)}
+
+    @property
+    def media(self) -> Iterator[tuple[Node, str]]:
+        for node in self.nodes:
+            takes = (take for branch in node.branches for take in branch.takes)
+            yield from (
+                (node, path) for path in (node.image, node.audio, node.video, *takes) if path
+            )
+
+    @property
+    def prompt(self) -> str:
+        """Said before the choices, when an answer was not understood."""
+        return self.settings.get("prompt", _PROMPTS.get(self.language.split("-")[0], ""))
+
+    def command(self, name: str) -> tuple[Keyword, ...]:
+        """The words for `again` or `back`."""
+        if name in self.settings:
+            return tuple(map(Keyword, listed(self.settings[name])))
+        language = self.language.split("-")[0]
+        language = language if language in _COMMANDS else "en"
+        return tuple(Keyword(text, language) for text in _COMMANDS[language][name])
+
+
+def listed(text: str) -> list[str]:
+    return [entry for part in re.split("[,;،、]", text) if (entry := " ".join(part.split()))]

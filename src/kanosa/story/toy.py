@@ -1,0 +1,73 @@
+"""Playing with no screen: on a speaker and a microphone, or from recorded answers."""
+
+import logging
+import queue
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from kanosa.api import Recognizer
+from kanosa.audio.live import Speaker, microphone
+from kanosa.corpus import Recording
+from kanosa.errors import KanosaError
+from kanosa.story.books import Book
+from kanosa.story.engine import Answer, Segment
+from kanosa.story.listener import Playing
+from kanosa.story.narration import narration, read_aloud
+
+Show = Callable[[Segment], None]
+
+_log = logging.getLogger(__name__)
+
+
+def play_recorded(
+    recognizer: Recognizer,
+    book: Book,
+    answers: Iterable[Recording],
+    show: Show,
+    start: str | None = None,
+) -> Segment:
+    """Until the story or the answers end. Returns the last segment."""
+    playing = Playing(recognizer, book, recognizer.rate, start)
+    show(playing.engine.segment)
+    for answer in answers:
+        if not playing.engine.segment.choices:
+            break
+        playing.narrated()
+        if segment := playing.answered(answer.read()):
+            show(segment)
+    return playing.engine.segment
+
+
+def play_live(
+    recognizer: Recognizer,
+    book: Book,
+    keys: "queue.SimpleQueue[Answer]",
+    show: Show,
+    start: str | None = None,
+    device: str | None = None,
+) -> None:
+    with microphone(device) as source, Speaker() as speaker:
+        playing = Playing(recognizer, book, source.rate, start)
+        engine, segment = playing.engine, None
+
+        def present(segment: Segment) -> None:
+            show(segment)
+            try:
+                sound = narration(book, segment)
+            except KanosaError as error:
+                _log.warning("%s", error)
+                sound = read_aloud(segment.speech, book.story.language)
+            speaker.play(sound)
+            playing.prepare()
+
+        present(engine.segment)
+        for chunk in source.chunks():
+            segment = playing.feed(chunk)
+            with suppress(queue.Empty):
+                segment = segment or engine.tapped(keys.get_nowait())
+            if segment:
+                present(segment)
+            elif not (engine.is_listening or speaker.is_playing) and source.waiting.empty():
+                if not engine.segment.choices:
+                    return
+                playing.narrated()

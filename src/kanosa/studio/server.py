@@ -1,0 +1,76 @@
+"""The studio's web server."""
+
+import mimetypes
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+
+import kanosa
+from kanosa.api import Recognizer
+from kanosa.errors import KanosaError, require
+from kanosa.studio import sockets, story_routes, word_routes
+from kanosa.studio.guard import Guard
+from kanosa.studio.lesson import Lesson
+from kanosa.studio.library import ConflictError, Library
+
+_MOST_MESSAGE_BYTES = 1 << 20
+
+
+def application(folder: Path, recognizer: Recognizer, weights: Path | None) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    library = Library(folder / "stories")
+    app.include_router(word_routes.routes(Lesson(folder, weights)))
+    app.include_router(story_routes.routes(library, recognizer))
+    app.include_router(sockets.routes(library, recognizer))
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have it wrong.
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+
+    def refusal(_request: Request, error: Exception) -> PlainTextResponse:
+        is_malformed = isinstance(error, RequestValidationError)
+        text = "the studio cannot use that request" if is_malformed else str(error)
+        return PlainTextResponse(
+            text.encode(errors="replace"), 409 if isinstance(error, ConflictError) else 400
+        )
+
+    for kind in (KanosaError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, refusal)
+    return app
+
+
+def run(
+    folder: Path, model: Path, weights: Path | None, port: int, announce: Callable[[str], None]
+) -> None:
+    """Until it is interrupted."""
+    require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
+    recognizer = kanosa.load(model, weights)
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise KanosaError(
+            f"port {port} cannot be used ({error.strerror}); leave out --port"
+        ) from error
+    port = listener.getsockname()[1]
+    guard = Guard(application(folder, recognizer, weights), port)
+
+    def warm_up() -> None:
+        with suppress(KanosaError):  # The page is told when it needs the model.
+            recognizer.warm_up(recognizer.words[:1] or ["again"])
+
+    threading.Thread(target=warm_up, daemon=True).start()
+    announce(f"http://127.0.0.1:{port}{guard.prefix}/")
+    settings = uvicorn.Config(
+        guard,
+        lifespan="off",
+        log_level="warning",
+        ws_max_size=_MOST_MESSAGE_BYTES,
+        timeout_graceful_shutdown=2,
+    )
+    uvicorn.Server(settings).run([listener])

@@ -1,0 +1,90 @@
+"""The microphone's samples, as they come. None of them is kept."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+
+from kanosa.api import Recognizer
+from kanosa.api.recording import Attempts
+from kanosa.errors import KanosaError
+from kanosa.story.engine import Segment
+from kanosa.story.listener import Playing, answer_in
+from kanosa.studio.library import Library
+from kanosa.studio.sounds import Rate, samples_in
+
+_PAUSE_SECONDS = 0.7
+
+
+def routes(library: Library, recognizer: Recognizer) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    @router.websocket("/listen")
+    async def listen(socket: WebSocket, rate: Rate) -> None:
+        """Sends back each utterance, cut to size, or what was wrong with it."""
+        async with _talking(socket):
+            attempts = Attempts(rate, _PAUSE_SECONDS)
+            async for message in _messages(socket):
+                samples = samples_in(message if isinstance(message, bytes) else b"")
+                for sound, fault in await asyncio.to_thread(attempts.feed, samples):
+                    await (
+                        socket.send_bytes(sound.samples.tobytes())
+                        if sound
+                        else socket.send_json({"fault": fault})
+                    )
+
+    @router.websocket("/play")
+    async def play(socket: WebSocket, story: str, rate: Rate, start: str | None = None) -> None:
+        """Takes samples, taps, and "narrated N" once segment N has been told. Sends segments."""
+        async with _talking(socket):
+            book = await asyncio.to_thread(library.book, story)
+            playing, number = Playing(recognizer, book, rate, start), 0
+            segment: Segment | None = playing.engine.segment
+            messages = _messages(socket)
+            while True:
+                if segment:
+                    await socket.send_json(
+                        _as_json(segment, number := number + 1, book.story.language)
+                    )
+                    await asyncio.to_thread(playing.prepare)
+                message, segment = await anext(messages, None), None
+                if message is None:
+                    return
+                if message == f"narrated {number}":
+                    playing.narrated()
+                elif isinstance(message, bytes):
+                    try:
+                        segment = await asyncio.to_thread(playing.feed, samples_in(message))
+                    except KanosaError as error:  # Taps still work.
+                        await socket.send_json({"error": str(error)})
+                elif (answer := answer_in(message[:9])) is not None:
+                    segment = playing.engine.tapped(answer)
+
+    return router
+
+
+@asynccontextmanager
+async def _talking(socket: WebSocket) -> AsyncIterator[None]:
+    await socket.accept()
+    with suppress(WebSocketDisconnect):
+        try:
+            yield
+        except KanosaError as error:
+            await socket.send_json({"error": str(error)})
+
+
+async def _messages(socket: WebSocket) -> AsyncIterator[bytes | str]:
+    while (message := await socket.receive())["type"] == "websocket.receive":
+        yield message.get("bytes") or message.get("text") or b""
+
+
+def _as_json(segment: Segment, number: int, language: str) -> dict[str, Any]:
+    node = segment.node
+    choices = [
+        {"name": branch.name, "say": next((k.text for k in node.keywords_of(branch)), None)}
+        for branch in segment.choices
+    ]
+    shown = {"node": node.name, "text": node.prose, "image": node.image, "video": node.video}
+    return segment._asdict() | shown | {"choices": choices, "number": number, "language": language}

@@ -1,0 +1,1 @@
+"""A model as a speech-to-text and wake-word service for Home Assistant."""
