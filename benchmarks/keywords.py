@@ -155,7 +155,7 @@ def typed_arabic(_: Installed) -> Iterator[Figure]:
     models = {
         "typed": english.expecting(words=ARABIC_WORDS.values(), language="ar"),
         "recorded": english.add(lesson),
-        "both": english.add(lesson, language="ar"),
+        "both": english.add(lesson, language="ar").expecting(language="ar"),
     }
     for name, model in models.items():
         yield Figure(name, 100 * kanosa.evaluate(model, written(test)).accuracy, "%")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, log_softmax
 
 import kanosa
 from benchmarks.data import AN4
@@ -26,6 +26,7 @@ from kanosa.audio.windows import Windower
 from kanosa.corpus import Recording, read_corpus
 from kanosa.features.speech import Speech
 from kanosa.language import english
+from kanosa.search.choosing import ranked
 from kanosa.search.keyword_odds import CALIBRATION_FILE, LONGEST, SAID_AN_HOUR, Odds
 from kanosa.search.keywords import Candidate, Clues
 from kanosa.training.altering import augmentation_for
@@ -193,7 +194,34 @@ def calibrated(own_tasks: Sequence[Task]) -> Odds:
     least_gain = max(
         float(np.quantile([c.gain for *_, c, _ in all_tried(bonus)[0]], _LOST_SHARE)), 0
     )
-    return fitted(round(bonus, 2), round(least_gain, 1), *all_tried(bonus, least_gain))
+    odds = fitted(round(bonus, 2), round(least_gain, 1), *all_tried(bonus, least_gain))
+
+    def choice(index: int) -> tuple[Floats, int] | None:
+        """The log odds of up to four words, and which was said; -1 for none."""
+        (task, sample, number), (factor, speech) = work[index], heard[index]
+        random, said = np.random.default_rng(number), _single_words(sample)[: number % 3 > 0]
+        others = (task.samples[other] for other in random.permutation(len(task.samples))[:12])
+        absent = [w for other in others for w in _single_words(other)[:1] if w not in sample.text]
+        if not (speech and sample.present and (names := list(dict.fromkeys(said + absent))[:4])):
+            return None
+        best = ranked(Keywords(task.model.ears, names).at(factor), odds, speech, names)
+        levels = np.array([best[name][0] if name in best else -99 for name in names] + [0.0])
+        return levels, 0 if said else -1
+
+    choices = list(filter(None, workers.map(choice, range(len(work)))))
+    return odds._replace(choosing=_choosing_bias(choices))
+
+
+def _single_words(sample: Sample) -> list[str]:
+    return [phrase for phrase in sample.present if " " not in phrase]
+
+
+def _choosing_bias(choices: Sequence[tuple[Floats, int]]) -> float:
+    def loss(bias: float) -> float:
+        shifted = ((np.append(levels[:-1] + bias, 0), said) for levels, said in choices)
+        return -sum(max(float(log_softmax(levels)[said]), -8) for levels, said in shifted)
+
+    return round(min(np.arange(0, 10, 0.1).tolist(), key=loss), 1)
 
 
 def fitted(bonus: float, least_gain: float, trials: Sequence[Trial], hours: Hours) -> Odds:

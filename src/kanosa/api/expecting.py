@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kanosa.errors import naming, require
+from kanosa.features import Encoder
 from kanosa.files import PathLike, read_text
 from kanosa.language.arpa import read_arpa
 from kanosa.language.labels import normalised
@@ -15,6 +16,7 @@ from kanosa.model.warping import LEAST_FACTOR, MOST_FACTOR
 from kanosa.search.expectation import Expectation, Vocabulary
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import MOST_ALTERNATIVES
+from kanosa.search.seconded import Seconded
 from kanosa.search.sentences import SentenceSearch
 
 _MOST_ALTERNATIVES = 1000
@@ -113,4 +115,14 @@ def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSea
         extended, network = vocabulary.for_network(one_of(phrases))
         if not (model.ngram or model.pronouncer) and len(network.arcs) == len(phrases):
             return WordSearch(model, network.words, options.alternatives)
-        return search(extended, Expectation(network))
+        plain = search(extended, Expectation(network))
+        if not (options.language and vocabulary.borrows and isinstance(model.front_end, Encoder)):
+            return plain
+    from kanosa.training.synthetic_words import synthetic_words  # Others need not wait for it.
+
+    texts = list(dict.fromkeys(" ".join(vocabulary.known(w) or w for w in own) for own in phrases))
+    if not (second := synthetic_words(texts, options.language, model.front_end)):
+        return plain
+    both = Seconded(extended, Expectation(network, alternatives=options.alternatives))
+    both.second = WordSearch(second, texts, len(texts))
+    return both

@@ -13,6 +13,7 @@ from kanosa.errors import KanosaError, naming
 from kanosa.features import Analyser
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Result
+from kanosa.search.seconded import Seconded
 from kanosa.search.sentences import SentenceSearch
 
 AnySearch = WordSearch | SentenceSearch
@@ -26,12 +27,28 @@ def recognized(
 ) -> list[Outcome]:
     """Nothing is refused yet."""
     model = search.model
+    if isinstance(search, Seconded):
+        return [_seconded(search, source) for source in sources]
     if isinstance(search, WordSearch):
         found = _words(search, sources)
     else:
         before, heard = search.words_before(after), listen(sources, model.front_end, model.frames)
         found = (search(each.speech, before) if isinstance(each, Heard) else each for each in heard)
     return [Result(None, reason=o.reason) if isinstance(o, NotAWordError) else o for o in found]
+
+
+def _seconded(search: Seconded, source: Source) -> Outcome:
+    try:
+        sound, second = source if isinstance(source, Sound) else source.read(), search.second
+        samples = clip_word(sound, second.model.front_end.rate).samples
+    except KanosaError as error:
+        return Result(None, reason=error.reason) if isinstance(error, NotAWordError) else error
+    (heard,) = listen([sound], search.model.front_end, search.model.frames)
+    if not isinstance(heard, Heard):
+        return Result(None, reason="silent")
+    ranking = second.ranked(second.model.frames(Ragged.of([samples])))
+    scores = zip(ranking.words[0], ranking.scores[0].tolist(), strict=True)
+    return search.combined(search(heard.speech), {text: own for text, own in scores if text})
 
 
 def _words(search: WordSearch, sources: Sequence[Source]) -> Iterator[Outcome]:

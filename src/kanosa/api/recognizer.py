@@ -31,6 +31,7 @@ from kanosa.model.model import Model
 from kanosa.model.storage import save_model
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Alignment, Hit, Result
+from kanosa.search.seconded import Seconded
 from kanosa.search.sentences import SentenceSearch
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
@@ -234,7 +235,7 @@ class Recognizer:
         warp = Settling(self._voices)
 
         def begin() -> Utterance:
-            if isinstance(search, WordSearch):
+            if isinstance(search, WordSearch | Seconded):
                 return WordUtterance(int(given), self._voices, warp)
             return SentenceUtterance(int(given), self._voices, warp, search.words_before(after))
 

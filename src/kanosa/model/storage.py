@@ -40,7 +40,7 @@ def contents_of(model: Model) -> Contents:
     transitions = model.parameters.transitions
     arrays: dict[str, Array] = {"transitions": transitions.probabilities}
     arrays["occupancy"] = model.occupancy
-    description = {
+    description: dict[str, Any] = {
         "method": model.method,
         "search": model.search._asdict(),
         "takes": dict(model.takes),

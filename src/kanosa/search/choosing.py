@@ -6,20 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from kanosa.features.speech import Speech
-from kanosa.search.keyword_odds import SAID_AN_HOUR, Odds, probability
+from kanosa.search.keyword_odds import Odds, probability
 from kanosa.search.keywords import Candidate, KeywordSearch
 from kanosa.search.results import MOST_ALTERNATIVES, Alternative, Result, Word
 
-_ODDS_OF_AN_ANSWER = 2.0
 _LEAST_SECONDS = 1.0
 _SURELY_SAID = 3.0
 
 
-def chosen(search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]) -> Result:
-    """`names` has the option that each of the search's phrases stands for."""
-    period = search.background.model.front_end.frame_seconds
-    seconds = max(len(speech.frames) * period, _LEAST_SECONDS)
-    prior = math.log(_ODDS_OF_AN_ANSWER / (len(set(names)) * seconds) / (SAID_AN_HOUR / 3600))
+def ranked(
+    search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]
+) -> dict[str, tuple[float, Candidate]]:
+    """Each option's log odds against none, the best first. `names` has each phrase's option."""
+    seconds = len(speech.frames) * search.background.model.front_end.frame_seconds
+    prior = odds.choosing - math.log(len(set(names)) * max(seconds, _LEAST_SECONDS))
     found = search.candidates(search.scores(speech.frames, odds.bonus))
     judged = {
         c: odds.log_odds(clues) + prior for c in found if (clues := search.clues(speech.frames, c))
@@ -27,6 +27,14 @@ def chosen(search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[st
     best: dict[str, tuple[float, Candidate]] = {}
     for candidate, log_odds in sorted(contested(search, judged).items(), key=lambda pair: -pair[1]):
         best.setdefault(names[candidate.keyword], (log_odds, candidate))
+    return best
+
+
+def chosen(search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]) -> Result:
+    best, period = (
+        ranked(search, odds, speech, names),
+        search.background.model.front_end.frame_seconds,
+    )
     if not best:
         return Result(None, reason="too short")
 

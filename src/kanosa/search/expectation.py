@@ -60,6 +60,11 @@ class Vocabulary:
         self._keyed = {word_key(word): word for word in words}
         self._longest_phrase = 1 + max((word.count(" ") for word in words), default=0)
 
+    @property
+    def borrows(self) -> bool:
+        """Whether new words are of a language that is foreign to the model."""
+        return bool(self._pronouncer and self._pronouncer.borrows)
+
     def known(self, word: str) -> str | None:
         if word in self.model.inventory.lexicon and word != SILENCE and not is_decoy(word):
             return word

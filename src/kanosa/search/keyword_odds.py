@@ -30,6 +30,8 @@ class Odds(NamedTuple):
     weights: list[float]
     alarms: list[float]
     """The log of false alarms an hour, by 1, the threshold, and the log of the number of phones."""
+    choosing: float = 0.0
+    """What it adds to the log odds that an answer is expected: two times in three."""
 
     def log_odds(self, clues: Clues) -> float:
         return self.bias + float(np.dot(self.weights, clues))

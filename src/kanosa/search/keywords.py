@@ -167,8 +167,8 @@ class KeywordSearch:
                 keywords = self._keywords[steps["label"]]
                 end, start = keywords.argmax(), (steps["label"] == self._anything).argmax()
                 gain = float(steps["score"][end] - steps["score"][start])
-                frames = (int(steps["frame"][at]) - 1 for at in (start, end))
-                found.append(Candidate(int(keywords[end]), *frames, gain))
+                first, stop = (int(steps["frame"][at]) - 1 for at in (start, end))
+                found.append(Candidate(int(keywords[end]), first, stop, gain))
         return found
 
     def clues(self, frames: Floats, candidate: Candidate) -> Clues | None:
@@ -232,7 +232,7 @@ def _amid_anything(phrases: Sequence[Sequence[str]]) -> WordNetwork:
     arcs, finals, free = [WordArc(0, 1, ANYTHING)], {}, 2
     for number, phrase in enumerate(phrases):
         spaced = [each for word in phrase for each in (SILENCE, word)][1:]
-        marks = [*spaced, Tag(str(number)), ANYTHING]
+        marks: list[str | Tag] = [*spaced, Tag(str(number)), ANYTHING]
         nodes = [1, *range(free, free := free + len(marks))]
         arcs += map(WordArc, nodes, nodes[1:], marks)
         finals[nodes[-1]] = 0.0

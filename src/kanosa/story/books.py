@@ -185,6 +185,6 @@ def _downloaded(url: str, folder: Path) -> Book:
     }
     require(len(wanted) <= MOST_FILES, _TOO_LARGE)
     for relative in sorted(wanted):
-        if content := download.if_there(urljoin(url, quote(str(relative)))):
-            put(folder / relative, content)
+        if medium := download.if_there(urljoin(url, quote(str(relative)))):
+            put(folder / relative, medium)
     return book

@@ -6,17 +6,29 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from kanosa.api import Recognizer
+from kanosa.audio.files import read_sound
 from kanosa.audio.live import Speaker, microphone
+from kanosa.audio.sound import Sound
+from kanosa.audio.synthesis import read_aloud
 from kanosa.corpus import Recording
 from kanosa.errors import KanosaError
 from kanosa.story.books import Book
 from kanosa.story.engine import Answer, Segment
 from kanosa.story.listener import Playing
-from kanosa.story.narration import narration, read_aloud
 
 Show = Callable[[Segment], None]
 
 _log = logging.getLogger(__name__)
+
+
+def narration(book: Book, segment: Segment) -> Sound | None:
+    """Its recording, or else its text read aloud."""
+    try:
+        if file := book.file(segment.audio):
+            return read_sound(file)
+    except KanosaError as error:
+        _log.warning("%s", error)
+    return read_aloud(segment.speech, book.story.language)
 
 
 def play_recorded(
@@ -52,12 +64,7 @@ def play_live(
 
         def present(segment: Segment) -> None:
             show(segment)
-            try:
-                sound = narration(book, segment)
-            except KanosaError as error:
-                _log.warning("%s", error)
-                sound = read_aloud(segment.speech, book.story.language)
-            speaker.play(sound)
+            speaker.play(narration(book, segment))
             playing.prepare()
 
         present(engine.segment)

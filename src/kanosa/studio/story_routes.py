@@ -10,13 +10,13 @@ from fastapi.responses import FileResponse
 
 from kanosa.api import Recognizer
 from kanosa.audio.files import as_wav
+from kanosa.audio.synthesis import read_aloud
 from kanosa.errors import KanosaError, require
 from kanosa.story.books import Book, name_for, opened
 from kanosa.story.checks import problems_in
 from kanosa.story.engine import Engine
 from kanosa.story.layout import laid_out
 from kanosa.story.listener import Listener, answer_in
-from kanosa.story.narration import read_aloud
 from kanosa.story.story import Story
 from kanosa.story.twine import as_twee
 from kanosa.studio.library import Library

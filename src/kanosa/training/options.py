@@ -42,11 +42,11 @@ class TrainingOptions:
     """What is left at None is chosen to suit the data."""
 
     method: Method | None = None
-    features: Features | None = None
-    epochs: int | None = None
     units: Units | None = None
     speech: Speech | None = None
     init: Init = "segmental"
+    features: Features | None = None
+    epochs: int | None = None
     states: int | None = None
     gaussians: int | None = None
     codewords: int | None = None

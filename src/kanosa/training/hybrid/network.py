@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from kanosa.arrays import Floats, Integers, runs_within
+from kanosa.arrays import Array, Floats, Integers, runs_within
 from kanosa.features.layers import Layer, neighbours
 from kanosa.training.hybrid.examples import Example
 from kanosa.workers import Workers
@@ -96,14 +96,16 @@ class Network:
             found = _normalised(torch.addmm(bias, seen, matrix).relu())
             if random and step:  # The same units all through a crop, or its neighbours would tell.
                 kept = random.random((len(lengths), len(bias)), np.float32) > self._plan.dropout
-                kept = kept.repeat(lengths, axis=0) / np.float32(1 - self._plan.dropout)
-                found = found * torch.from_numpy(kept).to(found)
+                gains = torch.from_numpy(kept / np.float32(1 - self._plan.dropout)).to(found)
+                found = found * gains.repeat_interleave(
+                    torch.from_numpy(lengths).to(self._device), 0
+                )
             values = values + found if found.shape == values.shape else found
         return torch.addmm(biases[-1], values, matrices[-1])
 
-    def _mask(self, lengths: Integers, size: int, random: np.random.Generator) -> Floats:
+    def _mask(self, lengths: Integers, size: int, random: np.random.Generator) -> Array:
         spans = random.random(-(-lengths.sum() // _MASKED_FRAMES)) > _MASKED_SHARE / 2
-        mask: Floats = spans.repeat(_MASKED_FRAMES)[: lengths.sum(), None]
+        mask: Array = spans.repeat(_MASKED_FRAMES)[: lengths.sum(), None]
         for _ in range(2 * self._plan.masks_bands):
             middles = random.uniform(0, size, (len(lengths), 1))
             reaches = random.uniform(0, size * _MASKED_SHARE / 2, middles.shape)
@@ -117,7 +119,7 @@ class Network:
         logits = self.logits(weights, frames, lengths, np.random.default_rng(shard.seed))
         targets = torch.from_numpy(states).to(self._device, torch.int64)
         loss = functional.cross_entropy(logits.float(), targets)
-        return torch.autograd.grad(loss, weights)
+        return list(torch.autograd.grad(loss, weights))
 
     def trained(self) -> Trained:
         matrices, biases = (
@@ -170,7 +172,7 @@ def train_network(
 
 def _shards(examples: Sequence[Example], random: np.random.Generator) -> Iterator[Shard]:
     """One epoch's, of crops from all over the corpus."""
-    crops = []
+    crops: list[Example] = []
     for frames, states in examples:
         first = random.integers(_CROP_FRAMES // 2, _CROP_FRAMES * 3 // 2)
         cuts = range(first, len(states) - _CROP_FRAMES // 4, _CROP_FRAMES)

@@ -1,4 +1,4 @@
-"""A segment as sound: its recording, or else its text read aloud."""
+"""Synthetic speech, by the program espeak-ng."""
 
 import io
 import shutil
@@ -6,33 +6,25 @@ import subprocess
 
 import soundfile
 
-from kanosa.audio.files import read_sound
 from kanosa.audio.sound import Sound
-from kanosa.story.books import Book
-from kanosa.story.engine import Segment
 
-_MOST_LETTERS, _WORDS_A_MINUTE = 5_000, 145
+_MOST_LETTERS = 5_000
 
 
-def narration(book: Book, segment: Segment) -> Sound | None:
-    if file := book.file(segment.audio):
-        return read_sound(file)
-    return read_aloud(segment.speech, book.story.language)
-
-
-def read_aloud(text: str, language: str) -> Sound | None:
-    """By espeak-ng. None if that is not installed, or does not know the language."""
+def read_aloud(
+    text: str, language: str, voice: str = "f3", words_a_minute: int = 145
+) -> Sound | None:
+    """None if espeak-ng is not installed, or does not know the language."""
     if not (text.strip() and language.replace("-", "").isalnum() and shutil.which("espeak-ng")):
         return None
     command = [
         "espeak-ng",
         "-b",
         "1",
-        "-z",
         "-s",
-        str(_WORDS_A_MINUTE),
+        str(words_a_minute),
         "-v",
-        f"{language}+f3",
+        f"{language}+{voice}",
         "--stdout",
     ]
     plain = text[:_MOST_LETTERS].replace("[[", " ")  # Those would start phonetic symbols.

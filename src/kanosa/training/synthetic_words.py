@@ -1,0 +1,45 @@
+"""Whole-word models of typed words, from synthetic takes."""
+
+import tempfile
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+from kanosa.audio.clips import LEAST_SECONDS
+from kanosa.audio.endpoints import find_speech
+from kanosa.audio.files import as_wav
+from kanosa.audio.synthesis import read_aloud
+from kanosa.corpus import Recording
+from kanosa.features import Encoder
+from kanosa.model.model import Model
+from kanosa.training.front_ends import front_end_for
+from kanosa.training.options import TrainingOptions
+from kanosa.training.takes import read_takes
+from kanosa.training.words import word_models
+from kanosa.workers import Workers, single_threaded_blas
+
+MOST_WORDS = 100
+
+_VOICES = (("m3", 150), ("f2", 130), ("m1", 175), ("f4", 160))
+
+
+def synthetic_words(texts: Sequence[str], language: str, encoder: Encoder) -> Model | None:
+    """None if they are too many, or if some cannot be synthesised."""
+    if not 1 < len(texts) <= MOST_WORDS:
+        return None
+    workers, wanted = Workers(), list(product(texts, _VOICES))
+    options = TrainingOptions("encoder", "words", "isolated", weights=encoder.folder)
+    sounds = workers.map(lambda take: read_aloud(take[0], language, *take[1]), wanted)
+    with tempfile.TemporaryDirectory() as scratch:
+        takes = [
+            Recording(Path(scratch, f"{n:03}.wav"), text) for n, (text, _) in enumerate(wanted)
+        ]
+        for take, sound in zip(takes, sounds, strict=True):
+            if not (sound and sound.seconds > LEAST_SECONDS and find_speech(sound)):
+                return None
+            take.audio.write_bytes(as_wav(sound))
+        front_end, taught = read_takes(
+            takes, lambda rate: front_end_for(options, rate), options, workers
+        )
+    with single_threaded_blas:
+        return word_models(front_end, taught, options, workers)
