@@ -15,15 +15,14 @@ from benchmarks.sentences import word_error
 from benchmarks.strings import DIGIT_LOOP
 from benchmarks.voices import CHILDREN, adult_phones, an4_phones
 from kanosa.corpus import read_corpus
-from kanosa.corpus.listening import Heard, listen
 from kanosa.features import FrontEnd
 from kanosa.hmm.em import Parameters
-from kanosa.hmm.initial import flat_gaussians
 from kanosa.model.model import Model
 from kanosa.model.warping import FACTORS
-from kanosa.training.course import Course, Utterance, gaussians_of, with_gaussians
-from kanosa.training.first_models import first_guess, word_units
+from kanosa.training.course import Course, gaussians_of, new_token, with_gaussians
+from kanosa.training.first_models import FirstGuess, word_units
 from kanosa.training.sentences import SEARCH_SETTINGS
+from kanosa.training.shards import Utterance
 from kanosa.workers import Workers
 
 PICTURE = PROJECT / "docs" / "warps.png"
@@ -35,22 +34,14 @@ def classic_digits() -> kanosa.Recognizer:
     digits = {*DIGIT_LOOP.upper().split(), "OH"}
     strings = [r for r in read_corpus(AN4 / "train.csv") if set(r.text.split()) <= digits]
     front_end = FrontEnd(16_000, mean_removal=1)
-    utterances = [
-        Utterance(recording, recording.text.split(), heard.speech)
-        for recording, heard in zip(strings, listen(strings, front_end, front_end), strict=True)
-        if isinstance(heard, Heard)
-    ]
-    course, (inventory, transitions) = (
-        Course(utterances, Workers()),
-        word_units(utterances, 9, 0.01),
-    )
-    flat = flat_gaussians(np.concatenate(course.frames(None)), sum(transitions.sizes) - 1, 0.05)
+    course = Course([Utterance(r, r.text.split()) for r in strings], front_end, Workers())
+    inventory, transitions = word_units(course, 9)
+    flat = course.flat(None, sum(transitions.sizes) - 1, 0.05)
     parameters, takes = Parameters(transitions, flat), dict.fromkeys(inventory.words, 1)
     model = Model(
         "gmm", front_end, None, inventory, parameters, SEARCH_SETTINGS, flat.weights, takes
     )
-    guesses = [first_guess(utterance, inventory) for utterance in utterances]
-    model = course.fitted(model, course.assigned(None, guesses))
+    model = course.fitted(model, FirstGuess(inventory, new_token()))
     for size in (1, 2, 4):
         sizes = np.where(np.isin(np.arange(flat.state_count), inventory.pause_states), size, 1)
         model = course.baum_welch(with_gaussians(model, gaussians_of(model).split(sizes)), 5)

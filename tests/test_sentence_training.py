@@ -141,7 +141,8 @@ def test_the_rotation_undoes_a_mixing_of_independent_values():
     random = np.random.default_rng(0)
     mixing = np.linalg.qr(random.normal(size=(4, 4)))[0]
     states = [random.normal(0, random.uniform(0.3, 2, 4), (3000, 4)) @ mixing for _ in range(20)]
-    unmixed = np.abs(mixing @ decorrelating_transform(states))
+    scatters = np.array([frames.T @ frames for frames in states])
+    unmixed = np.abs(mixing @ decorrelating_transform(np.full(20, 3000), scatters))
     assert (np.sort(unmixed, axis=0)[-2] < 0.05 * unmixed.max(axis=0)).all()
 
 

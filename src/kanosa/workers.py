@@ -63,9 +63,12 @@ def chunks(items: Sequence[Item], size: int = 64) -> list[Sequence[Item]]:
 class Workers:
     """Runs a function over items on `jobs` threads: by default, one a core."""
 
-    def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self, jobs: int | None = None, progress: Progress | None = None, cluster: str | None = None
+    ) -> None:
         require(jobs is None or jobs >= 1, f"jobs must be 1 or more, not {jobs}")
         self.jobs = jobs or _usable_cores()
+        self._cluster = cluster
         self.progress: Progress = progress or (lambda stage, done, total: None)
 
     def map(
@@ -79,9 +82,22 @@ class Workers:
 
         threaded = self.jobs > 1 and len(items) > 1
         outcomes = self._on_threads(run, items) if threaded else map(run, items)
+        return self._reported(outcomes, stage, len(items))
+
+    def spread(
+        self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""
+    ) -> Iterator[Outcome]:
+        """The same, but on the cluster if there is one. All that the function holds is sent."""
+        if not self._cluster:
+            return self.map(function, items, stage)
+        from kanosa.cluster import cluster_at
+
+        return self._reported(cluster_at(self._cluster).map(function, items), stage, len(items))
+
+    def _reported(self, outcomes: Iterator[Outcome], stage: str, total: int) -> Iterator[Outcome]:
         for done, outcome in enumerate(outcomes, 1):
             if stage:
-                self.progress(stage, done, len(items))
+                self.progress(stage, done, total)
             yield outcome
 
     @cached_property
@@ -95,7 +111,7 @@ class Workers:
         try:
             for item in items:
                 pending.append(self._pool.submit(function, item))
-                if len(pending) > 4 * self.jobs:  # Finished outcomes must not pile up in memory.
+                if len(pending) > 2 * self.jobs:  # Finished outcomes must not pile up in memory.
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -22,6 +22,7 @@ def train(
     *,
     jobs: int | None = None,
     progress: Progress | None = None,
+    cluster: str | None = None,
     checkpoint: PathLike | None = None,
     **options: Any,
 ) -> Recognizer:
@@ -32,7 +33,7 @@ def train(
     """
     from kanosa.training.recipe import train_model  # Recognition need not wait for it.
 
-    chosen, workers = TrainingOptions(**options), Workers(jobs, progress)
+    chosen, workers = TrainingOptions(**options), Workers(jobs, progress, cluster)
     if path := Path(checkpoint) if checkpoint else None:
         require_replaceable(path, ".checkpoint")
     return Recognizer(train_model(read_corpus(corpus), chosen, workers, path))

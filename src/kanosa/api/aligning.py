@@ -36,18 +36,22 @@ def align_all(
             return f"its transcript passes the limit of {_MOST_WORDS:,} words"
         return None if words else "has no words in its transcript"
 
-    def align_some(run: slice) -> list[Alignment | KanosaError]:
-        faults = {index: fault(transcripts[index]) for index in range(run.start, run.stop)}
-        sound = [index for index, own in faults.items() if not own]
-        heard = listen([sources[index] for index in sound], model.front_end, model.frames)
-        aligned = align(model, spellings, [transcripts[index] for index in sound], heard)
+    def align_some(
+        task: Sequence[tuple[Source, list[str], str | None]],
+    ) -> list[Alignment | KanosaError]:
+        sound = [(source, words) for source, words, fault in task if not fault]
+        heard = listen([source for source, _ in sound], model.front_end, model.frames)
+        aligned = align(model, spellings, [words for _, words in sound], heard)
         return [
-            (None if own else next(aligned)) or _named(sources[index], own or _NO_PATH)
-            for index, own in faults.items()
+            (None if fault else next(aligned)) or _named(source, fault or _NO_PATH)
+            for source, _, fault in task
         ]
 
-    runs = list(runs_within([len(words) + 1 for words in transcripts], _WORDS_A_TASK))
-    return chain.from_iterable(workers.map(align_some, runs, "Aligning"))
+    rows = list(zip(sources, transcripts, map(fault, transcripts), strict=True))
+    tasks = [
+        rows[run] for run in runs_within([len(words) + 1 for words in transcripts], _WORDS_A_TASK)
+    ]
+    return chain.from_iterable(workers.spread(align_some, tasks, "Aligning"))
 
 
 def _named(source: Source, fault: str) -> KanosaError:

@@ -63,6 +63,16 @@ class Recognizer:
         self.adaptation: Adaptation | None = None
         """What `adapt` did to make this one."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For a cluster: with its search, so that workers need none of the files behind that."""
+        options = replace(self._options, words=None, grammar=None, lm=None)
+        return {
+            "model": self.model,
+            "search": self.search,
+            "_options": options,
+            "_is_lenient": self._is_lenient,
+        }
+
     @cached_property
     def search(self) -> WordSearch | SentenceSearch:
         return search_for(self.model, self._options)
@@ -198,16 +208,21 @@ class Recognizer:
         return _only(next(Workers(1).map(work, [[audio]])))
 
     def recognize_all(
-        self, inputs: Iterable[Audio], jobs: int | None = None, progress: Progress | None = None
+        self,
+        inputs: Iterable[Audio],
+        jobs: int | None = None,
+        progress: Progress | None = None,
+        cluster: str | None = None,
     ) -> Iterator[Result | KanosaError]:
         """For each input in order, its result, or the error that `recognize` would raise."""
         require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
+        workers = Workers(jobs, progress, cluster)
         if self._options.adapt or self._options.warp == "speaker":
-            return iter(self._by_speaker(list(inputs), Workers(jobs, progress)))
+            return iter(self._by_speaker(list(inputs), workers))
         is_quick = isinstance(self.search, WordSearch) and self.model.front_end.kind != "encoder"
         size = _QUICK_ONES_A_TASK if is_quick else _SLOW_ONES_A_TASK
-        groups, workers = chunks(list(inputs), size), Workers(jobs, progress)
-        return chain.from_iterable(workers.map(self._recognize_some, groups, "Recognising"))
+        groups = chunks(list(inputs), size)
+        return chain.from_iterable(workers.spread(self._recognize_some, groups, "Recognising"))
 
     def recognize_in_turn(self, inputs: Iterable[Audio]) -> Iterator[Result | KanosaError]:
         """As `recognize_all`, but each input goes on from the words heard in those before it."""
@@ -305,10 +320,11 @@ class Recognizer:
         recordings: Sequence[Recording],
         jobs: int | None = None,
         progress: Progress | None = None,
+        cluster: str | None = None,
     ) -> Iterator[Alignment | KanosaError]:
         """For each recording in order, the alignment of its text, or why there is none."""
         texts = [recording.text for recording in recordings]
-        return align_all(self.model, recordings, texts, Workers(jobs, progress))
+        return align_all(self.model, recordings, texts, Workers(jobs, progress, cluster))
 
     def warm_up(self, keywords: Options | None = None) -> None:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
@@ -318,11 +334,14 @@ class Recognizer:
     def _recognize_some(self, given: Sequence[Audio], after: str | None = None) -> list[Outcome]:
         return self._accounted(given, partial(self._voices.each_alone, after=after))
 
+    def _as_one_speaker(self, sources: Sequence[Source]) -> list[Outcome]:
+        return self._voices.as_one_speaker(sources, self._options.adapt)
+
     def _by_speaker(self, given: Sequence[Audio], workers: Workers) -> list[Outcome]:
         def hear(sources: Sequence[Source]) -> list[Outcome]:
             groups = by_speaker(sources)
-            work = partial(self._voices.as_one_speaker, adapt=self._options.adapt)
-            found = workers.map(work, [[sources[i] for i in own] for own in groups], "Speakers")
+            work = self._as_one_speaker
+            found = workers.spread(work, [[sources[i] for i in own] for own in groups], "Speakers")
             placed = dict(zip(chain(*groups), chain.from_iterable(found), strict=True))
             return [placed[index] for index in range(len(sources))]
 

@@ -26,8 +26,15 @@ _MMAP_THRESHOLD = -3
 )
 @options.weights
 @options.jobs
+@options.cluster
 def align(
-    model: Path, corpus: Path, output: Path, form: str, weights: Path | None, jobs: int | None
+    model: Path,
+    corpus: Path,
+    output: Path,
+    form: str,
+    weights: Path | None,
+    jobs: int | None,
+    cluster: str | None,
 ) -> None:
     """Find when each word and phone of a transcript was said.
 
@@ -40,7 +47,7 @@ def align(
     _give_back_large_blocks()
     with working() as progress:
         recognizer, (recordings, unlisted) = kanosa.load(model, weights), list_corpus(corpus)
-        outcomes = recognizer.align_all(recordings, jobs, progress)
+        outcomes = recognizer.align_all(recordings, jobs, progress, cluster)
         faults = write_alignments(recordings, outcomes, output, form, unlisted)
     for fault in faults:
         note(f"Error: {fault}")

@@ -36,6 +36,7 @@ _SPLITS = {
 @options.as_json
 @options.weights
 @options.jobs
+@options.cluster
 def evaluate(
     model: Path,
     corpus: Path,
@@ -46,6 +47,7 @@ def evaluate(
     draw: Sequence[str],
     as_json: bool,
     jobs: int | None,
+    cluster: str | None,
     **expected: Any,
 ) -> None:
     """Measure a model on recordings whose words are known.
@@ -55,7 +57,7 @@ def evaluate(
     check_report(report, draw)
     with working() as progress:
         recognizer = kanosa.load(model, weights).expecting(**expected)
-        evaluation = kanosa.evaluate(recognizer, corpus, jobs, progress, in_turn, others)
+        evaluation = kanosa.evaluate(recognizer, corpus, jobs, progress, in_turn, others, cluster)
     present(
         evaluation, as_json, report, f"Evaluation of {model.name}", f"Tested on {corpus}.", draw
     )

@@ -16,6 +16,7 @@ from kanosa.files import require_replaceable
 @options.output("MODEL", "The file to write.")
 @options.training
 @options.jobs
+@options.cluster
 def train(corpus: Path, output: Path, **settings: Any) -> None:
     """Train a model on recordings of words or sentences.
 

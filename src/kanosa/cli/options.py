@@ -14,6 +14,9 @@ PATH = click.Path(path_type=Path, readable=False)  # The library explains what i
 corpus = click.argument("corpus", type=PATH)
 model = click.argument("model", type=PATH)
 jobs = click.option("--jobs", type=click.IntRange(1), help="Threads.  [default: one a core]")
+cluster = click.option(
+    "--cluster", metavar="ADDRESS", help="A Dask scheduler, to work on its workers."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 Decorator = Callable[[Any], Any]

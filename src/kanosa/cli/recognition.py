@@ -33,6 +33,7 @@ from kanosa.cli.terminal import print_json, working
 @options.as_json
 @options.weights
 @options.jobs
+@options.cluster
 def recognize(
     model: Path,
     inputs: Sequence[Path],
@@ -45,6 +46,7 @@ def recognize(
     as_json: bool,
     weights: Path | None,
     jobs: int | None,
+    cluster: str | None,
     **expected: Any,
 ) -> None:
     """Say which words each recording holds, or refuse it.
@@ -56,6 +58,7 @@ def recognize(
     (sources := Sources(inputs, mic, device, rate)).check(
         (sources.is_live or pause is None, "--pause goes with --mic or --rate."),
         (not (sources.is_live and in_turn), "--in-turn goes with files."),
+        (not (cluster and (sources.is_live or in_turn)), "--cluster goes with files, not in turn."),
     )
 
     def show(name: str, result: "kanosa.Result") -> None:
@@ -74,6 +77,8 @@ def recognize(
                 for result in recognizer.stream(rate, pause=pause).results(chunks):
                     show(name, result)
         else:
-            at_once = partial(recognizer.recognize_all, jobs=jobs, progress=progress)
+            at_once = partial(
+                recognizer.recognize_all, jobs=jobs, progress=progress, cluster=cluster
+            )
             hear_all = recognizer.recognize_in_turn if in_turn else at_once
             sources.from_files(hear_all, show, as_json or lattices)

@@ -29,6 +29,7 @@ def evaluate(
     progress: Progress | None = None,
     in_turn: bool = False,
     others: Inputs = (),
+    cluster: str | None = None,
 ) -> Evaluation:
     """`others` should be refused; so should recordings with no text, and untaught single words.
 
@@ -53,7 +54,7 @@ def evaluate(
     outcomes = list(
         model.lenient().recognize_in_turn(recordings)
         if in_turn
-        else model.lenient().recognize_all(recordings, jobs, progress)
+        else model.lenient().recognize_all(recordings, jobs, progress, cluster)
     )
     seconds = time.perf_counter() - started
 

@@ -4,9 +4,9 @@ import logging
 import re
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from kanosa.errors import KanosaError, require
 from kanosa.language import borrowing, english
@@ -99,6 +99,9 @@ class Pronouncer:
             heading = f"Not in the lexicon, so guessed from the spelling ({len(guessed):,}):"
             _log.warning("\n  ".join([heading, *lines]))
         return {word: (Pronunciation(units),) for word, units in guessed.items()}
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), astuple(self)
 
     def pack_up(self) -> None:
         """Give back the memory of all that can be unpacked again."""

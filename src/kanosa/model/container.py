@@ -26,15 +26,17 @@ class Contents(NamedTuple):
     def checksum(self) -> int:
         total = zlib.crc32(json.dumps(self.description).encode())
         for name, array in sorted(self.arrays.items()):
-            total = zlib.crc32(array.tobytes(), zlib.crc32(f"{name}{array.shape}".encode(), total))
+            total = zlib.crc32(
+                np.ascontiguousarray(array), zlib.crc32(f"{name}{array.shape}".encode(), total)
+            )
         return total
 
 
-def write_contents(path: Path, contents: Contents) -> None:
+def write_contents(path: Path, contents: Contents, durable: bool = True) -> None:
     header = {"format": FORMAT_VERSION, "crc32": contents.checksum(), "model": contents.description}
     # safetensors copies memory as it lies, whatever an array's strides are.
     arrays = {name: np.asarray(array, order="C") for name, array in contents.arrays.items()}
-    write_atomically(path, safetensors.numpy.save(arrays, {"kanosa": json.dumps(header)}))
+    write_atomically(path, safetensors.numpy.save(arrays, {"kanosa": json.dumps(header)}), durable)
 
 
 def read_contents(path: Path) -> Contents:

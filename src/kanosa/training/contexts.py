@@ -2,81 +2,103 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Floats, Integers, distinct, offsets_of
-from kanosa.emissions import Gaussians
+from kanosa.arrays import Array, Floats, Integers
+from kanosa.emissions import Gaussians, Posteriors, Sums
 from kanosa.hmm.em import Parameters
-from kanosa.hmm.initial import statistics_of
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
 from kanosa.model.model import Model
 from kanosa.model.tying import Context, Place, Tying
-from kanosa.training.course import Course, Traced
+from kanosa.training.course import Course, Labels, frames_of, labelled, new_token
 from kanosa.training.first_models import untied_units
+from kanosa.training.shards import Shard
+from kanosa.training.stays import Traced
 from kanosa.training.trees import Evidence, Limits, found_questions, grow_trees
 
 _LEAST_FRAMES_A_LEAF = 100
 _LEAST_GAIN = 100.0
 
 
-class Stays(NamedTuple):
-    """Every stay of every traced utterance in a state, end to end."""
+class _InContext(NamedTuple):
+    """Numbers each state of each phone by its context too."""
 
-    units: Integers
-    positions: Integers
-    contexts: Context
-    durations: Integers
-    counts: list[int | None]
-    """How many each utterance has."""
+    traced: Traced
+    untied: Inventory
+    cross_word: bool
 
-    @classmethod
-    def of(cls, traced: Traced, inventory: Inventory, cross_word: bool) -> "Stays":
-        traces = [trace for trace in traced.traces if trace]
-        origins = np.concatenate([trace.origins for trace in traces])
-        models, units, places, positions = (field[origins] for field in traced.layout)
-        owners = np.arange(len(traces)).repeat([len(trace.origins) for trace in traces])
+    @property
+    def shape(self) -> tuple[int, ...]:
+        units = len(self.untied.units)
+        return sum(len(unit.states) for unit in self.untied.units.values()), units, units, 4
 
-        silence = inventory.numbers[LONG_PAUSE]
-        begins = (np.diff(models, prepend=-1) != 0) & (units != inventory.numbers[SHORT_PAUSE])
-        phone, phones, joined = begins.cumsum() - 1, units[begins], np.diff(owners[begins]) == 0
-        left = np.append(silence, np.where(joined, phones[:-1], silence))[phone]
-        right = np.append(np.where(joined, phones[1:], silence), silence)[phone]
-        if not cross_word:
+    def of(self, shard: Shard) -> tuple[Integers, Integers]:
+        """For each stay: its number, and its duration."""
+        stays = self.traced.stays(shard)
+        left, right, places = stays.contexts
+        if not self.cross_word:
+            silence = self.untied.numbers[LONG_PAUSE]
             left[places & Place.FIRST > 0] = right[places & Place.LAST > 0] = silence
-        pausing = np.isin(units, (silence, inventory.numbers[SHORT_PAUSE]))
-        left[pausing] = right[pausing] = silence
-        durations = np.concatenate([trace.durations for trace in traces])
-        counts = [len(trace.origins) if trace else None for trace in traced.traces]
-        return cls(units, positions, Context(left, right, places), durations, counts)
+        own = self.untied.states(stays.units, stays.contexts)
+        roots = own.values[own.offsets[:-1] + stays.positions]
+        return np.asarray(
+            np.ravel_multi_index((roots, left, right, places), self.shape)
+        ), stays.durations
 
-    def by_frame(self, values: Integers) -> list[Integers | None]:
-        """For each utterance, each frame's value, given each stay's."""
-        stops = offsets_of(self.durations)[np.cumsum([count or 0 for count in self.counts])]
-        split = np.split(values.repeat(self.durations), stops[:-1])
-        return [own if count else None for own, count in zip(split, self.counts, strict=True)]
+    def parts(self, numbers: Integers) -> tuple[Integers, Context]:
+        roots, *contexts = np.unravel_index(numbers, self.shape)
+        return roots, Context(*contexts)
+
+
+class _Retied(NamedTuple):
+    """The same paths, in the states of new trees."""
+
+    old: _InContext
+    tying: Tying
+    token: str
+
+    def of(self, shard: Shard) -> tuple[Array, Integers]:
+        numbers, durations = self.old.of(shard)
+        kinds, kind = np.unique(numbers, return_inverse=True)
+        states = self.tying.states(*self.old.parts(kinds))
+        return self.old.traced.fitting(shard), states[kind].repeat(durations)
+
+
+def _evidence(
+    course: Course, stays: _InContext, transform: Floats | None, flat: Gaussians
+) -> Evidence:
+    seen = reduce(np.union1d, course.each(lambda shard: np.unique(stays.of(shard)[0])))
+
+    def collect(shard: Shard) -> Sums:
+        numbers, durations = stays.of(shard)
+        kinds, kind = np.unique(numbers, return_inverse=True)
+        frames = labelled(frames_of(shard, transform), stays.traced.fitting(shard)).values
+        posteriors = Posteriors.certain(kind.repeat(durations))
+        rows, sums = repeated(flat, max(len(kinds), 1)).collect(frames, posteriors)
+        return Sums(seen.searchsorted(kinds[rows]), sums)
+
+    sums = course.summed(collect, (len(seen), flat.statistics_shape[1]))
+    return Evidence(*stays.parts(seen), sums[:, : 1 + 2 * flat.dimension])
 
 
 def tied(
     model: Model,
     course: Course,
-    stays: Stays,
+    traced: Traced,
     flat: Gaussians,
     leaves: int,
     questions: Sequence[Sequence[int]] | None,
     cross_word: bool,
-) -> tuple[Model, Integers]:
-    """A model whose states are all `flat`, and the state of each stay in it."""
+) -> tuple[Model, Labels]:
+    """A model whose states are all `flat`, and the paths in those states."""
     sizes = {name: len(unit.states) for name, unit in model.inventory.units.items()}
     untied = Inventory(untied_units(sizes), {})
-    own = untied.states(stays.units, stays.contexts)
-    roots = own.values[own.offsets[:-1] + stays.positions]
-    firsts, kinds = distinct(roots, *stays.contexts)
-    pieces = course.assigned(model.transform, stays.by_frame(kinds))
-    sums = statistics_of(repeated(flat, len(firsts)), pieces, course.workers)
-    contexts = Context(*(field[firsts] for field in stays.contexts))
-    evidence = Evidence(roots[firsts], contexts, sums[:, : 1 + 2 * flat.dimension])
+    evidence = _evidence(
+        course, stays := _InContext(traced, untied, cross_word), model.transform, flat
+    )
 
     root_count = 1 + max(max(unit.states) for unit in untied.units.values())
     questions = questions or found_questions(_phone_means(evidence, root_count, untied, flat))
@@ -85,11 +107,12 @@ def tied(
     tying = Tying(
         nodes, asked, cross_word, untied.numbers[LONG_PAUSE], (untied.numbers[SHORT_PAUSE],)
     )
-    states = tying.states(evidence.roots, contexts)[kinds]
     emissions = repeated(flat, (len(tying.nodes) + root_count) // 2)
     inventory = Inventory(untied.units, model.inventory.lexicon, tying)
     parameters = Parameters(model.parameters.transitions, emissions)
-    return replace(model, inventory=inventory, parameters=parameters), states
+    return replace(model, inventory=inventory, parameters=parameters), _Retied(
+        stays, tying, new_token()
+    )
 
 
 def repeated(flat: Gaussians, states: int) -> Gaussians:

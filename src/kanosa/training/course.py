@@ -1,47 +1,61 @@
-"""Sentences laid against their transcripts: what every step of training from them works on."""
+"""Sentences laid against their transcripts: what every step of training from them works on.
 
+Each step is a function of one shard, whose small results add up. So frames stay where they are.
+"""
+
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple, cast
+from functools import partial
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
-from kanosa.arrays import Floats, Integers, Ragged
-from kanosa.corpus import Recording
-from kanosa.emissions import Gaussians
-from kanosa.features.speech import Speech
-from kanosa.features.splicing import projected, spliced
+from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.emissions import Gaussians, Posteriors, Sums
+from kanosa.features import Analyser
+from kanosa.features.splicing import projected
 from kanosa.hmm import em
-from kanosa.hmm.initial import Assigned, statistics_of
+from kanosa.hmm.initial import Assigned, flat_gaussians
+from kanosa.hmm.transitions import Transitions
 from kanosa.language.network import transcript
-from kanosa.model.compiling import Compiled, Layout
+from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
 from kanosa.model.model import Model
-from kanosa.search.tracing import Trace, trace, widening
-from kanosa.training.discriminant import grouped
+from kanosa.search.tracing import widening
+from kanosa.training.cache import remembered
+from kanosa.training.shards import Shard, Summary, Utterance, sharded
 from kanosa.workers import Outcome, Workers
 
-_BEAM = 250.0
-_SAMPLE_FRAMES = 500_000
+BEAM = 250.0
 
 
-class Utterance(NamedTuple):
-    recording: Recording
-    words: Sequence[str]
-    speech: Speech
+class Labels(Protocol):
+    """A way to give frames their states."""
+
+    @property
+    def token(self) -> str:
+        """A name under which workers may keep what it gave."""
+
+    def of(self, shard: Shard) -> tuple[Array, Integers]:
+        """Which utterances have states, and those of all their frames."""
 
 
-class Traced(NamedTuple):
-    """For each utterance, its best path, or None."""
+def new_token() -> str:
+    return uuid.uuid4().hex
 
-    traces: list[Trace | None]
-    layout: Layout
-    marks: Sequence[object]
 
-    def owners(self) -> list[Integers | None]:
-        """The state of each frame."""
-        return [path.states.repeat(path.durations) if path else None for path in self.traces]
+class Graphs(NamedTuple):
+    inventory: Inventory
+    transitions: Transitions
+    token: str
+
+    def of(self, shard: Shard) -> Compiled:
+        def compiled() -> Compiled:
+            networks = [transcript(utterance.words) for utterance in shard.utterances]
+            return compile_networks(networks, self.inventory, self.transitions)
+
+        return remembered((shard.key, self.token), compiled)
 
 
 def gaussians_of(model: Model) -> Gaussians:
@@ -54,79 +68,98 @@ def with_gaussians(model: Model, emissions: Gaussians, occupancy: Floats | None 
     return replace(model, parameters=parameters, occupancy=occupancy.astype(np.float32))
 
 
+def frames_of(shard: Shard, transform: Floats | None) -> Ragged:
+    if transform is None:
+        return shard.frames()
+    return remembered(
+        (shard.key, transform.tobytes()), lambda: projected(shard.frames(), transform)
+    )
+
+
+def labelled(frames: Ragged, has_states: Array) -> Ragged:
+    return frames if has_states.all() else frames.picked(np.flatnonzero(has_states))
+
+
+def assigned(shard: Shard, transform: Floats | None, labels: Labels) -> Assigned:
+    has_states, owners = remembered((shard.key, labels.token), partial(labels.of, shard))
+    return Assigned(labelled(frames_of(shard, transform), has_states).values, owners)
+
+
 class Course:
-    def __init__(self, utterances: Sequence[Utterance], workers: Workers) -> None:
-        self.utterances, self.workers = utterances, workers
-        self._networks = [transcript(utterance.words) for utterance in utterances]
-        self._tasks = em.tasks_of([len(utterance.speech.frames) for utterance in utterances])
-        self._compiled: tuple[Inventory, Compiled] | None = None
-        self._transformed: tuple[Floats, list[Floats]] | None = None
+    def __init__(
+        self, utterances: Sequence[Utterance], front_end: Analyser, workers: Workers
+    ) -> None:
+        self.utterances, self.front_end, self.workers = utterances, front_end, workers
+        self.shards, self._graphs = sharded(utterances, front_end), cast(Graphs | None, None)
+        summaries = zip(*workers.spread(Shard.summary, self.shards, "Reading"), strict=True)
+        self.summary = Summary(
+            *([value for own in column for value in own] for column in summaries)
+        )
+        self.frame_count = sum(self.summary.frames)
 
-    def compiled(self, model: Model) -> Compiled:
-        if not self._compiled or self._compiled[0] is not model.inventory:
-            self._compiled = None  # Freed before the next is made.
-            self._compiled = model.inventory, model.compile(self._networks)
-        return self._compiled[1]
+    def each(self, work: Callable[[Shard], Outcome]) -> Iterator[Outcome]:
+        return self.workers.spread(work, self.shards)
 
-    def frames(self, transform: Floats | None) -> list[Floats]:
-        if transform is None:
-            return [utterance.speech.frames for utterance in self.utterances]
-        if not self._transformed or self._transformed[0] is not transform:
-            self._transformed, plain = None, self.frames(None)
-            tasks = self.workers.map(
-                lambda run: projected(Ragged.of(plain[run]), transform), self._tasks
+    def summed(self, work: Callable[[Shard], Sums], shape: tuple[int, int]) -> Floats:
+        table = np.zeros(shape)
+        for sums in self.each(work):
+            sums.add_to(table)
+        return table
+
+    def graphs(self, model: Model) -> Graphs:
+        if not self._graphs or self._graphs.inventory is not model.inventory:
+            self._graphs = Graphs(model.inventory, model.parameters.transitions, new_token())
+        return self._graphs
+
+    def flat(self, transform: Floats | None, states: int, floor_share: float) -> Gaussians:
+        def moments(shard: Shard) -> Floats:
+            frames = frames_of(shard, transform).values[::7].astype(float)
+            return np.stack(
+                [
+                    np.full(frames.shape[1], len(frames)),
+                    frames.sum(axis=0),
+                    np.square(frames).sum(axis=0),
+                ]
             )
-            self._transformed = transform, list(chain.from_iterable(tasks))
-        return self._transformed[1]
 
-    def by_state(self, owners: Sequence[Integers | None], width: int) -> Iterator[Floats]:
-        """The front end's frames of each state, or an even sample, each amid its neighbours."""
-        known = [
-            pair for pair in zip(self.frames(None), owners, strict=True) if pair[1] is not None
-        ]
-        frames, states = (Ragged.of(column) for column in zip(*known, strict=True))
-        stride = 1 + len(states.values) // _SAMPLE_FRAMES
-        for rows in grouped(states.values[::stride]):
-            yield spliced(frames, rows * stride, width)
-
-    def _each(self, work: Callable[[int], Outcome]) -> list[Outcome]:
-        indices = range(len(self.utterances))
-        done = self.workers.map(lambda task: list(map(work, indices[task])), self._tasks)
-        return list(chain.from_iterable(done))
+        count, total, squares = np.sum(list(self.each(moments)), axis=0)
+        mean, spread = total / count, np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+        return flat_gaussians(
+            np.array([mean - spread, mean + spread], np.float32), states, floor_share
+        )
 
     def baum_welch(self, model: Model, passes: int = 1) -> Model:
-        frames = (Ragged.of([own]) for own in self.frames(model.transform))
-        batches = list(map(em.Batch, self.compiled(model).graphs, frames))
-        method = em.Method(em.all_paths, widening(_BEAM))
-        *_, (parameters, statistics) = em.reestimate(
-            model.parameters, batches, self.workers, passes, method=method
-        )
-        occupancy = gaussians_of(model).occupancy(statistics.emissions)
-        return replace(model, parameters=parameters, occupancy=occupancy.astype(np.float32))
-
-    def traced(self, model: Model) -> Traced:
-        (graphs, marks, layout), frames = self.compiled(model), self.frames(model.transform)
-        transitions, emissions = model.parameters.transitions, model.parameters.emissions
-
-        def traced_one(index: int) -> Trace | None:
-            return trace(graphs[index].weighted_by(transitions), emissions, frames[index], _BEAM)
-
-        return Traced(self._each(traced_one), layout, marks)
-
-    def assigned(
-        self, transform: Floats | None, owners: Sequence[Integers | None]
-    ) -> list[Assigned]:
-        """Frames with their states, in pieces for the threads."""
-        pairs = list(zip(self.frames(transform), owners, strict=True))
-        pieces = ([pair for pair in pairs[task] if pair[1] is not None] for task in self._tasks)
-        return [Assigned(*map(np.concatenate, zip(*own, strict=True))) for own in pieces if own]
-
-    def fitted(self, model: Model, pieces: Sequence[Assigned], rounds: int = 1) -> Model:
-        """Far quicker than Baum-Welch, as the frames stay with their states."""
-        for _ in range(rounds):
-            emissions = gaussians_of(model)
-            statistics = statistics_of(emissions, pieces, self.workers)
-            model = with_gaussians(
-                model, emissions.updated(statistics), emissions.occupancy(statistics)
+        for _ in range(passes):
+            work = partial(_all_paths, model.parameters, model.transform, self.graphs(model))
+            statistics = em.summed(model.parameters, self.each(work))
+            occupancy = gaussians_of(model).occupancy(statistics.emissions).astype(np.float32)
+            model = replace(
+                model, parameters=model.parameters.updated(statistics), occupancy=occupancy
             )
         return model
+
+    def fitted(self, model: Model, labels: Labels, rounds: int = 1) -> Model:
+        """Far quicker than Baum-Welch, as the frames stay with their states."""
+        for _ in range(rounds):
+            model = self.refitted(
+                model, partial(assigned, transform=model.transform, labels=labels)
+            )
+        return model
+
+    def refitted(self, model: Model, piece_of: Callable[[Shard], Assigned]) -> Model:
+        emissions = gaussians_of(model)
+
+        def collect(shard: Shard) -> Sums:
+            frames, owners = piece_of(shard)
+            return emissions.collect(frames, Posteriors.certain(owners))
+
+        statistics = self.summed(collect, emissions.statistics_shape)
+        return with_gaussians(model, emissions.updated(statistics), emissions.occupancy(statistics))
+
+
+def _all_paths(
+    parameters: em.Parameters[em.Kind], transform: Floats | None, graphs: Graphs, shard: Shard
+) -> em.Share:
+    frames = (Ragged.of([own]) for own in frames_of(shard, transform))
+    batches = list(map(em.Batch, graphs.of(shard).graphs, frames))
+    return em.gather(parameters, batches, em.Method(em.all_paths, widening(BEAM)))

@@ -1,14 +1,13 @@
 """Linear transforms to spaces in which states are easier to tell apart.
 
-They take frames state by state, so that all need never be in memory at once.
+They take sums over frames, so that all need never be in memory at once.
 """
-
-from collections.abc import Iterable
 
 import numpy as np
 import scipy.linalg
 
 from kanosa.arrays import Floats, Integers, Ragged, offsets_of
+from kanosa.emissions import Sums
 
 _EMPHASIS = 0.25
 _ROTATION_ROUNDS = 8
@@ -21,25 +20,30 @@ def grouped(owners: Integers) -> Ragged:
     return Ragged(owners.argsort(kind="stable"), offsets_of(sizes[sizes > 0]))
 
 
-def _spread(frames: Floats) -> tuple[int, Floats, Floats]:
-    """Their number, their mean, and their scatter about it."""
-    centred = frames - (mean := np.full(len(frames), 1 / len(frames), frames.dtype) @ frames)
-    return len(frames), mean, (centred.T @ centred).astype(float)
+def state_sums(frames: Floats, owners: Integers) -> Sums:
+    """For each state that has any: the number of its frames, and their sum."""
+    states, rows, sizes = np.unique(owners, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(states), frames.shape[1]))
+    Sums(rows, frames).add_to(sums)
+    return Sums(states, np.column_stack((sizes, sums)))
 
 
-def discriminants(by_state: Iterable[Floats], shrinkage: float) -> tuple[Floats, Floats]:
+def scatters_of(offsets: Floats, owners: Integers) -> Sums:
+    """From each frame's offset from its state's mean: each state's scatter matrix, flattened."""
+    scatters = [(own.T @ own).ravel() for own in map(offsets.__getitem__, grouped(owners))]
+    return Sums(np.unique(owners), np.reshape(scatters, (-1, offsets.shape[1] ** 2)))
+
+
+def discriminants(sums: Floats, squares: Floats, shrinkage: float) -> tuple[Floats, Floats]:
     """Linear discriminant analysis: the directions, best first, and their variances.
 
     Along each, the variance within states is 1. With few frames that scatter is singular, and its
     thinnest directions are accidents, so `shrinkage` lends it a share of each value's variance.
     """
-    sizes, means, within = [], [], np.zeros(())
-    for size, mean, scatter in map(_spread, by_state):
-        sizes.append(size)
-        means.append(mean)
-        within = within + scatter
-    within /= sum(sizes)
-    total = within + np.cov(means, rowvar=False, bias=True, fweights=sizes)
+    sums, count = sums[sums[:, 0] > 0], sums[:, 0].sum()
+    mean = sums[:, 1:].sum(axis=0) / count
+    total = squares / count - np.outer(mean, mean)
+    within = (squares - (sums[:, 1:] / sums[:, :1]).T @ sums[:, 1:]) / count
     within += np.diag(shrinkage * total.diagonal() + 1e-9)
     ratios, directions = scipy.linalg.eigh(total, within)
     return directions[:, ::-1], np.maximum(ratios[::-1], 0)
@@ -47,16 +51,17 @@ def discriminants(by_state: Iterable[Floats], shrinkage: float) -> tuple[Floats,
 
 def discriminant_transform(frames: Floats, owners: Integers) -> Floats:
     """A square matrix that makes each state's scatter round, and stretches where states differ."""
-    directions, ratios = discriminants((frames[own] for own in grouped(owners)), shrinkage=0.1)
+    centred = frames - frames.mean(axis=0)
+    squares = (centred.T @ centred).astype(float)
+    directions, ratios = discriminants(state_sums(centred, owners).values, squares, shrinkage=0.1)
     return np.ascontiguousarray(directions * ratios**_EMPHASIS, np.float32)
 
 
-def decorrelating_transform(by_state: Iterable[Floats]) -> Floats:
+def decorrelating_transform(sizes: Floats, scatters: Floats) -> Floats:
     """The square matrix under which diagonal covariances lose least: MLLT (Gales, 1999).
 
     The frames' scatter within states should be round already.
     """
-    sizes, _, scatters = map(np.array, zip(*map(_spread, by_state), strict=True))
     size = scatters.shape[1]
     rows, inverse = np.eye(size), np.eye(size)
     covariances = (scatters + _PRIOR_FRAMES * rows).reshape(len(sizes), -1)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from kanosa.language.lexicon import ANY_PHONE, Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory, Unit, Variants
-from kanosa.training.course import Utterance
+from kanosa.training.course import Course
+from kanosa.training.shards import Shard
 
 MOST_PHONES = 500
 
@@ -45,17 +47,15 @@ def phone_units(lexicon: Variants, states: int) -> tuple[Inventory, Transitions]
     return _units(dict.fromkeys(sorted(phones | {ANY_PHONE}), states), lexicon)
 
 
-def word_units(
-    utterances: Sequence[Utterance], states: int | None, frame_seconds: float
-) -> tuple[Inventory, Transitions]:
+def word_units(course: Course, states: int | None) -> tuple[Inventory, Transitions]:
     """Without `states`, a word's length is guessed from the utterances that hold it."""
     frames, counts = Counter[str](), Counter[str]()
-    for utterance in utterances:
-        share = int(_loud(utterance).sum()) // max(len(utterance.words), 1)
+    for utterance, loud in zip(course.utterances, course.summary.loud_frames, strict=True):
+        share = loud // max(len(utterance.words), 1)
         for word in utterance.words:
             frames[word] += share
             counts[word] += 1
-    usual = max(round(_SECONDS_A_STATE / frame_seconds), _LEAST_FRAMES_A_STATE)
+    usual = max(round(_SECONDS_A_STATE / course.front_end.frame_seconds), _LEAST_FRAMES_A_STATE)
     sizes = {
         word: states or min(max(frames[word] // (usual * n), _LEAST_STATES), _MOST_STATES)
         for word, n in sorted(counts.items())
@@ -85,19 +85,20 @@ def untied_units(sizes: Mapping[str, int]) -> dict[str, Unit]:
     return units
 
 
-def first_guess(utterance: Utterance, inventory: Inventory) -> Integers:
-    """Each frame's state: silence where it is quiet, and even runs of the transcript elsewhere."""
-    units = (unit for word in utterance.words for unit in inventory.lexicon[word][0].units)
-    route, loud = [s for unit in units for s in inventory.units[unit].states], _loud(utterance)
-    owners = spread_evenly(inventory.units[LONG_PAUSE].states, len(loud))
-    if route:
-        owners[loud] = spread_evenly(route, int(loud.sum()))
-    return owners
+class FirstGuess(NamedTuple):
+    """As `Labels`: silence where it is quiet, and even runs of the transcript elsewhere."""
 
+    inventory: Inventory
+    token: str
 
-def _loud(utterance: Utterance) -> Array:
-    """Whether each frame is, or lies within a few of one that is."""
-    levels = utterance.speech.levels
-    noise, peak = np.sort(levels)[[len(levels) // 20, len(levels) * 19 // 20]]
-    near: Array = np.convolve(levels >= noise + 0.35 * (peak - noise), np.ones(9))[4:-4] > 0
-    return near
+    def of(self, shard: Shard) -> tuple[Array, Integers]:
+        guesses = list(map(self._guess, (each.words for each in shard.utterances), shard.loud()))
+        return np.ones(len(guesses), bool), np.concatenate(guesses)
+
+    def _guess(self, words: Sequence[str], loud: Array) -> Integers:
+        units = (unit for word in words for unit in self.inventory.lexicon[word][0].units)
+        route = [state for unit in units for state in self.inventory.units[unit].states]
+        owners = spread_evenly(self.inventory.units[LONG_PAUSE].states, len(loud))
+        if route:
+            owners[loud] = spread_evenly(route, int(loud.sum()))
+        return owners

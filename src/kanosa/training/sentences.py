@@ -6,34 +6,37 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 import kanosa
-from kanosa.arrays import Floats, Integers
+from kanosa.arrays import Integers
 from kanosa.corpus import Recording
-from kanosa.emissions import Gaussians
 from kanosa.errors import require
 from kanosa.features.splicing import delta_transform
 from kanosa.hmm.em import Parameters
-from kanosa.hmm.initial import flat_gaussians
 from kanosa.language.lexicon import read_lexicon
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.smoothing import estimate
 from kanosa.language.texts import transcripts_of
 from kanosa.model.model import Model, SearchSettings
+from kanosa.training.cache import forget_all
 from kanosa.training.checkpoints import Stage, run_stages
-from kanosa.training.contexts import Stays, repeated, tied
-from kanosa.training.course import Course, Traced, gaussians_of, with_gaussians
-from kanosa.training.discriminant import decorrelating_transform, discriminants
-from kanosa.training.first_models import first_guess, phone_units, pronounced, word_units
+from kanosa.training.contexts import repeated, tied
+from kanosa.training.course import Course, Labels, gaussians_of, new_token, with_gaussians
+from kanosa.training.first_models import FirstGuess, phone_units, pronounced, word_units
+from kanosa.training.front_ends import front_end_for
+from kanosa.training.learnt_transform import learnt_transform
 from kanosa.training.mixtures import pooled
 from kanosa.training.options import TrainingOptions
 from kanosa.training.questions import read_questions
+from kanosa.training.shards import Utterance
 from kanosa.training.speaker_adaptive import with_canonical
-from kanosa.training.utterances import read_utterances
-from kanosa.training.word_habits import with_learnt_durations, with_learnt_variants
+from kanosa.training.stays import Traced
+from kanosa.training.takes import at_lowest_rate
+from kanosa.training.word_habits import with_habits
 from kanosa.workers import Workers, single_threaded_blas
 
 SEARCH_SETTINGS = SearchSettings(
@@ -55,8 +58,8 @@ _LEAST_GAUSSIANS_A_STATE, _MOST_GAUSSIANS_A_STATE = 2, 64
 _OCCUPANCY_POWER = 0.3
 _PAUSE_STATES = 3  # They come first.
 _PAUSE_CLAIM = 3  # To Gaussians: a pause must take in breaths and clicks too.
-_LEAST_TRANSFORM_FRAMES, _TRANSFORMED_SIZE = 30_000, 39
-_INVERSE_STRIDE = 20
+_LEAST_TRANSFORM_FRAMES = 30_000
+_MOST_GAUSSIANS, _MOST_LEAVES = 40_000, 4_000  # More would no longer be a small model.
 _LAST_PASSES = 1
 _log = logging.getLogger(__name__)
 
@@ -76,12 +79,14 @@ def train_sentences(
         lexicon = pronounced(sorted({word for words in transcripts for word in words}), pronouncer)
         transcripts = [[word for word in words if word in lexicon] for words in transcripts]
     require(any(transcripts), "the transcripts hold no words")
+    if pronouncer:
+        pronouncer.pack_up()
 
-    front_end, utterances = read_utterances(recordings, transcripts, options, workers, warps)
+    factors = ((warps or {}).get(recording, 1.0) for recording in recordings)
+    course = _course_for(list(map(Utterance, recordings, transcripts, factors)), options, workers)
+    front_end = course.front_end
     inventory, transitions = (
-        phone_units(lexicon, options.states or 3)
-        if lexicon
-        else word_units(utterances, options.states, front_end.frame_seconds)
+        phone_units(lexicon, options.states or 3) if lexicon else word_units(course, options.states)
     )
     takes = dict(sorted(Counter(word for words in transcripts for word in words).items()))
     if options.method == "encoder":  # Its directions come in the order of their worth.
@@ -89,8 +94,8 @@ def train_sentences(
     else:
         transform = delta_transform(front_end.dimension, _DELTA_WINDOWS)
     with single_threaded_blas:
-        recipe = _Recipe(Course(utterances, workers), options, inventory.numbers)
-        flat = recipe.flat(transform, sum(transitions.sizes) - 1)
+        recipe = _Recipe(course, options, inventory.numbers)
+        flat = course.flat(transform, sum(transitions.sizes) - 1, _VARIANCE_FLOOR)
         parameters = Parameters(transitions, flat)
         occupancy = np.zeros(flat.state_count, np.float32)
         search = _MONOPHONE_SETTINGS if options.context == "none" else SEARCH_SETTINGS
@@ -106,6 +111,7 @@ def train_sentences(
         )
         fingerprint = recipe.fingerprint(model) if checkpoint else ""
         model = run_stages(model, recipe.stages(), checkpoint, fingerprint, workers.progress)
+    forget_all()
     ngram = (
         estimate(transcripts)
         if max(map(len, transcripts)) > 1 or options.speech == "connected"
@@ -115,10 +121,23 @@ def train_sentences(
     return replace(model, ngram=ngram, pronouncer=pronouncer, search=search)
 
 
+def _course_for(utterances: list[Utterance], options: TrainingOptions, workers: Workers) -> Course:
+    # Sorted, so that the order of a manifest's rows cannot change the model.
+    utterances.sort(
+        key=lambda u: (u.recording.speaker, str(u.recording.audio), u.recording.start, u.words)
+    )
+
+    def analyse(rate: int) -> tuple[Course, list[int], list[str]]:
+        course = Course(utterances, front_end_for(options, rate), workers)
+        return course, course.summary.rates, course.summary.problems
+
+    return at_lowest_rate(utterances[0].recording, analyse)[1]
+
+
 class _Recipe:
     def __init__(self, course: Course, options: TrainingOptions, phones: dict[str, int]) -> None:
         self._course, self._options = course, options
-        self._frame_count = sum(len(utterance.speech.frames) for utterance in course.utterances)
+        self._frame_count = course.frame_count
         self._has_trees = options.units == "phones" and options.context != "none"
         self._questions = options.questions and read_questions(Path(options.questions), phones)
 
@@ -132,24 +151,17 @@ class _Recipe:
     def fingerprint(self, model: Model) -> str:
         settings = kanosa.__version__, self._options, self._questions, model.inventory.lexicon
         digest = hashlib.sha1(repr(settings).encode(errors="replace"))
-        for utterance in self._course.utterances:
-            digest.update(repr(utterance.words).encode(errors="replace"))
-            digest.update(utterance.speech.frames.data)
+        for shard in self._course.shards:
+            digest.update(ascii((shard.key, [each.words for each in shard.utterances])).encode())
         return digest.hexdigest()
-
-    def flat(self, transform: Floats | None, states: int) -> Gaussians:
-        stride = 1 + self._frame_count // 20_000
-        sample = np.concatenate([frames[::stride] for frames in self._course.frames(transform)])
-        return flat_gaussians(sample, states, _VARIANCE_FLOOR)
 
     def _find_units(self, model: Model) -> Model:
         """Rare words may lie in any utterance, so only phones can do with some of them."""
         course, is_phones = self._course, self._options.units == "phones"
         if is_phones and (stride := round(self._frame_count / _FIRST_FRAMES)) > 1:
-            course = Course(course.utterances[::stride], course.workers)
+            course = Course(course.utterances[::stride], course.front_end, course.workers)
         if self._options.init != "flat":
-            guesses = [first_guess(utterance, model.inventory) for utterance in course.utterances]
-            model = course.fitted(model, course.assigned(model.transform, guesses))
+            model = course.fitted(model, FirstGuess(model.inventory, new_token()))
             if is_phones:
                 model = _with_phones_alike(model)
         for doublings, passes in enumerate(_FIRST_PASSES):
@@ -162,64 +174,52 @@ class _Recipe:
     def _rebuild(self, model: Model, transforming: bool) -> Model:
         """Align with this model, and make a new one from nothing but that alignment."""
         course, traced = self._course, self._traced(model)
-        owners, transform, inverse = traced.owners(), model.transform, None
-        if transforming:
-            transform, inverse = self._transform(model, owners)
-        flat = self.flat(transform, 1)
+        labels: Labels = traced
+        transform, inverse = model.transform, None
+        if transforming and transform is not None:
+            width = len(transform) // model.front_end.dimension
+            transform, inverse = learnt_transform(
+                course, traced, gaussians_of(model).state_count, width
+            )
+        flat = course.flat(transform, 1, _VARIANCE_FLOOR)
         emissions = repeated(flat, gaussians_of(model).state_count)
         parameters = Parameters(model.parameters.transitions, emissions)
         model = replace(model, transform=transform, inverse=inverse, parameters=parameters)
         if self._has_trees:
             cross_word = self._options.context == "cross-word"
-            stays = Stays.of(traced, model.inventory, cross_word)
             leaves = self._options.tied_states or self._leaves(len(model.inventory.units))
-            model, states = tied(
-                model, course, stays, flat, leaves, self._questions or None, cross_word
+            model, labels = tied(
+                model, course, traced, flat, leaves, self._questions or None, cross_word
             )
-            owners = stays.by_frame(states)
-        return self._grown(model, owners, share=1 / 3)
+        return self._grown(model, labels, share=1 / 3)
 
     def _leaves(self, phones: int) -> int:
-        return max(round((self._frame_count / 190) ** 0.8), 4 * phones)
-
-    def _transform(self, model: Model, owners: Sequence[Integers | None]) -> tuple[Floats, Floats]:
-        """And its inverse, by least squares."""
-        assert model.transform is not None
-        width = len(model.transform) // model.front_end.dimension
-        by_state = partial(self._course.by_state, owners, width)
-        directions = discriminants(by_state(), 1e-4)[0][:, :_TRANSFORMED_SIZE].astype(np.float32)
-        rotation = decorrelating_transform(frames @ directions for frames in by_state())
-        transform = np.ascontiguousarray(directions @ rotation, np.float32)
-        sample = np.concatenate([frames[::_INVERSE_STRIDE] for frames in by_state()])
-        return transform, np.linalg.lstsq(sample @ transform, sample)[0]
+        return max(min(round((self._frame_count / 190) ** 0.8), _MOST_LEAVES), 4 * phones)
 
     def _finish(self, model: Model) -> Model:
-        traced = self._traced(model)
-        pairs = zip(self._course.utterances, traced.traces, strict=True)
-        if lost := [utterance.recording.name for utterance, trace in pairs if not trace]:
-            heading = f"Too short for their transcripts, and so not trained on ({len(lost):,}):"
-            _log.warning("\n  ".join([heading, *lost]))
-        model = self._course.baum_welch(self._grown(model, traced.owners(), 1.0), _LAST_PASSES)
+        course, traced = self._course, self._traced(model, is_last=True)
+        model = course.baum_welch(self._grown(model, traced, 1.0), _LAST_PASSES)
         emissions = pooled(gaussians_of(model), model.occupancy, _POOLED_VARIANCE_SHARE)
-        model = with_learnt_variants(with_gaussians(model, emissions), traced)
+        model = with_gaussians(model, emissions)
         if self._options.speaker_adaptive:
-            model = with_canonical(model, self._course, traced.owners(), _POOLED_VARIANCE_SHARE)
-        return with_learnt_durations(model, traced)
+            model = with_canonical(model, course, traced, _POOLED_VARIANCE_SHARE)
+        return with_habits(model, course.each(lambda shard: traced.found(shard).description))
 
-    def _traced(self, model: Model) -> Traced:
-        traced = self._course.traced(model)
-        require(
-            any(traced.traces), "every recording is too short for its transcript; check the text"
-        )
+    def _traced(self, model: Model, is_last: bool = False) -> Traced:
+        traced = Traced.by(model, self._course, is_last)
+        fitting = np.concatenate(list(self._course.each(traced.fitting)))
+        require(fitting.any(), "every recording is too short for its transcript; check the text")
+        if is_last and (lost := list(compress(self._course.utterances, ~fitting))):
+            heading = f"Too short for their transcripts, and so not trained on ({len(lost):,}):"
+            _log.warning("\n  ".join([heading, *(each.recording.name for each in lost)]))
         return traced
 
-    def _grown(self, model: Model, owners: Sequence[Integers | None], share: float) -> Model:
-        pieces = self._course.assigned(model.transform, owners)
-        model = self._course.fitted(model, pieces)
+    def _grown(self, model: Model, labels: Labels, share: float) -> Model:
+        model = self._course.fitted(model, labels)
         sizes = self._sizes(model, share)
         while ((emissions := gaussians_of(model)).sizes < sizes).any():
             model = with_gaussians(model, emissions.split(sizes))
-            model = self._course.fitted(model, pieces, _ROUNDS_AFTER_A_SPLIT)
+            model = self._course.fitted(model, labels, _ROUNDS_AFTER_A_SPLIT)
         return model
 
     def _sizes(self, model: Model, share: float) -> Integers:
@@ -227,7 +227,8 @@ class _Recipe:
         frames = np.add.reduceat(model.occupancy, gaussians_of(model).offsets[:-1])
         if self._options.gaussians:
             return np.full(len(frames), max(round(share * self._options.gaussians), 1))
-        total = max(self._frame_count / _FRAMES_A_GAUSSIAN, _LEAST_GAUSSIANS_A_STATE * len(frames))
+        affordable = min(self._frame_count / _FRAMES_A_GAUSSIAN, _MOST_GAUSSIANS)
+        total = max(affordable, _LEAST_GAUSSIANS_A_STATE * len(frames))
         claims = (frames + 1) ** _OCCUPANCY_POWER
         claims[:_PAUSE_STATES] *= _PAUSE_CLAIM
         sizes = np.minimum(

@@ -95,7 +95,7 @@ def read_takes(
         def work(group: Sequence[Recording]) -> _Group:
             return _analyse(group, front_end, augment, copies[group[0].text])
 
-        done = list(workers.map(work, groups, "Listening"))
+        done = list(workers.spread(work, groups, "Listening"))
         return done, [g.lowest_rate for g in done], [fault for g in done for fault in g.problems]
 
     rate, analysed = at_lowest_rate(ordered[0], analyse)

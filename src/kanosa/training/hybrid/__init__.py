@@ -24,10 +24,10 @@ from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
 
 _SEARCH_SETTINGS = SearchSettings(
-    lm_weight=14, word_penalty=10, beam=150, confidence_scale=0.1, grammar_penalty=30
+    lm_weight=14, word_penalty=15, beam=150, confidence_scale=0.1, grammar_penalty=30
 )
 _COPIES = {"encoder": 1, "fbank": 3}
-_EPOCHS = {"encoder": 3, "fbank": 4}
+_EPOCHS = {"encoder": 2, "fbank": 4}
 _LEAST_FRAMES_SEEN = 1_000_000
 _PAUSE_MATRICES = 2  # They come first.
 
@@ -46,6 +46,10 @@ def train_hybrid(
 
     kind, front_end = options.features or "encoder", front_end_for(options, teacher.front_end.rate)
     augment = augmentation_for(recordings, teacher.front_end.rate, options)
+    if kind == "fbank" and not options.noise:  # A small network cannot afford to learn much noise.
+        augment = replace(
+            augment, noise=0.3, reverberation=0.15, band_limiting=0.15, decibels=(5, 30)
+        )
     copies = _COPIES[kind] if options.augment is None else options.augment
 
     def analyser(samples: Floats) -> Floats:
@@ -61,9 +65,9 @@ def train_hybrid(
     counts = np.bincount(np.concatenate([example.states for example in examples]), minlength=states)
     epochs = options.epochs or max(_EPOCHS[kind], min(_LEAST_FRAMES_SEEN // int(counts.sum()), 30))
     plan = (
-        Plan(384, (1, 2, 3), 128, 0.1, masks_bands=False)
+        Plan(384, (1, 2, 3), 160, 0.1, masks_bands=False)
         if kind == "encoder"
-        else Plan(384, (1, 1, 2, 2, 3), 128, 0.05, masks_bands=True)
+        else Plan(320, (1, 1, 2, 3, 3, 3), 192, 0, masks_bands=True)
     )
     centre, spread = _centre_and_spread(examples)
     train_network(network := Network(plan, centre, spread, states), examples, epochs, workers)

@@ -15,11 +15,10 @@ from kanosa.training.hybrid.examples import Example
 from kanosa.workers import Workers
 
 _SHARDS, _SHARD_FRAMES = 4, 512  # Fixed, so that the number of threads changes nothing.
-_CROP_FRAMES = 128
-_NS = 4
+_CROP_FRAMES = 64
 _PROJECTED = 320
-_RATE, _DECAY = 2e-3, 0.1
-_MASKED_SHARE, _MASKED_FRAMES = 0.2, 4
+_RATE, _DECAY, _WARM_UP = 5e-3, 0.03, 0.03
+_MASKED_SHARE, _MASKED_FRAMES = 0.15, 4
 
 
 class Plan(NamedTuple):
@@ -94,7 +93,9 @@ class Network:
                 rows = torch.from_numpy(neighbours(lengths, step).ravel()).to(self._device)
                 seen = values.index_select(0, rows).view(len(values), -1)
             found = _normalised(torch.addmm(bias, seen, matrix).relu())
-            if random and step:  # The same units all through a crop, or its neighbours would tell.
+            if (
+                random and step and self._plan.dropout
+            ):  # The same units all through a crop, or its neighbours would tell.
                 kept = random.random((len(lengths), len(bias)), np.float32) > self._plan.dropout
                 gains = torch.from_numpy(kept / np.float32(1 - self._plan.dropout)).to(found)
                 found = found * gains.repeat_interleave(
@@ -146,8 +147,8 @@ def train_network(
     shards = [shard for _ in range(epochs) for shard in _shards(examples, random)]
     steps, own = math.ceil(len(shards) / _SHARDS), [*network.matrices, *network.biases]
     *hidden, last = network.matrices
-    optimisers = [
-        torch.optim.Muon(hidden, _RATE, _DECAY, 0.9, ns_steps=_NS, adjust_lr_fn="match_rms_adamw"),
+    optimisers = [  # In so few steps, Adam alone leaves a network worse than the Gaussians.
+        torch.optim.Muon(hidden, _RATE, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(
             [last, *network.biases], _RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True
         ),
@@ -158,7 +159,9 @@ def train_network(
             torch.set_num_threads(1)
             share = (step + 0.5) / steps
             for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = _RATE * min(share / 0.03, (1 - share) / 0.97)
+                optimiser.param_groups[0]["lr"] = _RATE * min(
+                    share / _WARM_UP, (1 - share) / (1 - _WARM_UP)
+                )
             work = partial(network.gradients, network.working_copy())
             gradients = workers.map(work, shards[step * _SHARDS : (step + 1) * _SHARDS])
             for tensor, parts in zip(own, zip(*gradients, strict=True), strict=True):

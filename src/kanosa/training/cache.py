@@ -1,0 +1,97 @@
+"""What training keeps from one pass to the next: some in memory, more on disk, both bounded.
+
+All of it can be made again, so nothing is lost with a worker, or when another run clears it out.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cachetools
+import numpy as np
+import platformdirs
+
+from kanosa.arrays import Ragged
+from kanosa.errors import KanosaError, require
+from kanosa.model.container import Contents, read_contents, write_contents
+
+Kept = TypeVar("Kept")
+
+MOST_BYTES_IN_MEMORY = 250_000_000
+_SUFFIX = ".cached"
+
+
+def _size(value: object) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes + 100
+    parts = (
+        [value.values]
+        if isinstance(value, Ragged)
+        else value.values()
+        if isinstance(value, dict)
+        else value
+    )
+    return sum(map(_size, parts)) if isinstance(value, Ragged | dict | tuple | list) else 50  # type: ignore[call-overload]
+
+
+_memory = cachetools.LRUCache[object, Any](MOST_BYTES_IN_MEMORY, _size)
+_lock = threading.Lock()
+_room_on_disk: dict[Path, float] = {}
+
+
+def remembered(key: object, make: Callable[[], Kept]) -> Kept:
+    with _lock:
+        found: Kept | None = _memory.get(key)
+    if found is None:
+        found = make()
+        with _lock, suppress(ValueError):  # It is too large.
+            _memory[key] = found
+    return found
+
+
+def forget_all() -> None:
+    with _lock:
+        _memory.clear()
+
+
+def stored(key: str, make: Callable[[], Contents]) -> Contents:
+    """Files are whole or absent, and have checksums, so several runs can share the folder."""
+    folder = Path(os.environ.get("KANOSA_CACHE") or platformdirs.user_cache_dir("kanosa"))
+
+    def from_disk() -> Contents:
+        with suppress(KanosaError, OSError):
+            os.utime(path := folder / f"{key}{_SUFFIX}")
+            return read_contents(path)
+        contents, limit = make(), _limit()
+        with suppress(KanosaError, OSError):  # Without a disk it is slower, but it works.
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            if _make_room(folder, _size(contents), limit):
+                write_contents(folder / f"{key}{_SUFFIX}", contents, durable=False)
+        return contents
+
+    return remembered(key, from_disk)
+
+
+def _limit() -> float:
+    text = os.environ.get("KANOSA_CACHE_GB", "5")
+    require(text.replace(".", "", 1).isdecimal(), "KANOSA_CACHE_GB must be a number, such as 5")
+    return float(text) * 1e9
+
+
+def _make_room(folder: Path, needed: int, limit: float) -> bool:
+    """The least recently used go first. Looking takes time, so it clears a twentieth in advance."""
+    with _lock:
+        if needed > _room_on_disk.get(folder, 0):
+            _room_on_disk[folder] = room = min(max(limit / 20, needed), limit)
+            files = []
+            for path in folder.glob(f"*{_SUFFIX}"):
+                with suppress(FileNotFoundError):
+                    files.append(((about := path.stat()).st_mtime_ns, about.st_size, path))
+            for _, size, path in sorted(files, reverse=True):
+                if (room := room + size) > limit:
+                    path.unlink(missing_ok=True)
+        _room_on_disk[folder] -= needed
+    return needed <= limit
