@@ -221,7 +221,7 @@ def _choosing_bias(choices: Sequence[tuple[Floats, int]]) -> float:
         shifted = ((np.append(levels[:-1] + bias, 0), said) for levels, said in choices)
         return -sum(max(float(log_softmax(levels)[said]), -8) for levels, said in shifted)
 
-    return round(min(np.arange(0, 10, 0.1).tolist(), key=loss), 1)
+    return min((tenths / 10 for tenths in range(100)), key=loss)
 
 
 def fitted(bonus: float, least_gain: float, trials: Sequence[Trial], hours: Hours) -> Odds:

@@ -4,12 +4,31 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import HealthCheck, settings
 
 import kanosa
 from benchmarks.data import DATA
 from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
 from recipes.synthetic_speech import write_manifest
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    database=None,
+)
+settings.register_profile(
+    "long", settings.get_profile("quick"), max_examples=1500, derandomize=False
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["KANOSA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 def needed(thing, lack):

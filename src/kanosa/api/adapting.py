@@ -56,7 +56,7 @@ def personal_model(
     steps = suitable_steps(model, list(examples.values()), all(each.text for each in examples))
     if method:
         is_gaussian = isinstance(model.parameters.emissions, Gaussians)
-        possible = list(STEPS) if is_gaussian else ["shift", "map"]
+        possible = list(STEPS) if is_gaussian else ["shift"] * (model.method != "hybrid") + ["map"]
         require(method in possible, f"this model adapts by {' or '.join(possible)}")
         steps = [method]
 

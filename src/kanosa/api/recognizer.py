@@ -26,7 +26,6 @@ from kanosa.corpus.listening import Source
 from kanosa.corpus.reading import read_perhaps_labelled
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
-from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
 from kanosa.search.isolated import WordSearch
@@ -53,12 +52,7 @@ class Recognizer:
     """A trained model, and what it expects to hear. One may serve many threads at once."""
 
     def __init__(self, model: Model) -> None:
-        inventory = model.inventory
-        require(
-            (inventory.words or (model.pronouncer and model.ngram))
-            and SILENCE in inventory.lexicon,
-            "is damaged: it lacks words or silence",
-        )
+        model.require_usable()
         self.model, self._options, self._is_lenient = model, SearchOptions(), False
         self.adaptation: Adaptation | None = None
         """What `adapt` did to make this one."""

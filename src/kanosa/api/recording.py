@@ -1,7 +1,9 @@
 """Recording takes of words into a folder corpus."""
 
 import re
+import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +17,7 @@ from kanosa.audio.files import as_wav
 from kanosa.audio.live_endpoints import Endpointer
 from kanosa.audio.sound import Sound
 from kanosa.corpus.checks import CLIPPED_SHARE, clipped_share
-from kanosa.errors import KanosaError, require
+from kanosa.errors import require
 from kanosa.files import write_atomically
 from kanosa.language.labels import label_fault, normalised
 
@@ -85,15 +87,9 @@ def _judged(sound: Sound) -> Attempt:
 def save_take(sound: Sound, folder: Path) -> Path:
     """Under the first number that is free, even if another program is recording there too."""
     folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(draft := folder / f".{secrets.token_hex(4)}.tmp", as_wav(sound))
     for number in count(1):
-        try:
+        with suppress(FileExistsError):
             (path := folder / f"{number}.wav").touch(exist_ok=False)
             break
-        except FileExistsError:
-            continue
-    try:
-        write_atomically(path, as_wav(sound))
-    except (KanosaError, KeyboardInterrupt):
-        path.unlink()
-        raise
-    return path
+    return draft.replace(path)

@@ -34,8 +34,8 @@ class Typed(NamedTuple):
     language: str | None = None
 
 
-Phrase = str | Typed | Path
-"""A path is that of a recording of it."""
+Phrase = str | Typed | Path | Sound
+"""A path or a sound is a recording of it."""
 Options = Iterable[str] | Mapping[str, Iterable[Phrase]]
 """Phrases; or names, each with the phrases that stand for it."""
 Spelling = tuple[tuple[Pronunciation, ...], ...]
@@ -52,6 +52,8 @@ class Ears:
         self._typed, self._recorded = lru_cache(20_000)(self._read), lru_cache(1000)(self._heard)
 
     def spelling(self, phrase: Phrase) -> Spelling:
+        if isinstance(phrase, Sound):
+            return (tuple(self._ear(phrase)),)
         if isinstance(phrase, os.PathLike):
             require(
                 self.model.pronouncer,

@@ -11,6 +11,7 @@ import numpy as np
 import soundfile
 
 from kanosa.arrays import Array
+from kanosa.audio import containers
 from kanosa.audio.sound import NO_SAMPLES, Sound, require_short_enough
 from kanosa.errors import KanosaError, naming, require
 
@@ -57,7 +58,13 @@ def read_blocks(
 ) -> Iterator[Sound]:
     """The same in consecutive parts, at least one, so that a long file is never held whole."""
     with naming(path):
-        file, length = _opened(path)
+        try:
+            file, length = _opened(path)
+        except KanosaError:
+            if not (path.suffix.lower() in containers.FORMATS and path.is_file()):
+                raise
+            yield from containers.read_container(path, start, end, channel)
+            return
         with file:
             rate, channels = file.samplerate, file.channels
             first = reached = round(start * rate)
@@ -89,6 +96,9 @@ def _opened(path: Path) -> tuple[_Stream, int | None]:
         if kind == "MP3" and path.is_file() and (untagged := _untagged_mp3(path)):
             file.close()
             return _Stream(untagged), None
+        if kind in ("WAV", "WAVEX") and not file.frames and path.is_file():
+            file.close()
+            return _Stream(_with_open_length(path)), None
     except (soundfile.SoundFileError, TypeError, ValueError) as error:  # .raw needs a rate.
         raise KanosaError(_why_unreadable(path)) from error
     if kind == "RAW":  # libsndfile takes any bytes named .au for audio.
@@ -104,6 +114,19 @@ def _untagged_mp3(path: Path) -> _Overstated | None:
     content = path.read_bytes()
     # Without a name to go by, libsndfile knows an MP3 only by its very first bytes.
     return None if _MP3_LENGTH_TAG.search(content) else _Overstated(content.lstrip(b"\0"))
+
+
+def _with_open_length(path: Path) -> io.BytesIO:
+    """A recorder that was cut off leaves lengths of 0 in its header."""
+    head, mark, rest = path.read_bytes().partition(b"data\0\0\0\0")
+    # What follows no samples may be another chunk, such as a title.
+    is_chunk = re.match(rb"LIST|id3 |ID3 |cue |bext|JUNK", rest)
+    endless = b"\xff\xff\xff\x7f"
+    return io.BytesIO(
+        head + mark
+        if is_chunk or not mark
+        else head[:4] + endless + head[8:] + b"data" + endless + rest
+    )
 
 
 def _lost_its_end(log: str) -> bool:

@@ -155,6 +155,7 @@ def info(model: Path, as_json: bool) -> None:
     takes = summary.pop("takes")
     for name, value in summary.items():
         click.echo(f"{name.replace('_', ' '):<16}{value}")
-    click.echo("\ntakes  word")
+    if takes:
+        click.echo("\ntakes  word")
     for word, count in takes.items():
         click.echo(f"{count:>5}  {word}")

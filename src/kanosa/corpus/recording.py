@@ -14,7 +14,7 @@ from kanosa.errors import naming
 
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff"),
-    *(".au", ".caf", ".w64", ".m4a", ".aac", ".mp4", ".webm", ".wma", ".amr"),
+    *(".au", ".caf", ".w64", ".m4a", ".aac", ".mp4", ".webm", ".wma", ".amr", ".3gp"),
 )
 _SMALL_FILE_BYTES = 100_000
 _READING = threading.Lock()

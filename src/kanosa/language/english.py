@@ -1,6 +1,7 @@
 """English as it is typed: CMU's dictionary, and the ways to read numerals and signs aloud."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.metadata import distribution
@@ -50,6 +51,8 @@ def dictionary() -> Lexicon:
 
 def readings(typed: str) -> list[list[str]]:
     """The plain words that may be said for one that the dictionary lacks, such as R2-D2 or $5."""
+    if any(c.isalpha() and not unicodedata.name(c, "").startswith("LATIN") for c in typed):
+        return []
     ways = [_read(part) for part in _PARTS.findall(typed)]
     if money := _MONEY.get(typed[:1]):
         ways.append([money + "s" * (typed[1:] != "1")])

@@ -27,7 +27,7 @@ class Contents(NamedTuple):
         total = zlib.crc32(json.dumps(self.description).encode())
         for name, array in sorted(self.arrays.items()):
             total = zlib.crc32(
-                np.ascontiguousarray(array), zlib.crc32(f"{name}{array.shape}".encode(), total)
+                np.ascontiguousarray(array).data, zlib.crc32(f"{name}{array.shape}".encode(), total)
             )
         return total
 

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged
-from kanosa.emissions import Emissions, Gaussians
+from kanosa.audio.clips import LEAST_SECONDS
+from kanosa.emissions import Codebook, Directions, Emissions, Gaussians
 from kanosa.errors import require
 from kanosa.features import Analyser
 from kanosa.features.layers import Layer, output_size, through
 from kanosa.features.splicing import projected
 from kanosa.hmm.em import Parameters
 from kanosa.language.lexicon import ANY_PHONE
-from kanosa.language.network import WordNetwork
+from kanosa.language.network import SILENCE, WordNetwork
 from kanosa.language.ngram import NGram
 from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.compiling import Compiled, compile_networks
@@ -111,6 +112,31 @@ class Model:
             self.ngram.check()
         if self.refusal:
             self.refusal.check(emissions.dimension, self.inventory.words)
+
+    def require_usable(self) -> None:
+        """More than a model in training, or one of HTK's, need satisfy."""
+        require(
+            (self.inventory.words or (self.pronouncer and self.ngram))
+            and SILENCE in self.inventory.lexicon,
+            "is damaged: it lacks words or silence",
+        )
+        front_end, emissions = self.front_end, self.parameters.emissions
+        require(
+            max(front_end.window_samples, front_end.shift_samples)
+            <= LEAST_SECONDS * front_end.rate,
+            f"its frames are longer than {LEAST_SECONDS} s",
+        )
+        is_counted = (
+            self.occupancy.shape == emissions.statistics_shape[:1] and (self.occupancy >= 0).all()
+        )
+        require(
+            is_counted or not isinstance(emissions, Gaussians | Codebook | Directions),
+            "is damaged: its counts are wrong",
+        )
+        require(
+            not self.refusal or self.method in ("encoder", "gmm", "vq"),
+            "is damaged: its method is unknown",
+        )
 
     def frames(self, recordings: Ragged) -> Ragged:
         """From samples at the front end's rate to what the emissions read."""

@@ -2,13 +2,14 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
+from types import UnionType
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from kanosa.arrays import Array
 from kanosa.emissions import Codebook, Directions, Discrete, Emissions, Gaussians, Softmax, Streams
-from kanosa.errors import KanosaError
+from kanosa.errors import KanosaError, require
 from kanosa.features import Analyser, Encoder, FrontEnd
 from kanosa.features.encoder.weights import Pretrained
 from kanosa.features.layers import Layer
@@ -32,7 +33,7 @@ def load_model(path: Path) -> Model:
     contents = read_contents(path)
     try:
         return model_of(contents)
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise KanosaError(f"{path}: {DAMAGED} ({error})") from error
 
 
@@ -86,6 +87,9 @@ def contents_of(model: Model) -> Contents:
 
 def model_of(contents: Contents) -> Model:
     description, arrays = contents
+    names = [description["method"], *description.get("ngram", {}).get("words", ())]
+    require(all(isinstance(name, str) for name in names), "a name is no text")
+    require(all(type(count) is int for count in description["takes"].values()), "a count is wrong")
     tying = ngram = pronouncer = refusal = None
     units = {name: Unit(tuple(states), at) for name, (states, at) in description["units"].items()}
     lexicon = {
@@ -108,6 +112,7 @@ def model_of(contents: Contents) -> Model:
         ngram = NGram(about["words"], orders)
     if about := description.get("pronouncer"):
         packed = arrays["pronouncer.lexicon"].tobytes()
+        _typed({"language": about["language"]}, Pronouncer)
         pronouncer = Pronouncer(packed, about["language"], bool(about.get("english")))
     if about := description.get("refusal"):
         background = _unpack(about["background"], arrays, "background.")
@@ -140,6 +145,23 @@ def model_of(contents: Contents) -> Model:
     )
 
 
+def _typed(values: dict[str, Any], kind: type) -> dict[str, Any]:
+    """Each setting must be of its field's type, and of a size that kernels can take."""
+
+    def fits(value: object, hint: Any) -> bool:
+        if get_origin(hint) is Literal:
+            return value in get_args(hint)
+        if isinstance(value, tuple) and get_origin(hint) is tuple:
+            return all(fits(each, int) for each in value)
+        kinds = get_args(hint) if isinstance(hint, UnionType) else (hint,)
+        is_kind = type(value) in kinds or (type(value) is int and float in kinds)
+        return is_kind and (not isinstance(value, int | float) or abs(value) < 1e7)
+
+    hints = get_type_hints(kind)
+    require(all(fits(value, hints[name]) for name, value in values.items()), "a setting is wrong")
+    return values
+
+
 def _pack_front_end(front_end: Analyser, arrays: dict[str, Array]) -> dict[str, Any]:
     if isinstance(front_end, FrontEnd):
         return asdict(front_end)
@@ -158,7 +180,7 @@ def _pack_front_end(front_end: Analyser, arrays: dict[str, Array]) -> dict[str, 
 def _unpack_front_end(settings: dict[str, Any], arrays: dict[str, Array]) -> Analyser:
     if settings["kind"] != Encoder.kind:
         settings = settings | {"delta_windows": tuple(settings["delta_windows"])}
-        return FrontEnd(**settings)
+        return FrontEnd(**_typed(settings, FrontEnd))
     named = settings["pretrained"]
     pretrained = Pretrained(**named | {"layers": tuple(named["layers"])})
     centre, projection = (

@@ -31,6 +31,7 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
             if tying["cross_word"]
             else "word-internal",
         } | ({"language": pronouncer["language"]} if pronouncer["language"] else {})
+        facts |= {"lexicon": "CMU's, for any English word"} if pronouncer.get("english") else {}
     ngram = description.get("ngram")
     facts["expects"] = f"sentences, by a {ngram['order']}-gram" if ngram else "one word"
     shown = {name: value for name, value in description["search"].items() if value is not None}
@@ -41,6 +42,7 @@ def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
     pretrained = description["front_end"].get("pretrained")
     facts = {
         "weights": pretrained and f"{pretrained['name']} at {pretrained['revision'][:8]}",
+        "layers": len(description.get("layers", ())),
         "denoise": description["front_end"].get("denoise"),
         "speaker_adaptive": "canonical" in description,
         "warp": description["front_end"].get("warp", 1) != 1 and description["front_end"]["warp"],

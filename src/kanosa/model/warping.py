@@ -39,7 +39,7 @@ class Warps:
         require(
             front_end.kind in kinds and isinstance(emissions, Gaussians | Codebook),
             f"vtln {model.search.vtln} needs a gmm or vq model of {' or '.join(kinds)}"
-            + "; the encoder already hears through the differences" * (model.method == "encoder"),
+            + "; the encoder already hears through the differences" * (front_end.kind == "encoder"),
         )
         assert isinstance(front_end, FrontEnd)
         require(

@@ -1,8 +1,10 @@
 """Writing down a recorded word in a model's own phones."""
 
 from kanosa.arrays import Ragged
+from kanosa.audio.clips import clip_word
+from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
-from kanosa.errors import require
+from kanosa.errors import naming, require
 from kanosa.hmm.viterbi import best_paths
 from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE, WordArc, WordNetwork
@@ -33,14 +35,16 @@ class Ear:
             loops, inventory, model.parameters.transitions
         )
 
-    def __call__(self, take: Recording) -> list[Pronunciation]:
-        clip = take.clip(take.read(), self._model.front_end.rate)
+    def __call__(self, take: Recording | Sound) -> list[Pronunciation]:
+        sound, name = (take, "the samples") if isinstance(take, Sound) else (take.read(), take.name)
+        with naming(name):
+            clip = clip_word(sound, self._model.front_end.rate)
         frames = self._model.frames(Ragged.of([clip.samples]))
         paths = (best_paths(graph, self._sounds, frames).steps[0] for graph in self._graphs)
         marks = ((self._marks[label] for label in path["label"]) for path in paths)
         heard = (tuple(str(mark) for mark in own if mark not in (SILENCE, None)) for own in marks)
         require(
             found := dict.fromkeys(filter(None, heard)),
-            f"{take.name}: holds no speech; record it again",
+            f"{name}: holds no speech; record it again",
         )
         return list(map(Pronunciation, found))

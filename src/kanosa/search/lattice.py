@@ -83,7 +83,7 @@ class Lattice(NamedTuple):
         for source, target, _, score in reversed(self.links):
             after[source] = _log_add(after[source], after[target] + scale * score)
         return [
-            math.exp(before[source] + scale * score + after[target] - after[0])
+            math.exp(min(before[source] + scale * score + after[target] - after[0], 0))
             for source, target, _, score in self.links
         ]
 

@@ -98,4 +98,4 @@ def _in_keywords(node: Node, listener: Listener, recognizer: Recognizer) -> Iter
 
 
 def _shown(phrase: Phrase) -> str:
-    return f'"{phrase.text}"' if isinstance(phrase, Typed) else f"the take {Path(phrase).name}"
+    return f'"{phrase.text}"' if isinstance(phrase, Typed) else f"the take {Path(str(phrase)).name}"

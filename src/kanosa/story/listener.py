@@ -20,15 +20,16 @@ from kanosa.story.story import Branch, Keyword, Node
 
 PAUSE_SECONDS = 0.6
 _ECHO_SECONDS = 0.25
-_STRICTNESS = 0.6
+_STRICTNESS, _WORTH_LEARNING = 0.6, 0.95
 _NO_ANSWER = ("silent", "too short", "no speech")
 
 
 class Listener:
-    """It keeps what it learns of the voice, from one answer to the next."""
+    """It keeps the voice's warp, and how it last said each keyword, until the story is closed."""
 
     def __init__(self, recognizer: Recognizer, book: Book) -> None:
         self._recognizer, self._book, self._voice = recognizer, book, Voice(recognizer.ears)
+        self._as_said: dict[tuple[Phrase, ...], Sound] = {}
         self.keywords_at = lru_cache(64)(self._keywords_at)
 
     def phrases_for(self, node: Node, branch: Branch) -> list[Phrase]:
@@ -46,8 +47,7 @@ class Listener:
             return str(error)
         return None
 
-    def _keywords_at(self, node: Node, choices: tuple[Branch, ...]) -> Keywords | None:
-        """A keyword that cannot be said leaves its branch to the others, and to taps."""
+    def _options(self, node: Node, choices: tuple[Branch, ...]) -> dict[str, list[Phrase]]:
         options: dict[str, list[Phrase]] = {}
         firsts: dict[str, int] = {}  # Two ways to one node must not split its chances.
         for number, branch in enumerate(choices):
@@ -61,19 +61,33 @@ class Listener:
                 k for k in self._book.story.command(command) if f" {folded(k.text)} " not in said
             ]
             options[command] = list(map(self._typed, own))
-        usable = {name: [p for p in own if not self.fault_in(p)] for name, own in options.items()}
+        return options
+
+    def _keywords_at(self, node: Node, choices: tuple[Branch, ...]) -> Keywords | None:
+        """A keyword that cannot be said leaves its branch to the others, and to taps."""
+        usable = {
+            name: [p for p in (*own, self._as_said.get(tuple(own))) if p and not self.fault_in(p)]
+            for name, own in self._options(node, choices).items()
+        }
         with suppress(KanosaError):
             return Keywords(self._recognizer.ears, usable)
         return None
 
     def result(self, segment: Segment, sound: Sound) -> Result:
         """Its texts are answers, as text."""
-        keywords = self.keywords_at(segment.node, segment.choices)
-        return (
-            self._voice.choose(keywords, sound).judged(_STRICTNESS)
-            if keywords
-            else Result(None, reason="silent")
-        )
+        if not (keywords := self.keywords_at(*segment[:2])):
+            return Result(None, reason="silent")
+        result = self._voice.choose(keywords, sound).judged(_STRICTNESS)
+        if (
+            result.text
+            and result.confidence > _WORTH_LEARNING
+            and self._recognizer.model.pronouncer
+        ):
+            first, stop = (round(seconds * sound.rate) for seconds in result.words[0][1:3])
+            phrases = tuple(self._options(*segment[:2])[result.text])
+            self._as_said[phrases] = Sound(sound.samples[first:stop].copy(), sound.rate)
+            self.keywords_at.cache_clear()
+        return result
 
 
 class Playing:

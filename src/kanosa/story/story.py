@@ -102,7 +102,7 @@ class Story:
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
-        return {node.name: node for node in reversed(self.nodes)}
+        return {node.name: node for node in self.nodes}
 
     @property
     def media(self) -> Iterator[tuple[Node, str]]:

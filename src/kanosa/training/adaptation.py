@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers, Ragged, unit_rows
-from kanosa.emissions import Codebook, Directions, Emissions, Gaussians
+from kanosa.emissions import Codebook, Directions, Emissions, Gaussians, Softmax
 from kanosa.emissions.codebook import kmeans, nearest
 from kanosa.emissions.editing import restored, rows_of
 from kanosa.emissions.transforms import Constrained, applied, mean_transform
@@ -26,7 +26,7 @@ from kanosa.workers import Workers
 _TRANSFORM_PRIOR, _CLASS_PRIOR, _SHIFT_PRIOR = 200.0, 500.0, 100.0
 _MAP_PRIORS = {Gaussians: 2.0, Directions: 5.0, Codebook: 15.0}
 _FRAMES_A_CLASS, _MOST_CLASSES = 2_000, 16
-_ALIGNMENTS = 2
+_ALIGNMENTS, _NETWORK_STEPS = 2, 3
 _PIECE_FRAMES = 5_000
 
 
@@ -157,6 +157,10 @@ def shift(model: Model, heard: Heard) -> Model:
 
 def map_means(model: Model, heard: Heard) -> Model:
     """MAP: each state moves towards the speaker's frames, the further the more it has heard."""
+    if isinstance(network := model.parameters.emissions, Softmax):
+        for _ in range(_NETWORK_STEPS):
+            network = network.updated(heard.statistics(network))
+        return _with(model, network)
     emissions = emissions_of(model)
     prior = restored(emissions, np.full(len(model.occupancy), _MAP_PRIORS[type(emissions)]))
     moved = emissions.updated(prior + heard.statistics(emissions))
@@ -171,6 +175,8 @@ _LEAST_MLLR_SECONDS, _VARIED_WORDS = 8, 25
 
 def suitable_steps(model: Model, examples: Sequence[Example], transcribed: bool) -> list[str]:
     """MAP would learn a guess's errors. It and a transform would both favour the words heard."""
+    if isinstance(model.parameters.emissions, Softmax):
+        return ["map"]
     seconds = sum(len(example.frames) for example in examples) * model.front_end.frame_seconds
     said = {word for example in examples for word in example.words}
     is_varied = model.pronouncer or len(said) >= min(0.8 * len(model.takes), _VARIED_WORDS)
@@ -184,6 +190,6 @@ def require_adaptable(model: Model) -> None:
     emissions = model.parameters.emissions
     is_full = isinstance(emissions, Gaussians) and emissions.full
     require(
-        type(emissions) in _MAP_PRIORS and not is_full,
+        type(emissions) in (*_MAP_PRIORS, Softmax) and not is_full,
         "models with several streams or full covariances cannot be adapted",
     )

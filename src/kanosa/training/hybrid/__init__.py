@@ -20,12 +20,17 @@ from kanosa.model.model import Model, SearchSettings
 from kanosa.training.altering import augmentation_for
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.hybrid.examples import Example, Maker
+from kanosa.training.hybrid.plan import Plan
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
 
 _SEARCH_SETTINGS = SearchSettings(
     lm_weight=14, word_penalty=15, beam=150, confidence_scale=0.1, grammar_penalty=30
 )
+PLANS = {
+    "encoder": Plan(384, (1, 2, 3), 160, 0.1, masks_bands=False),
+    "fbank": Plan(320, (1, 1, 2, 3, 3, 3), 192, 0, masks_bands=True),
+}
 _COPIES = {"encoder": 1, "fbank": 3}
 _EPOCHS = {"encoder": 2, "fbank": 4}
 _LEAST_FRAMES_SEEN = 1_000_000
@@ -42,7 +47,7 @@ def require_trainer() -> None:
 def train_hybrid(
     teacher: Model, recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
 ) -> Model:
-    from kanosa.training.hybrid.network import Network, Plan, train_network
+    from kanosa.training.hybrid.network import Network, train_network
 
     kind, front_end = options.features or "encoder", front_end_for(options, teacher.front_end.rate)
     augment = augmentation_for(recordings, teacher.front_end.rate, options)
@@ -64,13 +69,10 @@ def train_hybrid(
     states = teacher.parameters.emissions.state_count
     counts = np.bincount(np.concatenate([example.states for example in examples]), minlength=states)
     epochs = options.epochs or max(_EPOCHS[kind], min(_LEAST_FRAMES_SEEN // int(counts.sum()), 30))
-    plan = (
-        Plan(384, (1, 2, 3), 160, 0.1, masks_bands=False)
-        if kind == "encoder"
-        else Plan(320, (1, 1, 2, 3, 3, 3), 192, 0, masks_bands=True)
-    )
     centre, spread = _centre_and_spread(examples)
-    train_network(network := Network(plan, centre, spread, states), examples, epochs, workers)
+    train_network(
+        network := Network(PLANS[kind], centre, spread, states), examples, epochs, workers
+    )
     projection, layers, matrix, biases = network.trained()
     if isinstance(front_end, Encoder):
         front_end = replace(front_end, centre=_halved(centre), projection=_halved(projection))

@@ -12,6 +12,7 @@ from torch.nn import functional
 from kanosa.arrays import Array, Floats, Integers, runs_within
 from kanosa.features.layers import Layer, neighbours
 from kanosa.training.hybrid.examples import Example
+from kanosa.training.hybrid.plan import Plan
 from kanosa.workers import Workers
 
 _SHARDS, _SHARD_FRAMES = 4, 512  # Fixed, so that the number of threads changes nothing.
@@ -19,15 +20,6 @@ _CROP_FRAMES = 64
 _PROJECTED = 320
 _RATE, _DECAY, _WARM_UP = 5e-3, 0.03, 0.03
 _MASKED_SHARE, _MASKED_FRAMES = 0.15, 4
-
-
-class Plan(NamedTuple):
-    width: int
-    steps: tuple[int, ...]
-    bottleneck: int
-    dropout: float
-    masks_bands: bool
-    """Whether neighbouring values of a frame are neighbouring frequencies."""
 
 
 class Trained(NamedTuple):
