@@ -10,10 +10,12 @@ import click
 import kanosa
 from benchmarks import (
     accuracy,
+    everything,
     htk_tools,
     keywords,
     large,
     limits,
+    scale,
     sentence_speed,
     sentences,
     speed,
@@ -81,6 +83,9 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "device": limits.small_device,
     "vocabulary": large.vocabulary,
     "hour": large.hour,
+    "tenfold": everything.tenfold,
+    "fifty-hours": scale.fifty_hours,
+    "traffic": scale.traffic,
 }
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 import soundfile
 from playwright.sync_api import Page, sync_playwright
 
+import kanosa
 from benchmarks.data import SPEECHOCEAN
 from kanosa.corpus import Recording
 from kanosa.story.books import put
@@ -66,11 +68,17 @@ def running_studio(folder: Path) -> Iterator[Studio]:
 
 
 def childrens_story(count: int) -> tuple[Story, list[Recording]]:
-    """From the first trials by children: each right answer leads on, and any other to Lost."""
+    """From the first trials by children that `en` is sure of. A wrong answer leads to Lost."""
+    model = kanosa.load("en")
+
+    def is_clear(row: dict[str, str]) -> bool:
+        found = model.choose(SPEECHOCEAN / row["audio"], row["choices"].split("|"))
+        return found.text == row["answer"] and found.confidence > 0.95
+
     with (SPEECHOCEAN / "choices.csv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if row["answer"] and int(row["age"]) <= 10][
-            :count
-        ]
+        rows = list(
+            islice((r for r in csv.DictReader(file) if int(r["age"]) <= 10 and is_clear(r)), count)
+        )
 
     def node(number: int, row: dict[str, str]) -> Node:
         words = row["choices"].split("|")

@@ -60,7 +60,7 @@ def run_kanosa(*arguments: object, cwd: Path | None = None, **variables: str) ->
     return run(sys.executable, "-m", "kanosa", *arguments, cwd=cwd, **variables)
 
 
-def _cpu_clock() -> float:
+def cpu_clock() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
 
@@ -80,7 +80,7 @@ def wall_seconds(
 def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """On one core, with any programs that the work starts."""
     with one_core(), threadpool_limits(1):
-        return wall_seconds(work, repeats, _cpu_clock)
+        return wall_seconds(work, repeats, cpu_clock)
 
 
 @contextmanager

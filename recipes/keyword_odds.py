@@ -37,7 +37,7 @@ from recipes.english import RATE, split
 
 KINDS = ("hybrid", "gmm", "encoder", "encoder words", "gmm words", "vq words")
 _ABSENT, _PRESENT = 120, 5  # Keywords tried on a recording.
-_BONUS_SHARE, _LOST_SHARE = 0.3, 0.02
+_BONUS_SHARE, _LOST_SHARE, _SLACK = 0.3, 0.02, 0.1
 _FITTED_AN_HOUR = 100  # So that the genuine weigh enough in the fit.
 
 
@@ -132,7 +132,9 @@ def _talk(random: np.random.Generator) -> list[Sample]:
 
 
 def _amid_talk(take: Recording, random: np.random.Generator) -> Sample:
-    word = take.clip(take.read(), RATE).samples
+    word, _, (start, end) = take.clip(take.read(), RATE)
+    if random.random() < 0.6:  # With no pause round it.
+        word = word[int(start * RATE) : int(end * RATE)]
     talk = running_speech()[int(random.integers(len(running_speech())))]
     before, after = np.array_split(talk.samples[: 3 * RATE] * word.std() / talk.samples.std(), 2)
     parts = [before] * (random.random() < 0.5) + [word] + [after] * (random.random() < 0.5)
@@ -191,9 +193,12 @@ def calibrated(own_tasks: Sequence[Task]) -> Odds:
     bonus = _BONUS_SHARE * float(
         np.median([c.gain / (c.stop - c.start) for *_, c, _ in all_tried(0)[0]])
     )
-    least_gain = max(
-        float(np.quantile([c.gain for *_, c, _ in all_tried(bonus)[0]], _LOST_SHARE)), 0
-    )
+    gains = [candidate.gain for *_, candidate, _ in all_tried(bonus)[0]]
+    least_gain = float(np.quantile(gains, _LOST_SHARE))
+    if own_tasks[0].model.model.pronouncer:  # With so many states, a second look is dear.
+        least_gain = max(least_gain, 0)
+    else:
+        least_gain = min(least_gain, -_SLACK * abs(float(np.median(gains))))
     odds = fitted(round(bonus, 2), round(least_gain, 1), *all_tried(bonus, least_gain))
 
     def choice(index: int) -> tuple[Floats, int] | None:
@@ -231,7 +236,7 @@ def fitted(bonus: float, least_gain: float, trials: Sequence[Trial], hours: Hour
         np.array([t.is_genuine for t in trials]),
         np.array([t.clues for t in trials]),
     )
-    centre, spread = clues.mean(axis=0), clues.std(axis=0) + 1e-9
+    centre, spread = clues.mean(axis=0), np.maximum(clues.std(axis=0), 0.05)
     terms = np.column_stack((np.ones(len(clues)), (clues - centre) / spread))
     weights, signs = (
         np.where(is_genuine, _FITTED_AN_HOUR / genuine_count, 1 / sum(hours.values())),
@@ -246,6 +251,9 @@ def fitted(bonus: float, least_gain: float, trials: Sequence[Trial], hours: Hour
         ) @ terms
 
     values = minimize(loss, np.zeros(terms.shape[1]), jac=True).x
+    if values[odd := 1 + Clues._fields.index("odd_pace")] > 0:  # It would favour any long drone.
+        terms[:, odd] = 0
+        values = minimize(loss, np.zeros(terms.shape[1]), jac=True).x
     values[0] += np.log(SAID_AN_HOUR / _FITTED_AN_HOUR)
     log_odds, slopes = terms @ values, values[1:] / spread
     bias = round(float(values[0] - slopes @ centre), 3)
@@ -267,7 +275,7 @@ def _alarm_law(alarms: Sequence[Trial], log_odds: Floats, hours: Hours) -> list[
     """A Poisson regression of each keyword's alarms above several thresholds."""
     lengths = {trial.keyword: min(trial.clues.log_phones, LONGEST) for trial in alarms}
     ranks = np.geomspace(0.1, 10, 8) * sum(hours.values()) + 3
-    bars = np.sort(log_odds)[::-1][np.minimum(ranks, len(alarms) - 1).astype(int)]
+    bars = np.sort(log_odds)[::-1][np.minimum(ranks, len(alarms) // 2).astype(int)]
     owners, rows = np.array([trial.keyword for trial in alarms]), []
     for bar in bars:
         counts = Counter(owners[log_odds > bar].tolist())

@@ -165,7 +165,7 @@ def test_words_taught_by_recording_are_spotted_in_talk(model, sample, talk):
         ("dragon", {}, "give a list"),
         ([], {}, "from 1 to"),
         (["?!"], {}, "holds no word"),
-        (["गुहा"], {}, "--language"),
+        (["गुहा"], {}, "which language"),
         (["a" * 200], {}, "at most 100 letters"),
         (["cave"], {"language": "zz"}, "does not know zz"),
         (["cave"], {"false_alarms": 0}, "false alarms"),

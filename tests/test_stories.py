@@ -147,7 +147,7 @@ def test_the_engine_follows_asks_again_and_goes_back():
 
 def test_it_hears_a_child_but_never_its_own_narration(en, espeak):
     def fed(text):
-        samples = np.pad(read_aloud(text, "en-us", "m3").samples, (11_000, 22_000))
+        samples = np.pad(read_aloud(text, "en-us", "m3").samples, (11_000, 60_000))
         chunks = np.array_split(samples, 40)
         return [(s.node.name, s.is_retry) for s in map(playing.feed, chunks) if s]
 

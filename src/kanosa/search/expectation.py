@@ -107,7 +107,9 @@ class Vocabulary:
 
     def fault(self, word: str) -> str:
         if self.model.pronouncer:
-            return f"{word}: has no pronunciation; give its --language, or spell it otherwise"
+            return (
+                f"{word}: has no pronunciation; say which language it is in, or spell it otherwise"
+            )
         near = difflib.get_close_matches(folded(word), self._folded, 3)
         hint = f"; near: {', '.join(self._folded[key] for key in near)}" if near else ""
         return f"{word}: is not a word that the model was taught{hint}"

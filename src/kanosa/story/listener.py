@@ -19,7 +19,8 @@ from kanosa.story.engine import Answer, Engine, Segment
 from kanosa.story.story import Branch, Keyword, Node
 
 PAUSE_SECONDS = 0.6
-_ECHO_SECONDS = 0.25
+_ECHO_SECONDS, _PATIENCE_SECONDS = 0.25, 1.5
+_MOST_MISSES = 5
 _STRICTNESS, _WORTH_LEARNING = 0.6, 0.95
 _NO_ANSWER = ("silent", "too short", "no speech")
 
@@ -98,7 +99,7 @@ class Playing:
     ) -> None:
         self.engine, self._listener = Engine(book.story, start), Listener(recognizer, book)
         self._rate, self._parts, self._deaf_for = rate, list[Floats](), 0
-        self._endpointer = Endpointer(rate, PAUSE_SECONDS)
+        self._endpointer, self._misses, self._quiet = Endpointer(rate, PAUSE_SECONDS), 0, 0
 
     def prepare(self) -> None:
         """Best done while the segment is being told."""
@@ -107,12 +108,21 @@ class Playing:
     def narrated(self) -> None:
         self.engine.narrated()
         self._endpointer.forget_utterance()
-        self._parts, self._deaf_for = [], round(_ECHO_SECONDS * self._rate)
+        self._parts, self._misses, self._deaf_for = [], 0, round(_ECHO_SECONDS * self._rate)
 
     def feed(self, samples: Floats) -> Segment | None:
+        """Children pause in the midst of a sentence, so it waits longer before it asks again."""
         samples, self._deaf_for = samples[self._deaf_for :], max(self._deaf_for - len(samples), 0)
-        answers = self._utterances(samples) if self.engine.is_listening else ()
-        return next(filter(None, map(self.answered, answers)), None)
+        if not self.engine.is_listening:
+            return None
+        self._quiet = 0 if self._endpointer.is_speaking else self._quiet + len(samples)
+        for sound in self._utterances(samples):
+            result = self._listener.result(self.engine.segment, sound)
+            if result.text:
+                return self.engine.heard(answer_in(result.text))
+            self._misses, self._quiet = self._misses + (result.reason not in _NO_ANSWER), 0
+        has_finished = self._quiet > _PATIENCE_SECONDS * self._rate or self._misses > _MOST_MISSES
+        return self.engine.heard(None) if self._misses and has_finished else None
 
     def _utterances(self, samples: Floats) -> Iterator[Sound]:
         for portion in self._endpointer.feed(samples):
@@ -122,9 +132,8 @@ class Playing:
                 yield sound
 
     def answered(self, sound: Sound) -> Segment | None:
-        """A whole utterance. A noise that is no speech is not even asked about."""
-        result = self._listener.result(self.engine.segment, sound)
-        return None if result.reason in _NO_ANSWER else self.engine.heard(answer_in(result.text))
+        """With a whole recording."""
+        return self.engine.heard(answer_in(self._listener.result(self.engine.segment, sound).text))
 
 
 def answer_in(text: str | None) -> Answer | None:

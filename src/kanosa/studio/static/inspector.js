@@ -41,11 +41,10 @@ export function scenePanel(draft, graph, signal) {
   const others = draft.story.nodes.map((other) => h("option", { value: other.name }, other.name));
   const connect = ({ target }) => target.selectedIndex === 1 ? graph.addAt(undefined, node.name) : draft.connect(node.name, target.value);
   return [
-    name,
+    h(".row", {}, name, button("Delete", async () => draft.removeNode(node.name), ".danger")),
     h(".row", {},
       button("Play from here", () => draft.save().then(() => go("play", draft.name, node.name)), "", "play"),
-      node.name !== draft.story.start && button("Start here", () => draft.change((story) => (story.start = node.name))),
-      button("Delete", async () => draft.removeNode(node.name), ".danger.last")),
+      node.name !== draft.story.start && button("Start here", () => draft.change((story) => (story.start = node.name)))),
     textField(draft, "Text", node.text, `text ${node.name}`, (value) => (node.text = value), "textarea", "What happens, and what may the child say?"),
     ["image", "audio", "video"].map((kind) => mediumRow(draft, node, kind, signal)),
     h("h2", {}, "Branches"),

@@ -24,15 +24,20 @@ from kanosa.training.hybrid.plan import Plan
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
 
-_SEARCH_SETTINGS = SearchSettings(
-    lm_weight=14, word_penalty=15, beam=150, confidence_scale=0.1, grammar_penalty=30
-)
+_SEARCH_SETTINGS = {
+    "encoder": SearchSettings(
+        lm_weight=14, word_penalty=15, beam=220, confidence_scale=0.1, grammar_penalty=30
+    ),
+    "fbank": SearchSettings(
+        lm_weight=20, word_penalty=20, beam=300, confidence_scale=0.07, grammar_penalty=45
+    ),
+}
 PLANS = {
     "encoder": Plan(384, (1, 2, 3), 160, 0.1, masks_bands=False),
     "fbank": Plan(320, (1, 1, 2, 3, 3, 3), 192, 0, masks_bands=True),
 }
 _COPIES = {"encoder": 1, "fbank": 3}
-_EPOCHS = {"encoder": 2, "fbank": 4}
+_EPOCHS = {"encoder": 2, "fbank": 5}
 _LEAST_FRAMES_SEEN = 1_000_000
 _PAUSE_MATRICES = 2  # They come first.
 
@@ -90,7 +95,7 @@ def train_hybrid(
             _hurried(teacher.parameters.transitions),
             Softmax(*map(_halved, (matrix, biases, priors))),
         ),
-        search=_SEARCH_SETTINGS,
+        search=_SEARCH_SETTINGS[kind],
         occupancy=counts.astype(np.float32),
         durations={w: (max(m + shift, 0), s) for w, (m, s) in teacher.durations.items()},
     )

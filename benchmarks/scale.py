@@ -1,0 +1,85 @@
+"""Many hours, many recordings, and a cluster."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import distributed
+
+import kanosa
+from benchmarks.data import CMU_DICTIONARY, LIBRISPEECH
+from benchmarks.large import measured
+from benchmarks.measure import Figure, wall_seconds
+from benchmarks.peers import Installed
+from kanosa.cluster import cluster_at
+from kanosa.corpus import read_corpus
+from recipes.synthetic_speech import write_manifest
+
+_HOURS = 4.55  # In LibriSpeech's training set.
+
+
+def repeated(folder: Path, hours: float) -> Path:
+    """LibriSpeech's training set again and again, under other names and speakers."""
+    recordings, rows = read_corpus(LIBRISPEECH / "train.csv"), []
+    for copy in range(math.ceil(hours / _HOURS)):
+        (folder / str(copy)).symlink_to(LIBRISPEECH)
+        rows += [
+            (f"{copy}/{r.audio.relative_to(LIBRISPEECH)}", r.text, f"{copy}-{r.speaker}")
+            for r in recordings
+        ]
+    return write_manifest(folder / "train.csv", rows)
+
+
+def fifty_hours(_: Installed) -> Iterator[Figure]:
+    """kanosa train on LibriSpeech's training set, and on it 11 times over, on all cores"""
+    for hours in (_HOURS, 50):
+        with tempfile.TemporaryDirectory() as scratch:
+            corpus, model = repeated(Path(scratch), hours), Path(scratch, "m.kanosa")
+            variables = {"KANOSA_CACHE": scratch, "KANOSA_CACHE_GB": "5"}
+            _, seconds, peak = measured(
+                "train",
+                corpus,
+                "-o",
+                model,
+                "--lexicon",
+                CMU_DICTIONARY,
+                one_core=False,
+                **variables,
+            )
+            yield Figure(f"{hours} hours: CPU time", seconds, "s")
+            yield Figure("  peak memory", peak, "MB", at_most=1000)
+            yield Figure(
+                "  cache on disk",
+                sum(p.stat().st_size for p in Path(scratch).glob("*.cached")) / 1e6,
+                "MB",
+            )
+
+
+def traffic(_: Installed) -> Iterator[Figure]:
+    """LibriSpeech's training set on two Dask workers, with the largest model that the recipe makes"""
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        distributed.LocalCluster(
+            **options, env={"KANOSA_CACHE": scratch, "KANOSA_CACHE_GB": "5"}
+        ) as own,
+    ):
+        address, started = own.scheduler_address, time.process_time()
+        sizes = {"tied_states": 4000, "gaussians": 10}
+        corpus = LIBRISPEECH / "train.csv"
+        seconds = wall_seconds(
+            lambda: kanosa.train(corpus, lexicon=CMU_DICTIONARY, cluster=address, **sizes), 1
+        )
+        cluster = cluster_at(address)
+        yield Figure("by the clock", seconds, "s")
+        yield Figure("CPU time of the client and the scheduler", time.process_time() - started, "s")
+        yield Figure("models, to each worker", cluster.bytes_shared / 1e6, "MB")
+        yield Figure("tasks", cluster.bytes_sent / 1e6, "MB")
+        yield Figure("statistics, from all workers", cluster.bytes_received / 1e6, "MB")
