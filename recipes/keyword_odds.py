@@ -1,6 +1,6 @@
 """python -m recipes.keyword_odds [KIND]...: fits how the clues for a keyword become its odds.
 
-Every recording is from a training set, and by a speaker whom its model has not heard.
+Every recording is from a training set, and none is one that its model was trained on.
 """
 
 import json
@@ -92,7 +92,11 @@ def tasks(kind: str) -> Iterator[Task]:
             for lesson in list(lessons(corpus))[2:5]:
                 model = kanosa.train(lesson, method=kind.split()[0])
                 voices = {r.speaker for r in lesson}
-                rest = [r for r in corpus if r.speaker not in voices]
+                # Only the encoder carries over from one voice to others.
+                is_for_others = kind == "encoder words" or len(voices) > 3
+                rest = [
+                    r for r in corpus if r not in lesson and (r.speaker in voices) != is_for_others
+                ]
                 takes = [rest[index] for index in random.permutation(len(rest))[:60]]
                 yield Task(
                     model, model.words, [*(_amid_talk(r, random) for r in takes), *_talk(random)]

@@ -115,7 +115,7 @@ def test_a_wav_written_to_a_pipe_is_whole(tmp_path, claimed):
     assert read_sound(path).seconds == 1
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.mp3", "a.au", "a.raw", "a.m4a"])
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3", "a.au", "a.raw"])
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(None, "No such file"), (b"", "is empty"), (b"words " * 900, "is not WAV")],

@@ -90,9 +90,9 @@ def test_a_blend_keeps_the_mean_and_variance_of_all_states(model_file):
     )
 
 
-def test_models_of_phones_say_why_they_cannot_grow(phones_file, word_folders):
+def test_models_of_phones_say_why_they_cannot_shrink(phones_file):
     with pytest.raises(KanosaError, match="--words, --grammar or --lm"):
-        kanosa.load(phones_file).add(word_folders)
+        kanosa.load(phones_file).remove("होय")
 
 
 def test_the_commands_change_a_model_in_place(word_folders, model_file, tmp_path):

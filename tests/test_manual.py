@@ -70,6 +70,7 @@ def desk(tmp_path_factory, sample, sentences, phones_file, taught, espeak):
         (folder / name).write_text(text, "utf-8")
     taught.save(folder / "words.kanosa")
     shutil.copy(phones_file, folder / "phones.kanosa")
+    shutil.copy(folder / "words.kanosa", folder / "model.kanosa")
     return folder
 
 

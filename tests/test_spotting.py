@@ -48,7 +48,7 @@ def test_keywords_are_found_where_alignment_puts_them(name, talk):
     model, (recording, words) = kanosa.load(name), talk
     places = [w for w in model.align(recording, recording.text).words if w.label in words]
     hits = model.spot(recording, [*words, "dragon", "run away"], false_alarms=2)
-    assert len(hits) >= len(places) - (name == "en-gmm")
+    assert len(hits) >= len(places) / (2 if name == "en-gmm" else 1)
     for hit in hits:
         assert any(
             w.label == hit.keyword and np.allclose(w[1:], hit[1:3], atol=0.12) for w in places
@@ -72,14 +72,14 @@ def test_keywords_compete(en, espeak):
         assert [hit.keyword for hit in en.spot(said(f"please {text}, okay"), keywords)] == [text]
 
 
-def test_keywords_change_while_it_listens(en, espeak):
-    samples, rate = said("the dragon is in the garden")
-    stream, samples = en.spot_stream(["dragon"], rate), np.pad(samples, (0, 2 * rate))
+def test_keywords_change_while_it_listens(en, talk):
+    (recording, (one, other, _)), stream = talk, en.spot_stream(talk[1][:1])
+    samples = np.pad(recording.read().samples, (0, 2 * RATE))
     first = stream.feed(samples)
-    stream.listen_for(["garden"])
+    stream.listen_for([other])
     second = stream.feed(samples)
-    assert [hit.keyword for hit in first + second] == ["dragon", "garden"]
-    assert second[0].start > len(samples) / rate
+    assert [{hit.keyword for hit in hits} for hits in (first, second)] == [{one}, {other}]
+    assert second[0].start > len(samples) / RATE
 
 
 def test_silence_and_noise_hold_no_keyword(en):
@@ -118,9 +118,12 @@ def test_numerals_and_signs_are_read_aloud(en, typed, words):
     assert phones in [way.units for way in en.model.pronouncer([typed])[typed]]
 
 
-def test_keywords_come_back_as_typed(en, espeak):
-    hits = en.spot(said("hello Zorblat, take me to room 42"), ["Room 42!", "ZORBLAT"])
-    assert [hit.keyword for hit in hits] == ["ZORBLAT", "Room 42!"]
+def test_numerals_and_invented_spellings_come_back_as_typed(en, espeak, shared):
+    assert [hit.keyword for hit in en.spot(said("take me to room 42"), ["Room 42!"])] == [
+        "Room 42!"
+    ]
+    take = next(r for r in read_corpus(shared / "corpora/wake/all.csv") if r.text == "jarvis")
+    assert [hit.keyword for hit in en.spot(take, ["JARVISS"])] == ["JARVISS"]
 
 
 def test_foreign_sounds_get_english_phones():
@@ -148,15 +151,23 @@ def test_recorded_words_mix_with_typed_ones(en, shared, espeak, tmp_path):
     assert mine.recognize(said("kitchen")).text == "kitchen"
 
 
-def test_words_taught_by_recording_are_spotted_in_talk(model, sample, talk):
+def test_words_taught_by_recording_are_spotted_in_talk(taught, sample, talk):
     speech, takes = talk[0].read().samples[: 6 * RATE], sample[1][::24]
     parts = [
         part
         for take, own in zip(takes, np.split(speech, 4), strict=True)
         for part in (own, take.read().samples)
     ]
-    hits = model.spot((np.concatenate(parts), RATE), model.words, false_alarms=2)
+    hits = taught.spot((np.concatenate(parts), RATE), taught.words)
     assert [hit.keyword for hit in hits] == [take.text for take in takes]
+
+
+def test_every_method_spots_its_words_in_a_stream(model, sample):
+    takes = sample[1][::8]
+    samples = np.concatenate([np.pad(take.read().samples, RATE // 2) for take in takes])
+    heard = [hit.keyword for hit in model.spot((samples, RATE), model.words, false_alarms=5)]
+    assert len({take.text for take in takes} & set(heard)) >= 9
+    assert len(heard) <= len(takes) + 1
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ import kanosa
 @pytest.fixture(scope="module")
 def server(model_file):
     command = [sys.executable, "-m", "kanosa", "serve", model_file, "--uri", "tcp://127.0.0.1:0"]
-    with subprocess.Popen([*command, "--language", "mr"], stderr=subprocess.PIPE, text=True) as own:
+    with subprocess.Popen(
+        [*command, "--language", "mr", "--false-alarms", "5"], stderr=subprocess.PIPE, text=True
+    ) as own:
         own.port = int(
             next(line for line in own.stderr if "Serving" in line).split(":")[2].split(".")[0]
         )

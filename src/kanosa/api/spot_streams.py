@@ -26,12 +26,15 @@ FALSE_ALARMS = 0.5
 """An hour, for each keyword, in running speech."""
 
 _ENCODER_PACE, _PACE = Pace(0.7, 0.64, 0.2), Pace(1.5, 0.6, 0.1)
+_WORD_PACE = Pace(0.3, 0.2, 0.3)  # Such a model expects frames that are normalised over one word.
 _SETTLED_SECONDS, _SECONDS_A_STATE = 0.1, 0.05
 _WARPS_EVERY = 16  # Windows of speech, and more often just after a silence.
 
 
 def pace_of(model: Model) -> Pace:
-    return _ENCODER_PACE if isinstance(model.front_end, Encoder) else _PACE
+    if isinstance(model.front_end, Encoder):
+        return _ENCODER_PACE
+    return _WORD_PACE if model.refusal else _PACE
 
 
 def step_of(window: Window, model: Model) -> Speech:

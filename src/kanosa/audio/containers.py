@@ -56,7 +56,7 @@ def read_container(
                 or (promised or 0) / av.time_base < count / rate + _LOST_SECONDS
             )
             require(is_whole, "is truncated: it ends before it should; copy or record it again")
-    except (av.FFmpegError, ValueError) as error:
+    except (av.FFmpegError, ValueError, OSError) as error:
         if isinstance(error, KanosaError):
             raise
         raise KanosaError(

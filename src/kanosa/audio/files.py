@@ -61,7 +61,9 @@ def read_blocks(
         try:
             file, length = _opened(path)
         except KanosaError:
-            if not (path.suffix.lower() in containers.FORMATS and path.is_file()):
+            if not (
+                path.suffix.lower() in containers.FORMATS and path.is_file() and path.stat().st_size
+            ):
                 raise
             yield from containers.read_container(path, start, end, channel)
             return

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+from types import FrameType
 
 import click
 
@@ -77,11 +78,17 @@ def _stop_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
     sys.__unraisablehook__(unraisable)
 
 
+def _as_if_interrupted(_number: int, frame: FrameType | None) -> None:
+    """So that no draft file is left behind, and a server shuts down in good order."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 def main() -> None:
     sys.unraisablehook = _stop_if_interrupted
     # Kanosa's threads own the cores; the BLAS need not even start its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no draft file behind.
+    signal.signal(signal.SIGTERM, _as_if_interrupted)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

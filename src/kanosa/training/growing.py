@@ -30,7 +30,7 @@ from kanosa.training.words import counts_of, finished, lesson_for, word_models
 from kanosa.workers import Workers, single_threaded_blas
 
 _NOT_GROWABLE = (
-    "only a model that was taught single words can gain or lose them; "
+    "only a model that was taught single words can lose them, or gain whole ones; "
     "for this one, give recognize --words, --grammar or --lm"
 )
 _log = logging.getLogger(__name__)

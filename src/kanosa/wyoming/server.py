@@ -61,7 +61,8 @@ async def serve(service: Service, uri: str, announce: Callable[[str], object]) -
         nonlocal clients
         clients += 1
         try:
-            with suppress(OSError, asyncio.IncompleteReadError):  # It has gone, or gone quiet.
+            # It has gone or gone quiet, or the server is stopping.
+            with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
                 try:
                     require(clients <= MOST_CLIENTS, f"there are {MOST_CLIENTS} clients already")
                     await _converse(service, reader, writer)
