@@ -38,7 +38,7 @@ def fifty_hours(_: Installed) -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as scratch:
             corpus, model = repeated(Path(scratch), hours), Path(scratch, "m.kanosa")
             variables = {"KANOSA_CACHE": scratch, "KANOSA_CACHE_GB": "5"}
-            _, seconds, peak = measured(
+            _printed, seconds, peak = measured(
                 "train",
                 corpus,
                 "-o",
@@ -58,7 +58,7 @@ def fifty_hours(_: Installed) -> Iterator[Figure]:
 
 
 def traffic(_: Installed) -> Iterator[Figure]:
-    """LibriSpeech's training set on two Dask workers, with the largest model that the recipe makes"""
+    """LibriSpeech's training set on two Dask workers, with the recipe's largest model"""
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -72,10 +72,12 @@ def traffic(_: Installed) -> Iterator[Figure]:
         ) as own,
     ):
         address, started = own.scheduler_address, time.process_time()
-        sizes = {"tied_states": 4000, "gaussians": 10}
         corpus = LIBRISPEECH / "train.csv"
         seconds = wall_seconds(
-            lambda: kanosa.train(corpus, lexicon=CMU_DICTIONARY, cluster=address, **sizes), 1
+            lambda: kanosa.train(
+                corpus, lexicon=CMU_DICTIONARY, cluster=address, tied_states=4000, gaussians=10
+            ),
+            1,
         )
         cluster = cluster_at(address)
         yield Figure("by the clock", seconds, "s")

@@ -160,10 +160,8 @@ def threads(_: Installed) -> Iterator[Figure]:
 
 
 def _threaded_tasks(recordings: list[Recording]) -> dict[str, Callable[[int], object]]:
-    model, options = (
-        kanosa.train(recordings, method="gmm"),
-        TrainingOptions("gmm", "words", "isolated"),
-    )
+    model = kanosa.train(recordings, method="gmm")
+    options = TrainingOptions("gmm", "words", "isolated")
     analysed = read_takes(recordings, partial(front_end_for, options), options, Workers())
     return {
         "training from features": lambda jobs: train_on_takes(*analysed, options, Workers(jobs)),

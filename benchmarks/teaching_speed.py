@@ -54,10 +54,8 @@ def whole_commands(_: Installed) -> Iterator[Figure]:
         def manifest(name: str, recordings: Sequence[Recording]) -> Path:
             return write_manifest(Path(scratch, name), [(r.audio, r.text, "") for r in recordings])
 
-        lesson, (whole, less, more) = (
-            lesson_by("s01"),
-            (Path(scratch, f"{n}.kanosa") for n in "abc"),
-        )
+        lesson = lesson_by("s01")
+        (whole, less, more) = (Path(scratch, f"{n}.kanosa") for n in "abc")
         commands = {
             ("train", manifest("all.csv", lesson), "-o", whole): 15,
             ("remove", whole, lesson[0].text, "-o", less): None,

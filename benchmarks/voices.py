@@ -70,10 +70,8 @@ def personal_models(_: Installed) -> Iterator[Figure]:
     for method, target in (("gmm", 70), ("vq", None)):
         before = after = 0
         for others, own in folds(train + test, "each-speaker"):
-            model, few = (
-                kanosa.train(others, method=method),
-                [r for r in own if 5 <= take_number(r) <= 7],
-            )
+            model = kanosa.train(others, method=method)
+            few = [r for r in own if 5 <= take_number(r) <= 7]
             rest = [recording for recording in own if recording not in few]
             before += kanosa.evaluate(model, rest).word_errors.errors
             after += kanosa.evaluate(model.adapt(few), rest).word_errors.errors

@@ -27,8 +27,9 @@ from kanosa.corpus import Recording, read_corpus
 from kanosa.features.speech import Speech
 from kanosa.language import english
 from kanosa.search.choosing import ranked
+from kanosa.search.clues import Clues
 from kanosa.search.keyword_odds import CALIBRATION_FILE, LONGEST, SAID_AN_HOUR, Odds
-from kanosa.search.keywords import Candidate, Clues
+from kanosa.search.keywords import Candidate
 from kanosa.training.altering import augmentation_for
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
@@ -236,16 +237,12 @@ def _choosing_bias(choices: Sequence[tuple[Floats, int]]) -> float:
 def fitted(bonus: float, least_gain: float, trials: Sequence[Trial], hours: Hours) -> Odds:
     genuine_count = sum(trial.is_genuine for trial in trials)
     trials = [trial for trial in trials if trial.candidate.gain > least_gain]
-    is_genuine, clues = (
-        np.array([t.is_genuine for t in trials]),
-        np.array([t.clues for t in trials]),
-    )
+    is_genuine = np.array([t.is_genuine for t in trials])
+    clues = np.array([t.clues for t in trials])
     centre, spread = clues.mean(axis=0), np.maximum(clues.std(axis=0), 0.05)
     terms = np.column_stack((np.ones(len(clues)), (clues - centre) / spread))
-    weights, signs = (
-        np.where(is_genuine, _FITTED_AN_HOUR / genuine_count, 1 / sum(hours.values())),
-        2.0 * is_genuine - 1,
-    )
+    weights = np.where(is_genuine, _FITTED_AN_HOUR / genuine_count, 1 / sum(hours.values()))
+    signs = 2.0 * is_genuine - 1
 
     def loss(values: Floats) -> tuple[float, Floats]:
         margins = signs * (terms @ values)
@@ -267,10 +264,8 @@ def fitted(bonus: float, least_gain: float, trials: Sequence[Trial], hours: Hour
     odds = Odds(bonus, least_gain, bias, slopes.round(5).tolist(), alarms)
     for rate in (0.1, 0.5, 2, 10):
         passed = log_odds > [odds.threshold(trial.clues, rate) for trial in trials]
-        found, false = (
-            passed[is_genuine].sum() / genuine_count,
-            passed[~is_genuine].sum() / sum(hours.values()),
-        )
+        found = passed[is_genuine].sum() / genuine_count
+        false = passed[~is_genuine].sum() / sum(hours.values())
         print(f"{rate} false alarms an hour asked for: {false:.2f} made, and {found:.1%} found")
     return odds
 

@@ -78,10 +78,8 @@ def model_target(path, take):
         if random.random() < 0.5:
             holder, key = description, random.choice(list(description))
             while isinstance(inner := holder[key], dict | list) and inner and random.random() < 0.9:
-                holder, key = (
-                    inner,
-                    random.choice(list(inner) if isinstance(inner, dict) else range(len(inner))),
-                )
+                holder = inner
+                key = random.choice(list(inner) if isinstance(inner, dict) else range(len(inner)))
             holder[key] = random.choice(VALUES)
         else:
             array = arrays[name := random.choice(sorted(arrays))]

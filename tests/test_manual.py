@@ -90,7 +90,8 @@ def run_command(line):
 def test_the_examples_run_and_the_links_lead_somewhere(page, desk, tmp_path, monkeypatch, sample):
     text = page.read_text("utf-8")
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-        assert (linked := page.parent / target if target else page).exists(), target
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
         headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8")) if anchor else []
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings

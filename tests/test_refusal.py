@@ -146,11 +146,9 @@ def test_a_copy_knows_where_its_speech_is(sample):
 @pytest.mark.parametrize("remedy", ["noise", "denoise"])
 def test_remedies_help_gmm_in_real_noise(shared, remedy, tmp_path):
     digits, tap = read_corpus(shared / "corpora/fsdd/train.csv"), shared / "corpora/noise/tap.opus"
-    hiss, random, test = (
-        Recording(tap).read().resampled(8_000).samples,
-        np.random.default_rng(0),
-        [],
-    )
+    hiss = Recording(tap).read().resampled(8_000).samples
+    random = np.random.default_rng(0)
+    test = []
     for number, recording in enumerate(digits[1::20]):
         word = recording.read().samples
         noise = 0.5 * word.std() * excerpt(hiss, len(word) + 4_000, random)

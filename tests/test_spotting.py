@@ -107,6 +107,8 @@ def test_one_option_is_chosen_in_any_sentence_or_none_is(en, espeak):
         ("3.5", "three point five"),
         ("007", "zero zero seven"),
         ("$5", "five dollars"),
+        ("$1.50", "one dollar fifty"),
+        ("1990s", "nineteen nineties"),
         ("50%", "fifty percent"),
         ("R2-D2", "r. two d. two"),
         ("XQZ", "x. q. z."),
@@ -158,7 +160,7 @@ def test_words_taught_by_recording_are_spotted_in_talk(taught, sample, talk):
         for take, own in zip(takes, np.split(speech, 4), strict=True)
         for part in (own, take.read().samples)
     ]
-    hits = taught.spot((np.concatenate(parts), RATE), taught.words)
+    hits = taught.spot((np.concatenate(parts), RATE), taught.words, false_alarms=5)
     assert [hit.keyword for hit in hits] == [take.text for take in takes]
 
 

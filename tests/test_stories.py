@@ -23,6 +23,7 @@ from kanosa.story.checks import problems_in
 from kanosa.story.engine import Engine
 from kanosa.story.layout import laid_out
 from kanosa.story.listener import Playing
+from kanosa.story.markup import prose_of
 from kanosa.story.passages import body_of, node_from
 from kanosa.story.story import Branch, Keyword, Node, Story
 from kanosa.story.twine import as_twee, read_page, read_twee
@@ -39,7 +40,8 @@ alert(1)
 (set: $lamp to true)You can [[go left->The \[cave\]]] or [[Forest<-run right]].
 \:: No header
 [[Swim|Lake][$wet to true]]
-[[a->b->Lake]] [[Lake]] [[more->https://example.com]]
+[[a->b->Lake]] [[Lake]]
+[[more->https://example.com]]
 
 :: Forest
 :: Lake {broken
@@ -56,7 +58,7 @@ def test_a_plain_twine_story_is_read_as_twine_reads_it():
     start = story.by_name["Start"]
     assert (story.title, list(story.by_name)) == ("Plain", ["Start", "Forest", "Lake"])
     assert (start.tags, start.position) == (("one", "two"), (10, 20))
-    assert start.prose == "You can go left or run right.\n:: No header"
+    assert prose_of(start.text) == "You can go left or run right.\n:: No header"
     links = [(branch.name, branch.target) for branch in start.branches]
     assert links == [
         ("go left", "Cave"),
@@ -65,9 +67,60 @@ def test_a_plain_twine_story_is_read_as_twine_reads_it():
         ("a->b", "Lake"),
         ("Lake", "Lake"),
     ]
-    assert [keyword.text for keyword in start.keywords_of(start.branches[0])] == ["left", "go left"]
+    assert [keyword.text for keyword in start.keywords_of(start.branches[0])] == [
+        "go left",
+        "go",
+        "left",
+    ]
     again = read_twee(as_twee(story), "")
     assert (again, again.nodes[0].source) == (story, start.source)
+
+
+def test_changing_a_link_leaves_the_rest_of_its_passage():
+    body = (
+        "(if: $key)[ [[Unlock->Vault]] ] [[Buy->Shop][$gold -= 5]]\n[[more->https://example.com]]"
+    )
+    node = node_from("Start", f"{body}\n<!-- [[Old]] -->")
+    assert [branch.target for branch in node.branches] == ["Vault", "Shop"]
+    moved = replace(node, branches=(node.branches[0], Branch("Buy", "Market")), image="a.png")
+    assert body_of(moved) == f'<img src="a.png">\n{node.source}'.replace("Shop", "Market")
+    rewritten = body_of(replace(node, text=f"Hello. {node.text}"))
+    assert "[$gold -= 5]]" in rewritten and "[[more->https://example.com]]" in rewritten
+
+
+@pytest.mark.parametrize(
+    ("body", "prose"),
+    [
+        ("Ann<br>next<p>one</p>", "Ann\nnext\none"),
+        ("<<if $g > 5>>rich<</if>><<script>>x()<</script>>/* note */", "rich"),
+        (
+            "(text-colour: red)[hot] (either: 'a', 'b')&amp; ''bold'' (a note)",
+            "hot & bold (a note)",
+        ),
+        (
+            '[img[a.png]]<audio><source src="a.wav"></audio>Hi [[Cave]]. <!-- say: cave -->',
+            "Hi Cave",
+        ),
+    ],
+)
+def test_markup_is_neither_shown_nor_spoken(body, prose):
+    assert prose_of(node_from("Start", body).text) == prose
+
+
+@pytest.mark.parametrize(
+    ("links", "said", "chosen"),
+    [
+        (("Yes, I will", "No, I will not"), "no", 1),
+        (("Go up", "Go down"), "down", 1),
+        (("Climb the tall old oak tree", "Swim across the cold dark river"), "climb", 0),
+        (("Don't open the door", "Open the door"), "do not open the door", 0),
+    ],
+)
+def test_a_link_without_keywords_is_known_by_its_words(en, espeak, links, said, chosen):
+    start = Node("Start", "", tuple(Branch(name, str(n)) for n, name in enumerate(links)))
+    playing = Playing(en, Book(Story("", (start, Node("0"), Node("1"))), BUNDLED), 22_050)
+    playing.narrated()
+    assert playing.answered(read_aloud(said, "en-us", "m3")).node.name == str(chosen)
 
 
 TEXT = (

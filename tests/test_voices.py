@@ -39,10 +39,8 @@ def higher(recording, ratio):
 
 
 def test_unwarping_cepstra_is_like_using_the_plain_filters(sample):
-    front_end, takes = (
-        FrontEnd(16_000, c0=True),
-        Ragged.of([r.read().samples for r in sample[1][::9]]),
-    )
+    front_end = FrontEnd(16_000, c0=True)
+    takes = Ragged.of([r.read().samples for r in sample[1][::9]])
     plain, warped = front_end(takes).values, warped_by(front_end, 0.84)(takes).values
     before, after = (
         np.std(each - plain, axis=0) for each in (warped, warped @ unwarping(front_end, 0.84))

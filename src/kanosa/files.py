@@ -28,7 +28,7 @@ def text_lines(path: Path) -> Iterator[tuple[int, str]]:
                 if "\0" in line or (not line.isascii() and _NOT_UTF8.search(line)):
                     raise KanosaError(
                         f"{path}, line {number}: is not UTF-8 text; "
-                        "save it as UTF-8 (in Excel: CSV UTF-8)"
+                        "save it as UTF-8 (in Notepad: Save as, Encoding; in Excel: CSV UTF-8)"
                     )
                 if len(line) == _LONGEST_LINE:
                     raise KanosaError(f"{path}, line {number}: passes {_LONGEST_LINE:,} characters")

@@ -17,8 +17,9 @@ from kanosa.features import Encoder
 from kanosa.features.speech import Speech, analyse
 from kanosa.model.model import Model
 from kanosa.search.choosing import contested
+from kanosa.search.clues import Clues
 from kanosa.search.keyword_odds import probability
-from kanosa.search.keywords import Candidate, Clues, KeywordSearch
+from kanosa.search.keywords import Candidate, KeywordSearch
 from kanosa.search.results import Hit
 from kanosa.workers import single_threaded_blas
 
@@ -137,10 +138,8 @@ class SpotStream:
             if candidate.gain >= odds.least_gain and (
                 clues := self._clues_for(search, candidate, now)
             ):
-                judged[candidate], bars[candidate] = (
-                    odds.log_odds(clues),
-                    odds.threshold(clues, self._false_alarms),
-                )
+                judged[candidate] = odds.log_odds(clues)
+                bars[candidate] = odds.threshold(clues, self._false_alarms)
         passed = {c: own for c, own in contested(search, judged).items() if own >= bars[c]}
         if not passed:
             return None

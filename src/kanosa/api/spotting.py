@@ -17,11 +17,12 @@ from kanosa.features.speech import Speech, analyse
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
+from kanosa.search.background import Background
 from kanosa.search.choosing import chosen
 from kanosa.search.ear import Ear
 from kanosa.search.expectation import Vocabulary
 from kanosa.search.keyword_odds import kind_of, odds_for
-from kanosa.search.keywords import Background, KeywordSearch
+from kanosa.search.keywords import KeywordSearch
 from kanosa.search.results import Result
 from kanosa.workers import single_threaded_blas
 

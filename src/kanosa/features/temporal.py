@@ -68,10 +68,8 @@ def _candidates(path: Floats) -> Integers:
 
 def _bump_near(path: Floats, centre: int) -> Floats:
     """Adaptive windowing: widen a side that the bump touches, and narrow one with side lobes."""
-    window, tried = (
-        (max(centre - _FIRST_REACH, 0), min(centre + _FIRST_REACH + 1, len(path))),
-        set(),
-    )
+    window = (max(centre - _FIRST_REACH, 0), min(centre + _FIRST_REACH + 1, len(path)))
+    tried = set()
     while window not in tried and window[1] - window[0] <= _MOST_WINDOW:
         tried.add(window)
         start, stop = window

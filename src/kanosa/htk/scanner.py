@@ -158,11 +158,9 @@ def blank_mixture(size: int, width: int) -> Array:
     fields += [("c", ">u2", (2,)), ("variance", *vector), ("d", ">u2"), ("constant", ">f4")]
     blank, tag = np.zeros(size, fields), {key: 256 * ord(":") + code for key, code in CODES.items()}
     blank["a"] = [(tag["MIXTURE"], number + 1) for number in range(size)]
-    blank["b"], blank["c"], blank["d"] = (
-        (tag["MEAN"], width),
-        (tag["VARIANCE"], width),
-        tag["GCONST"],
-    )
+    blank["b"] = (tag["MEAN"], width)
+    blank["c"] = (tag["VARIANCE"], width)
+    blank["d"] = tag["GCONST"]
     return blank
 
 

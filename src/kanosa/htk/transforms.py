@@ -175,10 +175,8 @@ class Adapter:
 
     def _read(self, speaker: str) -> Scorer:
         extensions = [values[1] for values in self._command.uses("J") if len(values) > 1]
-        file, emissions = (
-            find(self._command, ".".join([speaker, *extensions[-1:]])),
-            self._emissions,
-        )
+        file = find(self._command, ".".join([speaker, *extensions[-1:]]))
+        emissions = self._emissions
         kind, base_class, _, matrices, chosen = read_transform(file, emissions.dimension)
         classes = self._classes(base_class)
         check(

@@ -11,7 +11,7 @@ from pathlib import Path
 from kanosa.language.lexicon import Entry, Lexicon, Pronunciation
 
 _PARTS = re.compile(
-    r"\d+(?:st|nd|rd|th)\b|\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_]+(?:'[^\W\d_]+)*|[&%+@=°]"
+    r"[\d,]*\d(?:st|nd|rd|th)\b|\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_]+(?:'[^\W\d_]+)*|[&%+@=°]"
 )
 _SIGNS = {"&": "and", "%": "percent", "+": "plus", "@": "at", "=": "equals", "°": "degrees"}
 _MONEY = {"$": "dollar", "£": "pound", "€": "euro", "₹": "rupee"}
@@ -54,8 +54,12 @@ def readings(typed: str) -> list[list[str]]:
     if any(c.isalpha() and not unicodedata.name(c, "").startswith("LATIN") for c in typed):
         return []
     ways = [_read(part) for part in _PARTS.findall(typed)]
-    if money := _MONEY.get(typed[:1]):
-        ways.append([money + "s" * (typed[1:] != "1")])
+    if money := _MONEY.get(typed[:1]) or _MONEY.get(typed[-1:]):
+        whole, _, cents = typed.strip("".join(_MONEY)).partition(".")
+        ways = [_read(part) for part in _PARTS.findall(whole)] + [[money + "s" * (whole != "1")]]
+        ways += [_read(str(int(cents[:2])))] if cents.isdecimal() and int(cents[:2]) else []
+    elif decade := re.fullmatch(r"(\d{1,3}0)'?s", typed):
+        ways = [[re.sub("y$", "ie", way) + "s" for way in _read(decade[1])]]
     joined = (" ".join(parts) for parts in islice(product(*ways), _MOST_READINGS))
     return [words for text in joined if (words := re.findall(r"[^\s,-]+", text))]
 

@@ -31,10 +31,8 @@ def ranked(
 
 
 def chosen(search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]) -> Result:
-    best, period = (
-        ranked(search, odds, speech, names),
-        search.background.model.front_end.frame_seconds,
-    )
+    best = ranked(search, odds, speech, names)
+    period = search.background.model.front_end.frame_seconds
     if not best:
         return Result(None, reason="too short")
 

@@ -92,10 +92,8 @@ class WordSearch:
 
     def ranked(self, utterances: Ragged) -> Ranking:
         # A word spoken too fast for its states must still be able to win.
-        frames, emissions = (
-            utterances.stretched_to(self._least_frames),
-            self.model.parameters.emissions,
-        )
+        frames = utterances.stretched_to(self._least_frames)
+        emissions = self.model.parameters.emissions
         paths = best_paths(self._graph, emissions, frames, self._pruning, self._count)
         labels, starts, stops, gains = self._spoken(paths)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.model.model import Model
-from kanosa.search.keywords import Clues
+from kanosa.search.clues import Clues
 
 CALIBRATION_FILE = Path(__file__).with_suffix(".json")
 

@@ -53,7 +53,7 @@ class Book(NamedTuple):
         """A zip file of the story and the media that it uses."""
         files = {path: self.file(path) for _, path in self.story.media}
         lacking = [
-            f"{path}: is missing, or outside the story's folder"
+            f"{path}: is missing, or outside the story's folder; put it there"
             for path, file in files.items()
             if not file
         ]

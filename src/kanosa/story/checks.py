@@ -1,6 +1,7 @@
 """All that would spoil a story, found before anyone plays it."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
@@ -11,6 +12,7 @@ from kanosa.api import Recognizer
 from kanosa.api.spotting import Phrase, Typed
 from kanosa.story.books import Book
 from kanosa.story.listener import Listener
+from kanosa.story.markup import has_code
 from kanosa.story.story import Node, Story
 
 _ALIKE = 0.74  # Of their phones: cat and cap differ enough, cave and caves do not.
@@ -29,20 +31,30 @@ class Problem(NamedTuple):
 def problems_in(book: Book, recognizer: Recognizer) -> list[Problem]:
     story, listener = book.story, Listener(recognizer, book)
     found = list(_in_the_graph(story))
-    advice = "is missing, is outside the story's folder, or is no picture, sound or video"
+    advice = "is missing, or is no picture, sound or video in the story's own folder"
     found += [
         Problem(node.name, f"{path[:80]} {advice}")
         for node, path in story.media
         if not book.file(path)
     ]
+    for name in story.settings.keys() - {"again", "back", "prompt"}:
+        found.append(
+            Problem(None, f"{name} is no setting; there are language, again, back and prompt")
+        )
+    commands = (keyword for name in ("again", "back") for keyword in story.command(name))
+    faults = filter(None, (listener.fault_in(listener.typed(keyword)) for keyword in commands))
+    found += [Problem(None, f"a command cannot be heard: {fault}", False) for fault in faults]
     for node in story.nodes:
         found += _in_keywords(node, listener, recognizer)
-        if node.has_code:
+        if re.search(r"<!--\s*(say|takes)\b", node.text, re.IGNORECASE):
+            found.append(Problem(node.name, "keywords must follow their link; move them there"))
+        if has_code(node.text):
             found.append(Problem(node.name, "its scripts and macros do not run here", False))
     return found
 
 
 def _in_the_graph(story: Story) -> Iterator[Problem]:
+    """A node that leads only back to the start is an ending: "play again"."""
     onward, backward = defaultdict(list), defaultdict(list)
     for node in story.nodes:
         for branch in node.branches:
@@ -61,7 +73,10 @@ def _in_the_graph(story: Story) -> Iterator[Problem]:
         yield Problem(None, f"the story starts at {story.start}, which does not exist")
         return
     reached = _reached([story.start], onward)
-    can_end = _reached([name for name in story.by_name if not onward[name]], backward)
+    endings = [name for name in story.by_name if not set(onward[name]) - {story.start}]
+    can_end = _reached(
+        [name for name in endings if name != story.start or not onward[name]], backward
+    )
     for name in story.by_name:
         if name not in reached:
             yield Problem(name, "no branch from the start leads here", False)
@@ -80,7 +95,8 @@ def _reached(starts: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:
 def _in_keywords(node: Node, listener: Listener, recognizer: Recognizer) -> Iterator[Problem]:
     sounds = []
     for branch in node.branches:
-        for phrase in listener.phrases_for(node, branch):
+        phrases = listener.phrases_for(node, branch)
+        for phrase in phrases if branch.keywords or branch.takes else phrases[:1]:
             if fault := listener.fault_in(phrase):
                 yield Problem(node.name, f"a keyword cannot be heard: {fault}")
             else:

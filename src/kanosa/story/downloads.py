@@ -27,11 +27,9 @@ class _WebOnly(urllib.request.HTTPRedirectHandler):
 
 class Downloader:
     def __init__(self, most_bytes: int) -> None:
-        self._most, self._left, self._deadline = (
-            most_bytes,
-            most_bytes,
-            time.monotonic() + MOST_SECONDS,
-        )
+        self._most = most_bytes
+        self._left = most_bytes
+        self._deadline = time.monotonic() + MOST_SECONDS
 
     def __call__(self, url: str) -> tuple[bytes, str]:
         """And the address that it came from in the end."""

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from kanosa.errors import require
+from kanosa.story.markup import prose_of
 from kanosa.story.story import Branch, Node, Story
 
 Answer = int | Literal["again", "back"]
@@ -46,10 +47,8 @@ class Engine:
             next((k.text for k in node.keywords_of(branch)), branch.name) for branch in choices
         ]
         speech = f"{self._story.prompt} {', '.join(hints)}.".strip()
-        self.segment, self.is_listening = (
-            self.segment._replace(speech=speech, audio=None, is_retry=True),
-            False,
-        )
+        self.segment = self.segment._replace(speech=speech, audio=None, is_retry=True)
+        self.is_listening = False
         return self.segment
 
     def tapped(self, answer: Answer) -> Segment | None:
@@ -66,4 +65,4 @@ class Engine:
     def _told(self) -> Segment:
         node = self._trail[-1]
         choices = tuple(branch for branch in node.branches if branch.target in self._story.by_name)
-        return Segment(node, choices, node.prose, node.audio, False, len(self._trail) > 1)
+        return Segment(node, choices, prose_of(node.text), node.audio, False, len(self._trail) > 1)

@@ -32,10 +32,8 @@ def laid_out(story: Story, keep_places: bool = False) -> Story:
         for _, own in sorted(levels.items())
         for at in range(0, len(own), _MOST_IN_A_ROW)
     ]
-    top, widest = (
-        max((y + _DOWN for _, y in kept.values()), default=50),
-        max(map(len, rows), default=0),
-    )
+    top = max((y + _DOWN for _, y in kept.values()), default=50)
+    widest = max(map(len, rows), default=0)
     places = {
         name: (50 + _ACROSS * (column + (widest - len(row)) / 2), top + _DOWN * number)
         for number, row in enumerate(rows)

@@ -35,9 +35,9 @@ class Listener:
 
     def phrases_for(self, node: Node, branch: Branch) -> list[Phrase]:
         takes = filter(None, map(self._book.file, branch.takes))
-        return [*map(self._typed, node.keywords_of(branch)), *takes]
+        return [*map(self.typed, node.keywords_of(branch)), *takes]
 
-    def _typed(self, keyword: Keyword) -> Typed:
+    def typed(self, keyword: Keyword) -> Typed:
         language = keyword.language or self._book.story.language
         return Typed(keyword.text, language if self._recognizer.model.pronouncer else None)
 
@@ -61,7 +61,7 @@ class Listener:
             own = [
                 k for k in self._book.story.command(command) if f" {folded(k.text)} " not in said
             ]
-            options[command] = list(map(self._typed, own))
+            options[command] = list(map(self.typed, own))
         return options
 
     def _keywords_at(self, node: Node, choices: tuple[Branch, ...]) -> Keywords | None:

@@ -7,12 +7,17 @@ from itertools import groupby
 from urllib.parse import quote, unquote
 
 from kanosa.language.labels import normalised
+from kanosa.story.markup import COMMENT
 from kanosa.story.story import MEDIA, Branch, Keyword, Node, listed
 
-_NOTE = r"[ \t]*<!--\s*(say|takes)(?: +([\w-]+))?\s*:([^<>]*)-->"
-_LINK = re.compile(rf"\[\[(?!\[)(.{{1,1000}}?)\]\]((?:{_NOTE})*)", re.IGNORECASE)
+_NOTE = r"[\s.,!?]*<!--\s*(say|takes)(?: +([\w-]+))?\s*:([^<>]*)-->"
+# A comment is matched too, so that any link in it is passed over.
+_LINK = re.compile(
+    rf"\[\[(?!\[)([^\n]{{1,1000}}?)\]\]((?:{_NOTE})*)|{COMMENT.pattern}", re.IGNORECASE | re.DOTALL
+)
 _MEDIUM = re.compile(
-    r"""<(img|audio|video)\b[^<>]*?\bsrc\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s<>"']+))[^<>]*>(?:\s*</\1>)?""",
+    r"<(img|audio|video)\b(?:[^<>]*>\s*<source\b)??[^<>]*?\bsrc\s*=\s*"
+    r"""(?:"([^"]*)"|'([^']*)'|([^\s<>"']+))[^<>]*>(?:\s*</\1>)?|\[img\[([^][|]+)\]\]""",
     re.IGNORECASE,
 )
 _TAGS = {
@@ -27,32 +32,40 @@ def node_from(name: str, body: str) -> Node:
     media: dict[str, str] = {}
 
     def taken(found: re.Match[str]) -> str:
-        kind = found[1].lower().replace("img", "image")
+        kind = (found[1] or "img").lower().replace("img", "image")
         if kind in media:
             return found[0]
-        media[kind] = unquote(html.unescape(found[2] or found[3] or found[4] or ""))
+        media[kind] = unquote(html.unescape(next(filter(None, found.groups()[1:]), "")))
         return ""
 
-    rest, lines, branches = _MEDIUM.sub(taken, body), [], []
-    for line in rest.split("\n"):
-        own = [_branch(found[1], found[2]) for found in _LINK.finditer(line)]
-        branches += [branch for branch in own if not _ELSEWHERE.match(branch.target)]
-        if not own or _LINK.sub("", line).strip(" \t*-•|"):  # A link within prose leaves its words.
-            lines.append(_LINK.sub(lambda found: _branch(found[1], "").name, line))
-    text = "\n".join(lines).replace("[&#91;", "[[").strip()
+    def worded(found: re.Match[str]) -> str:
+        if not (branch := _branch_in(found)):
+            return found[0]
+        branches.append(branch)
+        return f"\0{branch.name}\1"
+
+    branches: list[Branch] = []
+    lines = _LINK.sub(worded, _MEDIUM.sub(taken, body)).split("\n")
+    # A link within prose leaves its words there.
+    kept = (
+        line for line in lines if "\0" not in line or re.sub("\0.*?\1", "", line).strip(" \t*-•|.")
+    )
+    text = re.sub("[\0\1]", "", "\n".join(kept)).replace("[&#91;", "[[").strip()
     image, audio, video = (media.get(kind) or None for kind in MEDIA)
     return Node(name, text, tuple(branches), image, audio, video, source=body)
 
 
-def _branch(link: str, notes: str) -> Branch:
+def _branch_in(found: re.Match[str]) -> Branch | None:
     """As Twine does: the rightmost ->, the leftmost <-, and then the last |."""
-    link = link.partition("][")[0]
+    link, notes = (found[1] or "").partition("][")[0], found[2]
     if "->" in link:
         name, _, target = link.rpartition("->")
     elif "<-" in link:
         target, _, name = link.partition("<-")
     else:
         name, _, target = link.rpartition("|")
+    if not found[1] or _ELSEWHERE.match(target):
+        return None
     keywords, takes = list[Keyword](), list[str]()
     for kind, language, entries in re.findall(_NOTE, notes, re.IGNORECASE):
         if kind.lower() == "say":
@@ -65,22 +78,50 @@ def _branch(link: str, notes: str) -> Branch:
 
 
 def body_of(node: Node) -> str:
+    """Links are changed where they stand, lest they be parted from their macros and setters."""
     unplaced = replace(node, position=None, tags=(), size=None)
-    if node.source and node_from(node.name, node.source) == unplaced:
-        return node.source
+    old, waiting = node_from(node.name, node.source), list(node.branches)
+
+    def changed(found: re.Match[str]) -> str:
+        if not (branch := _branch_in(found)):
+            return found[0]
+        is_removed = len(old.branches) > len(node.branches) and branch not in node.branches
+        if is_removed or not waiting:
+            return ""
+        _, mark, setter = found[1].partition("][")
+        return found[0] if (new := waiting.pop(0)) == branch else _link(new, mark + setter)
+
     media = [_TAGS[kind].format(_quoted(path)) for kind in MEDIA if (path := getattr(node, kind))]
-    parts = media, [node.text.replace("[[", "[&#91;")], list(map(_link, node.branches))
+    if node.source and node.text == old.text:
+        body = "\n".join([_LINK.sub(changed, node.source), *map(_link, waiting)]).rstrip()
+        if any(getattr(node, kind) != getattr(old, kind) for kind in MEDIA):
+            body = "\n".join([*media, _MEDIUM.sub("", body).strip()])
+        if replace(node_from(node.name, body), text=node.text) == unplaced:
+            return body
+    setters = {
+        own.target: "".join(found[1].partition("][")[1:])
+        for found in _LINK.finditer(node.source)
+        if (own := _branch_in(found))
+    }
+    text = _LINK.sub(
+        lambda found: f"[&#91;{found[0][2:]}" if _branch_in(found) else found[0], node.text
+    )
+    parts = (
+        media,
+        [text],
+        [_link(branch, setters.get(branch.target, "")) for branch in node.branches],
+    )
     return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
-def _link(branch: Branch) -> str:
+def _link(branch: Branch, setter: str = "") -> str:
     label = "" if branch.name in ("", branch.target) else f"{_escaped(branch.name)}->"
     notes = [
         f" <!-- {f'say {code}' if code else 'say'}: {', '.join(_escaped(k.text) for k in own)} -->"
         for code, own in groupby(branch.keywords, lambda keyword: keyword.language)
     ]
     notes += [f" <!-- takes: {', '.join(map(_quoted, branch.takes))} -->"] * bool(branch.takes)
-    return f"[[{label}{branch.target}]]{''.join(notes)}"
+    return f"[[{label}{branch.target}{setter}]]{''.join(notes)}"
 
 
 def _escaped(text: str) -> str:

@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from kanosa.language.labels import folded, words_of
+from kanosa.story.markup import prose_of
 
 MOST_NODES, MOST_BRANCHES = 5_000, 50
 MEDIA = ("image", "audio", "video")
 
 # These may come in any answer.
-_FILLERS = {"the", "and", "into", "onto", "with", "for", "from", "you", "your", "let's"}
-_FILLERS |= {"that", "this", "then", "get", "take", "try"}
+_FILLERS = {"a", "an", "the", "and", "or", "of", "to", "at", "is", "it", "i", "we", "you", "my"}
+_FILLERS |= {"into", "with", "for", "from", "your", "let's", "that", "this", "then", "get", "take"}
+_NEGATIONS = {"don't": "do not", "won't": "will not", "can't": "cannot"}
 _COMMANDS = {
     "en": {"again": ("again", "repeat"), "back": ("go back",)},
     "mr": {"again": ("पुन्हा", "पुन्हा सांग"), "back": ("मागे जा",)},
@@ -25,12 +27,6 @@ _PROMPTS = {
     "mr": "मला कळलं नाही. यातलं एक सांग:",
     "hi": "मुझे समझ नहीं आया। इनमें से एक बोलो:",
 }
-_CODE = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|<<[^<>]*>>"
-    r"|\((?:set|put|if|unless|else-if|else|print|display|go-to|live|link[\w-]*):(?:[^()]|\([^()]*\))*\)",
-    re.DOTALL | re.IGNORECASE,
-)
-_LOOKS = re.compile(r"</?(?:b|i|u|em|strong|p|br|span|div|center|h\d)\b[^<>]*>", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,27 +56,20 @@ class Node:
     position: tuple[float, float] | None = None
     tags: tuple[str, ...] = ()
     source: str = field(default="", compare=False)
-    """Its passage as it was read. Unless the node is changed, that is written back."""
+    """Its passage as it was read. As much of that as can be is written back."""
     size: str | None = None
     """Of its card in Twine."""
 
-    @property
-    def has_code(self) -> bool:
-        return any(not found[0].startswith("<!--") for found in _CODE.finditer(self.text))
-
-    @property
-    def prose(self) -> str:
-        """To show and to read aloud: without scripts, macros and formatting."""
-        return re.sub(r"\n{3,}", "\n\n", _LOOKS.sub("", _CODE.sub("", self.text))).strip()
-
     def keywords_of(self, branch: Branch) -> tuple[Keyword, ...]:
-        """A branch that has none is known by the words that only its name holds."""
+        """A branch that has none is known by its name, and by the words that only that holds."""
         if branch.keywords or branch.takes:
             return branch.keywords
         others = (other.name for other in self.branches if other.target != branch.target)
         shared = _FILLERS.union(map(folded, words_of(" ".join(others))))
-        own = [w for w in words_of(branch.name) if len(w) > 2 and folded(w) not in shared]
-        return tuple(map(Keyword, dict.fromkeys([*own[-3:], " ".join(words_of(branch.name)[:8])])))
+        words = words_of(prose_of(branch.name))[:12]
+        phrases = [" ".join(words), *(word for word in words if folded(word) not in shared)]
+        phrases += [" ".join(_NEGATIONS.get(folded(w), w) for w in own.split()) for own in phrases]
+        return tuple(map(Keyword, dict.fromkeys(phrases)))
 
 
 def new_ifid() -> str:

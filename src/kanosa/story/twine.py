@@ -19,7 +19,10 @@ SETTINGS = "Kanosa"
 RESERVED = ("StoryTitle", "StoryData", SETTINGS)
 
 _HEADER = re.compile(r"::((?:\\.|[^\\[{])*)(?:\[((?:\\.|[^\\\]])*)\])?\s*(\{.*)?")
-_CODE_TAGS = {"script", "stylesheet"}
+_CODE_TAGS = {"script", "stylesheet", "startup", "header", "footer", "init", "widget"}
+_CODE_NAMES = re.compile(
+    r"Story(Init|Caption|Menu|Banner|Subtitle|Author|Interface)|Passage(Header|Footer|Ready|Done)"
+)
 _log = logging.getLogger(__name__)
 
 
@@ -126,12 +129,8 @@ def _story(passages: Sequence[_Passage], title: str) -> Story:
         for line in (special[SETTINGS].body if SETTINGS in special else "").split("\n")
     )
     settings = {key.strip().lower(): value.strip() for key, _, value in rows if value.strip()}
-    code = [_placed(Node(p.name, p.body), p) for p in named.values() if _CODE_TAGS & set(p.tags)]
-    nodes = [
-        _placed(node_from(p.name, p.body), p)
-        for p in named.values()
-        if not _CODE_TAGS & set(p.tags)
-    ]
+    code = [_placed(Node(p.name, p.body), p) for p in named.values() if _is_code(p)]
+    nodes = [_placed(node_from(p.name, p.body), p) for p in named.values() if not _is_code(p)]
     require(
         nodes, "holds no passages but its title and data; add one, under a line such as :: Start"
     )
@@ -146,6 +145,10 @@ def _story(passages: Sequence[_Passage], title: str) -> Story:
     return Story(
         title, tuple(nodes), normalised(start), language, ifid, settings, data, tuple(code)
     )
+
+
+def _is_code(passage: _Passage) -> bool:
+    return bool(_CODE_TAGS & set(passage.tags) or _CODE_NAMES.fullmatch(passage.name))
 
 
 def _placed(node: Node, passage: _Passage) -> Node:

@@ -93,11 +93,9 @@ class Lesson:
 @contextmanager
 def _warnings() -> Iterator[list[str]]:
     """Those of training; the list is filled at the end."""
-    handler, logger, messages = (
-        BufferingHandler(1000),
-        logging.getLogger("kanosa.training"),
-        list[str](),
-    )
+    handler = BufferingHandler(1000)
+    logger = logging.getLogger("kanosa.training")
+    messages = list[str]()
     logger.addHandler(handler)
     try:
         yield messages

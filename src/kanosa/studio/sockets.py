@@ -81,10 +81,6 @@ async def _messages(socket: WebSocket) -> AsyncIterator[bytes | str]:
 
 
 def _as_json(segment: Segment, number: int, language: str) -> dict[str, Any]:
-    node = segment.node
-    choices = [
-        {"name": branch.name, "say": next((k.text for k in node.keywords_of(branch)), None)}
-        for branch in segment.choices
-    ]
-    shown = {"node": node.name, "text": node.prose, "image": node.image, "video": node.video}
+    node, choices = segment.node, [branch.name for branch in segment.choices]
+    shown = {"node": node.name, "image": node.image, "video": node.video}
     return segment._asdict() | shown | {"choices": choices, "number": number, "language": language}

@@ -112,10 +112,8 @@ def _matching_models(
 def _with_more_takes(model: Model, taught: Mapping[str, Taught]) -> Model:
     if not taught:
         return model
-    emissions, graphs = (
-        emissions_of(model),
-        model.compile([one_word_of([w]) for w in taught]).graphs,
-    )
+    emissions = emissions_of(model)
+    graphs = model.compile([one_word_of([w]) for w in taught]).graphs
 
     def frames(word: str) -> Ragged:
         states = len(model.inventory.units[word].states)

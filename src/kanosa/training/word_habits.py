@@ -33,10 +33,8 @@ def habits_in(
     for trace in traces:
         firsts = np.flatnonzero(np.diff(layout.model[trace.origins], prepend=-1))
         units = [names[unit] for unit in layout.unit[trace.origins[firsts]].tolist()]
-        stops, frames = (
-            trace.starts[firsts].searchsorted(trace.ends).tolist(),
-            np.diff(trace.ends).tolist(),
-        )
+        stops = trace.starts[firsts].searchsorted(trace.ends).tolist()
+        frames = np.diff(trace.ends).tolist()
         for label, start, stop, length in zip(
             trace.labels[1:].tolist(), stops, stops[1:], frames, strict=False
         ):

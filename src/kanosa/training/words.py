@@ -58,11 +58,9 @@ def word_models(
     front_end: Analyser, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
 ) -> Model:
     trained: Parameters[Emissions]
-    lesson, method, transform = (
-        lesson_for(front_end, taught, options, workers),
-        options.method,
-        None,
-    )
+    lesson = lesson_for(front_end, taught, options, workers)
+    method = options.method
+    transform = None
     if method == "encoder":
         trained, occupancy = train_directions(lesson)
     elif method == "gmm":

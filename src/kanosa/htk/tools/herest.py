@@ -176,10 +176,8 @@ class _Pass:
             alike.setdefault(tuple(self._models_in(entry)), []).append((entry, frames))
         # As one long word, a transcript needs no nodes between its models.
         lexicon = {str(number): (Pronunciation(names[::-1]),) for number, names in enumerate(alike)}
-        networks, inventory = (
-            [one_of([[word]]) for word in lexicon],
-            Inventory(self._units, lexicon),
-        )
+        networks = [one_of([[word]]) for word in lexicon]
+        inventory = Inventory(self._units, lexicon)
         graphs = compile_networks(networks, inventory, self._parameters.transitions).graphs
         sequences = (Ragged.of([frames[::-1] for _, frames in own]) for own in alike.values())
         share = em.gather(self._parameters, list(map(em.Batch, graphs, sequences)), self._method)

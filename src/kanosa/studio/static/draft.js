@@ -4,6 +4,7 @@ import { call, storyPath } from "./page.js";
 
 const SAVE_AFTER_MS = 400;
 const MOST_UNDOS = 200;
+const UNFIT_NAME = /->|<-|[|[\]]|:\/\/|^(Kanosa|Story[A-Z][a-z]+|Passage(Header|Footer|Ready|Done))$/;
 
 export class Draft {
   #past = [];
@@ -70,6 +71,12 @@ export class Draft {
     return (this.#saving = this.#saving.then(work, work));
   }
 
+  // For what arrives late, such as a recording: an undo may have replaced the node meanwhile.
+  changeNode({ name }, edit) {
+    if (!this.node(name)) throw new Error(`${name} is no longer in the story.`);
+    this.change(() => edit(this.node(name)));
+  }
+
   addNode(position, from = null) {
     let number = this.story.nodes.length + 1;
     while (this.node(`Scene ${number}`)) number++;
@@ -88,7 +95,7 @@ export class Draft {
   rename(old, typed) {
     const name = typed.normalize("NFC").trim().replace(/\s+/g, " ");
     if (name === old) return old;
-    if (!name || this.node(name) || /->|<-|[|[\]]|:\/\//.test(name)) throw new Error("Give it a name of its own, without -> <- | [ or ].");
+    if (!name || this.node(name) || UNFIT_NAME.test(name)) throw new Error("Give it a name of its own, without -> <- | [ or ].");
     this.change((story) => {
       this.node(old).name = name;
       if (story.start === old) story.start = name;

@@ -15,7 +15,7 @@ export function storyPanel(draft) {
   return [
     h("h2", {}, "The story"),
     textField(draft, "Title", story.title, "title", (value) => (story.title = value)),
-    textField(draft, "Language, as a code: en, mr, hi, ar…", story.language, "language", (value) => (story.language = value.trim() || "en")),
+    textField(draft, "Language, as a code: en, mr, hi, ar…", story.language, "language", (value) => (story.language = value.trim().replace(/[^\w-]+/g, "-") || "en")),
     setting("again", "Words for “again”"), setting("back", "Words for “go back”"), setting("prompt", "Said when it is unsure"),
     h("p.soft", {}, "Double-click the map to add a scene. Drag from the dot under a scene to make a branch."),
     h("p.soft", {}, "By keyboard: Tab to a scene; the arrows move it, Enter edits it, N adds the next, and Delete removes it."),
@@ -39,7 +39,13 @@ export function scenePanel(draft, graph, signal) {
   }
 
   const others = draft.story.nodes.map((other) => h("option", { value: other.name }, other.name));
-  const connect = ({ target }) => target.selectedIndex === 1 ? graph.addAt(undefined, node.name) : draft.connect(node.name, target.value);
+  const target = h("select", { "aria-label": "Where a new branch leads" }, h("option", {}, "to a new scene"), others);
+
+  function connect() {
+    if (!target.selectedIndex) return graph.addAt(undefined, node.name);
+    draft.connect(node.name, target.value);
+    document.querySelector(".branch:has(+ .row) input").focus();
+  }
   return [
     h(".row", {}, name, button("Delete", async () => draft.removeNode(node.name), ".danger")),
     h(".row", {},
@@ -49,13 +55,13 @@ export function scenePanel(draft, graph, signal) {
     ["image", "audio", "video"].map((kind) => mediumRow(draft, node, kind, signal)),
     h("h2", {}, "Branches"),
     node.branches.map((branch, number) => branchBox(draft, node, branch, `${node.name} ${number}`, signal)),
-    h("select", { "aria-label": "Add a branch", onchange: connect }, h("option", {}, "Add a branch to…"), h("option", {}, "a new scene"), others),
+    h(".row", {}, button("Add a branch", connect, "", "plus"), target),
     node.branches.length > 0 && [listenButton("Try an answer", signal, tryOut), verdict],
   ].flat();
 }
 
 function mediumRow(draft, node, kind, signal) {
-  const set = (path) => draft.change(() => (node[kind] = path));
+  const set = (path) => draft.changeNode(node, (own) => (own[kind] = path));
   const upload = async (file) => set(await call("POST", storyPath(draft.name, "/media"), { path: file.name }, file));
   const record = async ({ samples, rate }) => set(await call("POST", storyPath(draft.name, "/recordings"), { label: node.name, rate }, samples));
   const label = { image: "Picture", audio: "Narration", video: "Video" }[kind];
@@ -74,11 +80,11 @@ function keywordsIn(typed) {
 
 function branchBox(draft, node, branch, key, signal) {
   const names = new Set([branch.target, ...draft.story.nodes.map((other) => other.name)]);
-  const onchange = ({ target }) => draft.change(() => (branch.target = target.value));
+  const onchange = ({ target }) => draft.change(() => (branch.target = target.value), `target ${key}`);
 
   async function record({ samples, rate }) {
     const path = await call("POST", storyPath(draft.name, "/recordings"), { label: `take ${branch.name}`, rate }, samples);
-    draft.change(() => branch.takes.push(path));
+    draft.changeNode(node, (own) => own.branches[node.branches.indexOf(branch)]?.takes.push(path));
     return true;
   }
 

@@ -67,7 +67,7 @@ export async function playerPage(root, signal, name, start = null) {
     setState(!next.choices.length ? "ended" : microphone ? "listening" : "waiting");
   }
 
-  const choiceButton = (choice, number) => h("button", { onclick: () => send(String(number)), dir: "auto" }, h("kbd", {}, String(number + 1)), choice.name);
+  const choiceButton = (choice, number) => h("button", { onclick: () => send(String(number)), dir: "auto" }, h("kbd", {}, String(number + 1)), choice);
 
   send = connect("play", { story: name, start, rate: microphone?.rate ?? 16_000 }, signal,
     (message) => (message.error ? notify(message.error) : present(message)));

@@ -6,6 +6,9 @@ import { scenePanel, storyPanel } from "./inspector.js";
 import { button, call, fileButton, fill, go, h, iconButton, storyPath } from "./page.js";
 import { cover } from "./play.js";
 
+const unsaved = new Map();
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
+
 const isBundled = (name) => name.startsWith("~");
 const copy = async (story, name) => go("write", await call("POST", "stories", { media_of: name }, story));
 
@@ -33,7 +36,8 @@ export async function shelfPage(root) {
 }
 
 export async function writePage(root, signal, name) {
-  const draft = new Draft(name, await call("GET", storyPath(name)));
+  const draft = unsaved.get(name) ?? new Draft(name, await call("GET", storyPath(name)));
+  unsaved.delete(name);
   const graph = new Graph(draft);
   const [panel, problems, title] = [h(".panel"), h(".problems"), h("h1", { dir: "auto" })];
   const [state, banner] = [h("small.state", { role: "status" }, "Saved"), h(".banner", { role: "alert" })];
@@ -93,8 +97,10 @@ export async function writePage(root, signal, name) {
     else draft.undo();
   }, { signal });
   addEventListener("beforeunload", (event) => draft.isSaved || event.preventDefault(), { signal });
-  // What cannot be saved in its place is kept beside it.
-  signal.addEventListener("abort", () => draft.save().catch(() => call("POST", "stories", { media_of: name }, draft.story)));
+  signal.addEventListener("abort", () => draft.save().catch(() => {
+    unsaved.set(name, draft);
+    throw new Error(`${draft.story.title} is not saved. Open it again to see why; your changes are still there.`);
+  }));
 
   fill(root, h(".editor", {},
     h(".toolbar.row", {}, title, state,
@@ -106,5 +112,5 @@ export async function writePage(root, signal, name) {
     banner, h(".map", {}, graph.element, problems), panel));
   draft.onchange();
   graph.fit();
-  await check();
+  await Promise.all([check(), draft.save().catch(() => {})]);
 }
