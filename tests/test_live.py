@@ -21,7 +21,7 @@ from kanosa.api.recording import attempts, folder_for, save_take
 from kanosa.audio.noises import excerpt
 from kanosa.audio.sound import Sound
 from kanosa.cli import cli
-from kanosa.corpus import Recording
+from kanosa.corpus import Recording, read_corpus
 from kanosa.errors import KanosaError
 
 RATE = 16_000
@@ -156,7 +156,10 @@ def room(tmp_path_factory):
     """A PulseAudio server of our own: its environment, and a way to speak into it."""
     needed(shutil.which("pulseaudio") and shutil.which("paplay"), "PulseAudio is not installed")
     folder = tmp_path_factory.mktemp("pulse")
-    (folder / "alsa.conf").write_text('pcm.default { type pulse device "room.monitor" }')
+    (folder / "alsa.conf").write_text(
+        'pcm.default { type asym playback.pcm { type pulse device "room" } '
+        'capture.pcm { type pulse device "room.monitor" } }'
+    )
     variables = os.environ | {
         "PULSE_SERVER": f"unix:{folder}/socket",
         "PULSE_RUNTIME_PATH": str(folder),
@@ -181,7 +184,12 @@ def room(tmp_path_factory):
 
 
 def started(room, *arguments):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    pipes = {
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+        "encoding": "utf-8",
+    }
     return subprocess.Popen(
         ["timeout", "--foreground", "90", *KANOSA, *arguments], env=room[0], **pipes
     )
@@ -210,3 +218,34 @@ def test_listening_to_a_virtual_microphone(room, taught, sample, tmp_path):
             assert json.loads(program.stdout.readline())["text"] == take.text
         program.send_signal(signal.SIGINT)
         assert "Traceback" not in program.stderr.read()
+
+
+@pytest.fixture
+def wake_word(shared):
+    return read_corpus(shared / "corpora/wake/all.csv")[0]
+
+
+def test_spotting_through_a_virtual_microphone(room, wake_word):
+    with started(room, "spot", "en", "--mic", "-k", "dragon", "-k", wake_word.text) as program:
+        assert any("Listening" in line for line in program.stderr)
+        room[1](wake_word.read().samples)
+        assert program.stdout.readline().split("\t")[3] == wake_word.text
+        program.send_signal(signal.SIGINT)
+
+
+def test_a_toy_that_hears_its_own_speaker_waits_for_the_child(room, wake_word, espeak, tmp_path):
+    (tmp_path / "story.twee").write_text(
+        f":: Start\nMountain.\n[[Mountain]]\n[[{wake_word.text}->Next]]\n"
+        ":: Mountain\n:: Next\n[[Mountain]]\n[[Home]]\n:: Home\n"
+    )
+
+    def node():
+        return json.loads(program.stdout.readline())["node"]
+
+    with started(room, "story", "play", tmp_path, "--json") as program:
+        assert node() == "Start"
+        time.sleep(3)
+        room[1](wake_word.read().samples)
+        assert node() == "Next"
+        print(2, file=program.stdin, flush=True)
+        assert (node(), program.wait()) == ("Home", 0)

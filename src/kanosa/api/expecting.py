@@ -1,5 +1,6 @@
 """From what a user says may be heard to the search for it."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from kanosa.search.seconded import Seconded
 from kanosa.search.sentences import SentenceSearch
 
 _MOST_ALTERNATIVES = 1000
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,11 @@ def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSea
             extended, network = vocabulary.for_network(grammar_network(str(text), vocabulary))
             return search(extended, Expectation(network, is_grammar=True))
     if options.words is None and model.ngram:
-        return search(*vocabulary.for_ngram(model.ngram))
+        if vocabulary.borrows:
+            _log.warning(
+                "It expects English sentences: give the other language's words or grammar."
+            )
+        return search(*Vocabulary(model).for_ngram(model.ngram))
 
     phrases = [[word] for word in model.inventory.words]
     listed = options.words

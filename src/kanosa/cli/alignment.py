@@ -1,6 +1,5 @@
 """`kanosa align`."""
 
-import platform
 from pathlib import Path
 
 import click
@@ -8,8 +7,6 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, working
-
-_MMAP_THRESHOLD = -3
 
 
 @click.command()
@@ -43,8 +40,9 @@ def align(
     """
     from kanosa.api.alignment_files import write_alignments
     from kanosa.corpus.reading import list_corpus
+    from kanosa.memory import always_give_back_large_blocks
 
-    _give_back_large_blocks()
+    always_give_back_large_blocks()
     with working() as progress:
         recognizer, (recordings, unlisted) = kanosa.load(model, weights), list_corpus(corpus)
         outcomes = recognizer.align_all(recordings, jobs, progress, cluster)
@@ -55,11 +53,3 @@ def align(
     note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
     if faults:
         raise SystemExit(1)
-
-
-def _give_back_large_blocks() -> None:
-    """Left alone, glibc hoards what each stage of an hour's alignment has freed: 130 MB in all."""
-    if platform.libc_ver()[0] == "glibc":
-        import ctypes
-
-        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 1 << 20)

@@ -134,7 +134,7 @@ class _Exporter:
             densities = [Density(row, row[:0], row[:0]) for row in emissions.table.probabilities]
             self.set = ModelSet(DISCRETE, [1])
         else:
-            raise KanosaError("only models of one stream can be exported")
+            raise KanosaError("hybrids, and models of several streams, cannot be exported")
         self._states = [
             State([density], (1.0,), f"s{number}") for number, density in enumerate(densities)
         ]

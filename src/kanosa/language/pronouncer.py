@@ -12,6 +12,7 @@ from kanosa.errors import KanosaError, require
 from kanosa.language import borrowing, english
 from kanosa.language.lexicon import ANY_PHONE, Lexicon, Pronunciation, joined
 from kanosa.language.spelling import spelt
+from kanosa.memory import give_back_freed_memory
 
 if TYPE_CHECKING:
     from kanosa.language.letter_to_sound import LetterToSound
@@ -107,6 +108,7 @@ class Pronouncer:
         """Give back the memory of all that can be unpacked again."""
         for name in ("lexicon", "_guess"):
             vars(self).pop(name, None)
+        give_back_freed_memory()
 
     def _described(self, word: str, units: Sequence[str]) -> str:
         near = self.lexicon.near(word)

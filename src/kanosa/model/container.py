@@ -41,7 +41,7 @@ def write_contents(path: Path, contents: Contents, durable: bool = True) -> None
 
 def read_contents(path: Path) -> Contents:
     with naming(path):
-        require(path.exists(), "there is no such model; make one with kanosa train")
+        require(path.exists(), "there is no such model; make one with kanosa train, or use en")
         require(path.is_file(), "is a folder, not a model; make one with kanosa train")
         try:
             with safetensors.safe_open(path, "numpy") as file:

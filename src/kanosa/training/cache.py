@@ -20,7 +20,7 @@ from kanosa.model.container import Contents, read_contents, write_contents
 
 Kept = TypeVar("Kept")
 
-MOST_BYTES_IN_MEMORY = 250_000_000
+MOST_BYTES_IN_MEMORY = 160_000_000
 _SUFFIX = ".cached"
 
 

@@ -19,6 +19,7 @@ from kanosa.hmm import em
 from kanosa.hmm.initial import Assigned, flat_gaussians
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.network import transcript
+from kanosa.memory import give_back_freed_memory
 from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
 from kanosa.model.model import Model
@@ -28,6 +29,7 @@ from kanosa.training.shards import Shard, Summary, Utterance, sharded
 from kanosa.workers import Outcome, Workers
 
 BEAM = 250.0
+_MANY_FRAMES = 1_000_000
 
 
 class Labels(Protocol):
@@ -98,6 +100,8 @@ class Course:
         self.frame_count = sum(self.summary.frames)
 
     def each(self, work: Callable[[Shard], Outcome]) -> Iterator[Outcome]:
+        if self.frame_count > _MANY_FRAMES:
+            give_back_freed_memory()
         return self.workers.spread(work, self.shards)
 
     def summed(self, work: Callable[[Shard], Sums], shape: tuple[int, int]) -> Floats:

@@ -20,7 +20,7 @@ from kanosa.model.container import Contents
 from kanosa.training.cache import stored
 from kanosa.workers import chunks
 
-_SHARDS, _SECONDS = 16, (60, 600)
+_SHARDS, _SECONDS = 16, (60, 400)
 
 
 class Utterance(NamedTuple):
