@@ -1,7 +1,6 @@
 """Print any row of the targets beside the peers that are installed."""
 
 import compileall
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -98,7 +97,6 @@ def main(rows: tuple[str, ...], without: tuple[str, ...]) -> None:
         raise click.ClickException(
             f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)"
         )
-    os.environ["KANOSA_CACHE_GB"] = "0"  # No run may gain from the features of the one before.
     compileall.compile_dir(Path(kanosa.__file__).parent, quiet=1)  # As pip does on installing.
     peers = {name: peer for name, peer in PEERS.items() if name not in without and peer.installed()}
     click.echo(f"Peers: {', '.join(peers) or 'none'}")

@@ -96,7 +96,10 @@ def training(peers: Installed) -> Iterator[Figure]:
     """AN4 from WAV files to tied triphones, whole command"""
     corpus, path = an4_manifest("train"), DERIVED / "s9.kanosa"
     options = "--units", "phones", "--method", "gmm", "--lexicon", AN4 / "an4.dic"
-    own = cpu_seconds(partial(run_kanosa, "train", corpus, "-o", path, *options), 3)
+    uncached = {"KANOSA_CACHE": str(DERIVED / "no-cache"), "KANOSA_CACHE_GB": "0"}
+    own = cpu_seconds(
+        partial(run_kanosa, "train", corpus, "-o", path, *options, cwd=None, **uncached), 3
+    )
     errors = kanosa.evaluate(
         kanosa.load(path).expecting(lm=an4_bigram()), AN4 / "test.csv"
     ).word_errors

@@ -1,6 +1,7 @@
 """Train the bundled English models: python -m recipes.english [en-gmm] [en]
 
-`en` learns from the alignments of `en-gmm`. Some speakers are held out, for `keyword_odds`.
+Both learn from the alignments of a first Gaussian model.
+Some speakers are held out, for `keyword_odds`.
 """
 
 import sys
@@ -31,6 +32,7 @@ from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers
 
 RATE = 16_000
+_LEAST_WORD_SECONDS, _SINGLE_SHARE = 0.3, 0.6
 
 
 def split() -> tuple[list[Recording], list[Recording]]:
@@ -63,12 +65,33 @@ def noisy_copies(recordings: Sequence[Recording], folder: Path) -> list[Recordin
     return copies
 
 
-def gaussian_model(recordings: Sequence[Recording], progress: Progress) -> Model:
+def single_words(teacher: Model, recordings: Sequence[Recording], folder: Path) -> list[Recording]:
+    """Words cut out and set between pauses. The mean of one word is not that of a sentence."""
+    random, words = np.random.default_rng(0), list[Recording]()
+    alignments = kanosa.Recognizer(teacher).align_all(recordings)
+    for recording, alignment in zip(recordings, alignments, strict=True):
+        if isinstance(alignment, kanosa.KanosaError):
+            continue
+        samples = recording.read().resampled(RATE).samples
+        pause = samples[: int(max(alignment.words[0].start - 0.03, 0.02) * RATE)]
+        for text, start, end in alignment.words:
+            if end - start > _LEAST_WORD_SECONDS and random.random() < _SINGLE_SHARE:
+                before, after = (
+                    np.resize(pause, n) for n in random.integers(RATE // 20, RATE // 3, 2)
+                )
+                word = np.concatenate((before, samples[int(start * RATE) : int(end * RATE)], after))
+                soundfile.write(path := folder / f"word{len(words)}.wav", word, RATE, "FLOAT")
+                words.append(Recording(path, text))
+    return words
+
+
+def gaussian_model(clean: Sequence[Recording], progress: Progress) -> Model:
     """Its phones ignore the words beside theirs, since a keyword's neighbours are unknown."""
     with tempfile.TemporaryDirectory() as scratch:
         return kanosa.train(
-            [*recordings, *noisy_copies(recordings[::2], Path(scratch))],
+            [*clean, *noisy_copies(clean[::2], Path(scratch))],
             lexicon=english.dictionary_file(),
+            speech="connected",
             context="word-internal",
             tied_states=1500,
             gaussians=12,
@@ -77,9 +100,16 @@ def gaussian_model(recordings: Sequence[Recording], progress: Progress) -> Model
         ).model
 
 
-def hybrid_model(recordings: Sequence[Recording], progress: Progress) -> Model:
-    options = TrainingOptions(method="hybrid", units="phones", speech="connected")
-    return train_hybrid(kanosa.load("en-gmm").model, recordings, options, Workers(None, progress))
+def trained(
+    name: str, teacher: Model, recordings: Sequence[Recording], progress: Progress
+) -> Model:
+    if name == "en":
+        options = TrainingOptions(method="hybrid", units="phones", speech="connected")
+        return train_hybrid(teacher, recordings, options, Workers(None, progress))
+    with tempfile.TemporaryDirectory() as scratch:
+        return gaussian_model(
+            [*recordings, *single_words(teacher, recordings, Path(scratch))], progress
+        )
 
 
 def without_words(model: Model, recordings: Sequence[Recording]) -> Model:
@@ -97,7 +127,8 @@ def without_words(model: Model, recordings: Sequence[Recording]) -> Model:
 
 if __name__ == "__main__":
     recordings = split()[0]
-    for name in sys.argv[1:] or reversed(NAMES):
-        with working() as progress:
-            model = (hybrid_model if name == "en" else gaussian_model)(recordings, progress)
-        save_model(without_words(model, recordings), FOLDER / f"{name}.kanosa")
+    with working() as progress:
+        teacher = without_words(gaussian_model(recordings, progress), recordings)
+        for name in sys.argv[1:] or NAMES:
+            model = trained(name, teacher, recordings, progress)
+            save_model(without_words(model, recordings), FOLDER / f"{name}.kanosa")
