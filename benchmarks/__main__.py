@@ -1,6 +1,7 @@
 """Print any row of the targets beside the peers that are installed."""
 
 import compileall
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -97,6 +98,7 @@ def main(rows: tuple[str, ...], without: tuple[str, ...]) -> None:
         raise click.ClickException(
             f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)"
         )
+    logging.disable(logging.WARNING)  # Notes on takes and pronunciations would bury the figures.
     compileall.compile_dir(Path(kanosa.__file__).parent, quiet=1)  # As pip does on installing.
     peers = {name: peer for name, peer in PEERS.items() if name not in without and peer.installed()}
     click.echo(f"Peers: {', '.join(peers) or 'none'}")

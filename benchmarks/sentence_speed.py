@@ -1,5 +1,6 @@
 """Phone models beside HTK's on AN4, in CPU seconds on one core."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -96,10 +97,12 @@ def training(peers: Installed) -> Iterator[Figure]:
     """AN4 from WAV files to tied triphones, whole command"""
     corpus, path = an4_manifest("train"), DERIVED / "s9.kanosa"
     options = "--units", "phones", "--method", "gmm", "--lexicon", AN4 / "an4.dic"
-    uncached = {"KANOSA_CACHE": str(DERIVED / "no-cache"), "KANOSA_CACHE_GB": "0"}
-    own = cpu_seconds(
-        partial(run_kanosa, "train", corpus, "-o", path, *options, cwd=None, **uncached), 3
-    )
+
+    def train() -> None:
+        with tempfile.TemporaryDirectory() as empty:
+            run_kanosa("train", corpus, "-o", path, *options, KANOSA_CACHE=empty)
+
+    own = cpu_seconds(train, 3)
     errors = kanosa.evaluate(
         kanosa.load(path).expecting(lm=an4_bigram()), AN4 / "test.csv"
     ).word_errors

@@ -72,7 +72,11 @@ class Workers:
         self.progress: Progress = progress or (lambda stage, done, total: None)
 
     def map(
-        self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""
+        self,
+        function: Callable[[Item], Outcome],
+        items: Sequence[Item],
+        stage: str = "",
+        ahead: int = 4,
     ) -> Iterator[Outcome]:
         """Outcomes in the order of `items`, so that sums never depend on the number of jobs."""
 
@@ -81,7 +85,7 @@ class Workers:
                 return function(item)
 
         threaded = self.jobs > 1 and len(items) > 1
-        outcomes = self._on_threads(run, items) if threaded else map(run, items)
+        outcomes = self._on_threads(run, items, ahead) if threaded else map(run, items)
         return self._reported(outcomes, stage, len(items))
 
     def spread(
@@ -89,7 +93,7 @@ class Workers:
     ) -> Iterator[Outcome]:
         """The same, but on the cluster if there is one. All that the function holds is sent."""
         if not self._cluster:
-            return self.map(function, items, stage)
+            return self.map(function, items, stage, ahead=2)  # Its outcomes tend to be large.
         from kanosa.cluster import cluster_at
 
         return self._reported(cluster_at(self._cluster).map(function, items), stage, len(items))
@@ -105,13 +109,13 @@ class Workers:
         return ThreadPoolExecutor(self.jobs)  # Its threads end when this object does.
 
     def _on_threads(
-        self, function: Callable[[Item], Outcome], items: Sequence[Item]
+        self, function: Callable[[Item], Outcome], items: Sequence[Item], ahead: int
     ) -> Iterator[Outcome]:
         pending: deque[Future[Outcome]] = deque()
         try:
             for item in items:
                 pending.append(self._pool.submit(function, item))
-                if len(pending) > 2 * self.jobs:  # Finished outcomes must not pile up in memory.
+                if len(pending) > ahead * self.jobs:  # Finished outcomes must not pile up.
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
