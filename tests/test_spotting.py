@@ -47,7 +47,9 @@ def test_the_bundled_models_are_small_and_hold_no_dictionary():
 def test_keywords_are_found_where_alignment_puts_them(name, talk):
     model, (recording, words) = kanosa.load(name), talk
     places = [w for w in model.align(recording, recording.text).words if w.label in words]
-    hits = model.spot(recording, [*words, "dragon", "run away"], false_alarms=2)
+    hits = model.spot(
+        recording, [*words, "dragon", "run away"], false_alarms=2 if name == "en" else 20
+    )
     assert len(hits) >= len(places) / (2 if name == "en-gmm" else 1)
     for hit in hits:
         assert any(

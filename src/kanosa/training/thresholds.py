@@ -23,7 +23,7 @@ from kanosa.workers import Workers, chunks
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
 _BACKGROUND_GAUSSIANS = 32
-_TAKES_TRIED = 3
+_TAKES_TRIED, _MANY_WORDS = 3, 1000
 _SECONDS, _TAKES = (0.25, 0.8), (3, 50)  # The ranges that calibration has seen enough of.
 
 
@@ -59,9 +59,11 @@ def rehearsed(model: Model, taught: Mapping[str, Taught], workers: Workers) -> d
     """What the model makes of a few takes of each word."""
     search = WordSearch(model, model.inventory.words, 2)
 
+    count = 1 if len(taught) > _MANY_WORDS else _TAKES_TRIED  # Each is tried against every word.
+
     def tried(word: str) -> Ranking:
         frames = taught[word].takes.frames
-        chosen = np.unique(np.linspace(0, len(frames) - 1, _TAKES_TRIED).astype(int))
+        chosen = np.unique(np.linspace(0, len(frames) - 1, count).astype(int))
         return search.ranked(model.transformed(frames.picked(chosen)))
 
     words = [word for word in taught if not is_decoy(word)]
