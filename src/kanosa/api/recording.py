@@ -51,16 +51,12 @@ class Attempts:
 
     def __init__(self, rate: int, pause: float) -> None:
         self._rate, self._endpointer = rate, Endpointer(rate, pause)
-        self._parts, self._waited = list[Floats](), 0
+        self._waited = 0
 
     def feed(self, chunk: Floats) -> list[Attempt]:
-        endpointer, found = self._endpointer, []
+        endpointer = self._endpointer
         self._waited = 0 if endpointer.is_speaking else self._waited + len(chunk)
-        for samples, _, is_last in endpointer.feed(chunk):
-            self._parts.append(samples)
-            if is_last:
-                found.append(_judged(Sound(np.concatenate(self._parts), self._rate)))
-                self._parts = []
+        found = list(map(_judged, endpointer.utterances(chunk)))
         if self._waited > _PATIENCE_SECONDS * self._rate and not endpointer.is_speaking:
             self._waited = 0
             found.append(Attempt(None, "silent; speak up, or check that the microphone is on"))

@@ -8,6 +8,7 @@ import numpy as np
 from kanosa.arrays import Floats, Integers
 from kanosa.audio.clips import MOST_SECONDS
 from kanosa.audio.pieces import block_powers
+from kanosa.audio.sound import Sound
 
 _BLOCK_SECONDS = 0.025
 _VOWEL_LAG_SECONDS = 0.0005
@@ -42,7 +43,7 @@ class Endpointer:
         self._lag = max(round(_VOWEL_LAG_SECONDS * rate), 1)
         self._pause = pause / _BLOCK_SECONDS
         self._unheard = self._held = np.empty(0, np.float32)
-        self._levels = np.empty(0)
+        self._levels, self._gathered = np.empty(0), list[Floats]()
         self._start = self._length = 0  # Of the utterance, or of what may lead into one; in blocks.
         self.is_speaking = False
 
@@ -57,9 +58,18 @@ class Endpointer:
         for first in range(0, whole, step):
             yield from self._hear(samples[first : first + step])
 
+    def utterances(self, samples: Floats) -> Iterator[Sound]:
+        """Instead of `feed`: those that have now ended, each whole."""
+        for portion in self.feed(samples):
+            self._gathered.append(portion.samples)
+            if portion.is_last:
+                sound, self._gathered = Sound(np.concatenate(self._gathered), self._rate), []
+                yield sound
+
     def forget_utterance(self) -> None:
         """What comes next does not go on from what came before. The background is remembered."""
         self._unheard = self._held = self._held[:0]
+        self._gathered = []
         self._start, self._length, self.is_speaking = self._start + self._length, 0, False
 
     def rest(self) -> Floats:

@@ -7,6 +7,9 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.jit import kernel
 
+ONLY_STATE = np.zeros(1, np.int64)
+"""The states to ask of emissions that have just one, such as a background."""
+
 
 class Posteriors(NamedTuple):
     """With what weight frames belong to states. The three arrays broadcast together."""

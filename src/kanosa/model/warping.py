@@ -10,6 +10,7 @@ from kanosa.arrays import Floats, Ragged
 from kanosa.audio.pieces import block_powers
 from kanosa.emissions import Codebook, Emissions, Gaussians
 from kanosa.emissions.editing import blended, rows_of
+from kanosa.emissions.interface import ONLY_STATE
 from kanosa.errors import require
 from kanosa.features import FrontEnd
 from kanosa.features.warping import unwarping, warped_by
@@ -24,7 +25,6 @@ _SPEECH_RANGE = 10 ** (-30 / 10)
 _MOST_FRAMES = 300
 _TEMPERING = 0.02  # Frames repeat each other's evidence.
 _LOG_PRIOR = -((np.log(FACTORS) / 0.22) ** 4)  # Against the extremes only.
-_ONLY_STATE = np.zeros(1, np.int64)
 
 Kind = TypeVar("Kind", bound=Emissions)
 
@@ -71,7 +71,7 @@ class Warps:
 
         def total(front_end: FrontEnd | None, voices: Gaussians) -> float:
             frames = model.transformed(front_end(recording)).values if front_end else plain
-            return stride * float(voices.log_scores(frames[loud], _ONLY_STATE).sum())
+            return stride * float(voices.log_scores(frames[loud], ONLY_STATE).sum())
 
         return np.array([total(*judge) for judge in self._judges])
 

@@ -8,6 +8,7 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.emissions import Gaussians, Scorer, Softmax
 from kanosa.emissions.editing import blended
+from kanosa.emissions.interface import ONLY_STATE
 from kanosa.errors import require
 from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.language.lexicon import Pronunciation
@@ -19,7 +20,6 @@ from kanosa.model.tying import LEAF
 ANYTHING = "<anything>"
 
 _BACKGROUND_GAUSSIANS = 128
-_ONLY_STATE = np.zeros(1, np.int64)
 
 
 class Background:
@@ -38,7 +38,7 @@ class Background:
     def scores(self, frames: Array) -> Floats:
         if not self._any:
             return np.zeros(len(frames), np.float32)
-        return self._any.log_scores(frames, _ONLY_STATE)[:, 0]
+        return self._any.log_scores(frames, ONLY_STATE)[:, 0]
 
     @cached_property
     def unit_states(self) -> list[Integers]:

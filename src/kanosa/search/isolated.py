@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers, Ragged
+from kanosa.emissions.interface import ONLY_STATE
 from kanosa.features.kernels import persistence
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import Paths, best_paths
@@ -17,7 +18,6 @@ from kanosa.search.results import MOST_ALTERNATIVES, Alternative, Result, Word
 
 _ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
 _LAG_SECONDS, _USUAL_PERSISTENCE = 0.03, 0.4  # Frames that far apart share no samples.
-_ONLY_STATE = np.zeros(1, np.int64)
 
 
 class Ranking(NamedTuple):
@@ -134,5 +134,5 @@ class WordSearch:
     def _background_sums(self, frames: Ragged) -> Floats:
         if not (refusal := self.model.refusal):
             return np.zeros(len(frames.values) + 1)
-        scores = refusal.background.log_scores(frames.values, _ONLY_STATE)
+        scores = refusal.background.log_scores(frames.values, ONLY_STATE)
         return np.append(0, scores.cumsum(dtype=float))

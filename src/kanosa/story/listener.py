@@ -1,10 +1,7 @@
 """From a child's voice to the engine's answers."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-
-import numpy as np
 
 from kanosa.api import Recognizer
 from kanosa.api.spotting import Keywords, Phrase, Typed, Voice
@@ -98,7 +95,7 @@ class Playing:
         self, recognizer: Recognizer, book: Book, rate: int, start: str | None = None
     ) -> None:
         self.engine, self._listener = Engine(book.story, start), Listener(recognizer, book)
-        self._rate, self._parts, self._deaf_for = rate, list[Floats](), 0
+        self._rate, self._deaf_for = rate, 0
         self._endpointer, self._misses, self._quiet = Endpointer(rate, PAUSE_SECONDS), 0, 0
 
     def prepare(self) -> None:
@@ -108,7 +105,7 @@ class Playing:
     def narrated(self) -> None:
         self.engine.narrated()
         self._endpointer.forget_utterance()
-        self._parts, self._misses, self._deaf_for = [], 0, round(_ECHO_SECONDS * self._rate)
+        self._misses, self._deaf_for = 0, round(_ECHO_SECONDS * self._rate)
 
     def feed(self, samples: Floats) -> Segment | None:
         """Children pause in the midst of a sentence, so it waits longer before it asks again."""
@@ -116,20 +113,13 @@ class Playing:
         if not self.engine.is_listening:
             return None
         self._quiet = 0 if self._endpointer.is_speaking else self._quiet + len(samples)
-        for sound in self._utterances(samples):
+        for sound in self._endpointer.utterances(samples):
             result = self._listener.result(self.engine.segment, sound)
             if result.text:
                 return self.engine.heard(answer_in(result.text))
             self._misses, self._quiet = self._misses + (result.reason not in _NO_ANSWER), 0
         has_finished = self._quiet > _PATIENCE_SECONDS * self._rate or self._misses > _MOST_MISSES
         return self.engine.heard(None) if self._misses and has_finished else None
-
-    def _utterances(self, samples: Floats) -> Iterator[Sound]:
-        for portion in self._endpointer.feed(samples):
-            self._parts.append(portion.samples)
-            if portion.is_last:
-                sound, self._parts = Sound(np.concatenate(self._parts), self._rate), []
-                yield sound
 
     def answered(self, sound: Sound) -> Segment | None:
         """With a whole recording."""

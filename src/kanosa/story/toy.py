@@ -60,7 +60,7 @@ def play_live(
 ) -> None:
     with microphone(device) as source, Speaker() as speaker:
         playing = Playing(recognizer, book, source.rate, start)
-        engine, segment = playing.engine, None
+        engine = playing.engine
 
         def present(segment: Segment) -> None:
             show(segment)

@@ -27,14 +27,11 @@ _SUFFIX = ".cached"
 def _size(value: object) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes + 100
-    parts = (
-        [value.values]
-        if isinstance(value, Ragged)
-        else value.values()
-        if isinstance(value, dict)
-        else value
-    )
-    return sum(map(_size, parts)) if isinstance(value, Ragged | dict | tuple | list) else 50  # type: ignore[call-overload]
+    if isinstance(value, Ragged):
+        return _size(value.values)
+    if isinstance(value, dict):
+        return sum(map(_size, value.values()))
+    return sum(map(_size, value)) if isinstance(value, tuple | list) else 50
 
 
 _memory = cachetools.LRUCache[object, Any](MOST_BYTES_IN_MEMORY, _size)
