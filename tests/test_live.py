@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -244,8 +245,8 @@ def test_a_toy_that_hears_its_own_speaker_waits_for_the_child(room, wake_word, e
 
     with started(room, "story", "play", tmp_path, "--json") as program:
         assert node() == "Start"
-        time.sleep(3)
-        room[1](wake_word.read().samples)
+        while not select.select([program.stdout], [], [], 3)[0]:  # It is deaf while it speaks.
+            room[1](wake_word.read().samples)
         assert node() == "Next"
         print(2, file=program.stdin, flush=True)
         assert (node(), program.wait()) == ("Home", 0)

@@ -93,6 +93,8 @@ def test_a_story_is_drawn_and_is_whole_after_a_reload(studio, shared):
     page.locator(".handle").drag_to(page.locator(".canvas"), target_position={"x": 200, "y": 420})
     page.keyboard.type("Cave\n")
     page.keyboard.press("Escape")
+    # The list of problems leaves the next scene no room, so the map must move to show it.
+    expect(page.locator(".problems")).to_contain_text("scripts")
     page.keyboard.press("n")
     page.keyboard.type("النهاية\n")
     page.keyboard.press("Escape")
@@ -100,6 +102,8 @@ def test_a_story_is_drawn_and_is_whole_after_a_reload(studio, shared):
     expect(page.locator(".scene")).to_have_count(2)
     press(page, "Undo")
     start, end = (page.get_by_role("button", name=n, exact=True) for n in ("Start", "النهاية"))
+    for card in (start, end):
+        expect(card).to_be_in_viewport(ratio=0.99)
     end.drag_to(page.locator(".canvas"), target_position={"x": 650, "y": 480})
     start.locator(".handle").drag_to(end)
     start.click()
@@ -174,9 +178,8 @@ def test_two_tabs_cannot_overwrite_each_other(studio):
     press(studio.page, "Forest")
     picture(studio.page, "write")
     (other := studio.page.context.new_page()).goto(studio.page.url)
-    other.get_by_label("Title").fill("Theirs")
-    expect(other.locator(".state")).to_have_text("Saving…")
-    expect(other.locator(".state")).to_have_text("Saved")
+    with other.expect_response(lambda reply: reply.request.method == "PUT"):
+        other.get_by_label("Title").fill("Theirs")
     other.close()
     studio.page.get_by_label("Text").fill("Mine")
     expect(studio.page.locator(".banner")).to_contain_text("another tab")

@@ -2,7 +2,7 @@
 
 import { fill, h, iconButton, mediumAddress, svg } from "./page.js";
 
-const [WIDTH, HEIGHT] = [168, 92];
+const [WIDTH, HEIGHT, MARGIN] = [168, 92, 24];
 const [LEAST_ZOOM, MOST_ZOOM] = [0.1, 2];
 const NUDGES = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
 
@@ -93,11 +93,12 @@ export class Graph {
     this.onselect();
   }
 
+  // Moves no further than it must, so that the writer keeps her place.
   #reveal(name) {
     const [card, frame] = [this.#cards.get(name)?.getBoundingClientRect(), this.element.getBoundingClientRect()];
-    if (!card || (card.left > frame.left && card.right < frame.right && card.top > frame.top && card.bottom < frame.bottom)) return;
-    const { x, y } = this.#view;
-    this.#look({ x: x + (frame.left + frame.right - card.left - card.right) / 2, y: y + (frame.top + frame.bottom - card.top - card.bottom) / 2 });
+    if (!card) return;
+    const shift = (near, far) => Math.max(frame[near] + MARGIN - card[near], 0) + Math.min(frame[far] - MARGIN - card[far], 0);
+    this.#look({ x: this.#view.x + shift("left", "right"), y: this.#view.y + shift("top", "bottom") });
   }
 
   addAt([x, y] = this.#freePlace(), from = null) {
