@@ -111,21 +111,23 @@ def persistence(frames: Floats, offsets: Integers, lag: int) -> Floats:
 def with_deltas(statics: Floats, offsets: Integers, windows: Integers, simple: bool) -> Floats:
     """Append one order of deltas for each window. A sequence's edge frames repeat beyond it."""
     size = statics.shape[1]
-    orders = np.zeros((len(windows) + 1, len(statics) * size), np.float32)
-    orders[0] = statics.reshape(-1)
-    for order, window in enumerate(windows):
-        for lag in range(window if simple else 1, window + 1):
-            scale = 2 * window if simple else window * (window + 1) * (2 * window + 1) / (3 * lag)
-            for index in range(len(offsets) - 1):
-                span = slice(offsets[index] * size, offsets[index + 1] * size)
-                _add_slope(orders[order][span], size, lag, scale, orders[order + 1][span])
-
-    frames = np.empty((len(statics), len(orders), size), np.float32)
-    for frame in range(len(statics)):
-        for order in range(len(orders)):
-            for i in range(size):
-                frames[frame, order, i] = orders[order, np.uintp(frame * size + i)]
-    return frames.reshape(len(statics), len(orders) * size)
+    frames = np.empty((len(statics), len(windows) + 1, size), np.float32)
+    for index in range(len(offsets) - 1):  # One at a time, so that the work stays in the cache.
+        own = frames[offsets[index] : offsets[index + 1]]
+        orders = np.zeros((len(windows) + 1, len(own) * size), np.float32)
+        source = statics[offsets[index] : offsets[index + 1]].reshape(-1)
+        for i in range(len(source)):
+            orders[0, i] = source[i]
+        for order, window in enumerate(windows):
+            squares = window * (window + 1) * (2 * window + 1) / 3
+            for lag in range(window if simple else 1, window + 1):
+                scale = 2 * window if simple else squares / lag
+                _add_slope(orders[order], size, lag, scale, orders[order + 1])
+        for frame in range(len(own)):
+            for order in range(len(orders)):
+                for i in range(size):
+                    own[frame, order, i] = orders[order, np.uintp(frame * size + i)]
+    return frames.reshape(len(statics), (len(windows) + 1) * size)
 
 
 @inlined
