@@ -56,7 +56,7 @@ def reestimation(peers: Installed) -> Iterator[Figure]:
     def one_pass() -> None:
         graphs = model.compile([transcript(r.text.split()) for r in recordings]).graphs
         batches = list(map(em.Batch, graphs, (Ragged.of([each.speech.frames]) for each in heard)))
-        next(em.reestimate(model.parameters, batches, Workers(1), 1, method=method))
+        next(em.reestimate(model.parameters, em.pass_over(batches, Workers(1), method), 1))
 
     others = _htk_seconds(peers, recordings, lambda htk, _: htk.reestimate())
     yield from ratios(cpu_seconds(one_pass), others, "s", {"HTK": 5})

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from kanosa.language.network import SILENCE
 from kanosa.search.isolated import WordSearch
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
-from kanosa.training.takes import read_takes
+from kanosa.training.teaching import read_takes
 from kanosa.training.words import train_on_takes
 from kanosa.workers import Workers, chunks
 
@@ -162,9 +163,11 @@ def threads(_: Installed) -> Iterator[Figure]:
 def _threaded_tasks(recordings: list[Recording]) -> dict[str, Callable[[int], object]]:
     model = kanosa.train(recordings, method="gmm")
     options = TrainingOptions("gmm", "words", "isolated")
-    analysed = read_takes(recordings, partial(front_end_for, options), options, Workers())
+    teaching = read_takes(recordings, partial(front_end_for, options), options, Workers())
     return {
-        "training from features": lambda jobs: train_on_takes(*analysed, options, Workers(jobs)),
+        "training from features": lambda jobs: train_on_takes(
+            replace(teaching, workers=Workers(jobs)), options
+        ),
         "training from WAV": lambda jobs: kanosa.train(recordings, method="gmm", jobs=jobs),
         "recognising WAV": lambda jobs: deque(model.recognize_all(recordings[:3000], jobs), 0),
     }

@@ -15,7 +15,7 @@ from kanosa.corpus.splits import Fold
 from kanosa.hmm import em
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import CHOICES, TrainingOptions
-from kanosa.training.takes import read_takes
+from kanosa.training.teaching import read_takes
 from kanosa.training.whole_words import STARTING_PASSES
 from kanosa.training.words import lesson_for, train_on_takes
 from kanosa.workers import Workers
@@ -39,10 +39,10 @@ def starts(_: Installed) -> Iterator[Figure]:
         for init in CHOICES["init"]:
             options, rows = TrainingOptions("gmm", "words", "isolated", init), []
             for train, test in parts:
-                analysed = read_takes(train, partial(front_end_for, options), options, workers)
-                model = kanosa.Recognizer(train_on_takes(*analysed, options, workers))
-                lesson = lesson_for(*analysed, options, workers)
-                steps = em.reestimate(lesson.start(init), lesson.batches, workers, 50, _TOLERANCE)
+                teaching = read_takes(train, partial(front_end_for, options), options, workers)
+                model = kanosa.Recognizer(train_on_takes(teaching, options))
+                lesson = lesson_for(teaching, options)
+                steps = em.reestimate(lesson.start(init), lesson.one_pass(), 50, _TOLERANCE)
                 passes = STARTING_PASSES.get(init, 0) + len(list(steps))
                 states = np.mean(lesson.transitions.sizes[1:])
                 rows.append((100 * kanosa.evaluate(model, test).accuracy, states, passes))

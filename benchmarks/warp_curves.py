@@ -19,7 +19,8 @@ from kanosa.features import FrontEnd
 from kanosa.hmm.em import Parameters
 from kanosa.model.model import Model
 from kanosa.model.warping import FACTORS
-from kanosa.training.course import Course, gaussians_of, new_token, with_gaussians
+from kanosa.training.cache import new_token
+from kanosa.training.course import Course, gaussians_of, with_gaussians
 from kanosa.training.first_models import FirstGuess, word_units
 from kanosa.training.sentences import SEARCH_SETTINGS
 from kanosa.training.shards import Utterance

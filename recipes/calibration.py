@@ -23,7 +23,7 @@ from kanosa.model.refusal import Evidence
 from kanosa.search.isolated import WordSearch
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
-from kanosa.training.takes import read_takes
+from kanosa.training.teaching import read_takes
 from kanosa.training.thresholds import (
     CALIBRATION_FILE,
     Calibration,
@@ -87,17 +87,15 @@ def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
     voices = np.array([*(r.speaker for r in corpus), *[""] * (_NOISES + _PAIRS)])
     pairs = random.integers(len(corpus), size=(_PAIRS, 2))
     for lesson in lessons(corpus):
-        front_end, taught = read_takes(lesson, partial(front_end_for, options), options, workers)
-        frames = frames or _test_frames(corpus, pairs, front_end, random)
+        teaching = read_takes(lesson, partial(front_end_for, options), options, workers)
+        frames = frames or _test_frames(corpus, pairs, teaching.front_end, random)
         is_fresh = np.append([r not in lesson for r in corpus], [True] * (_NOISES + _PAIRS))
         is_own = np.isin(voices, [r.speaker for r in lesson])
-        sizes = [size for size in _VOCABULARIES if size < len(taught)]
+        sizes = [size for size in _VOCABULARIES if size < len(teaching.words)]
         for size in sizes:
-            some = {
-                word: taught[word] for word in map(str, random.permutation(list(taught))[:size])
-            }
-            model = with_background(word_models(front_end, some, options, workers))
-            rehearsal = rehearsed(model, some, workers)
+            few = teaching.only(random.permutation(list(teaching.words))[:size].tolist())
+            model, some = with_background(word_models(few, options)), few.words
+            rehearsal = rehearsed(model, few)
             traits = {w: traits_of(model, w, some[w], rehearsal[w].evidence) for w in some}
             is_taught = np.isin(texts, list(some))
             chances = np.zeros(len(texts))

@@ -11,8 +11,7 @@ from typing import Any
 import kanosa
 from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
-from kanosa.training import hybrid
-from kanosa.training.hybrid.plan import Plan
+from kanosa.training.hybrid.plan import PLANS
 
 FOLDER = Path(__file__).parents[1] / "tests" / "models"
 KINDS: dict[str, dict[str, Any]] = {
@@ -26,7 +25,7 @@ KINDS: dict[str, dict[str, Any]] = {
 
 
 def main() -> None:
-    hybrid.PLANS["fbank"] = Plan(48, (1, 2), 32, 0, masks_bands=True)
+    PLANS["fbank"] = PLANS["fbank"]._replace(width=48, steps=(1, 2), bottleneck=32)
     takes, expected = read_corpus(SAMPLE / "train.csv")[:48], {}
     FOLDER.mkdir(exist_ok=True)
     for kind, options in KINDS.items():

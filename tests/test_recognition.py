@@ -16,7 +16,7 @@ from kanosa.hmm import em
 from kanosa.search import isolated
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
-from kanosa.training.takes import read_takes
+from kanosa.training.teaching import read_takes
 from kanosa.training.whole_words import Lesson
 from kanosa.workers import Workers
 
@@ -175,12 +175,11 @@ def test_fifty_words_stay_under_two_megabytes_however_many_takes(sample, tmp_pat
 @pytest.mark.parametrize("init", ["flat", "segmental"])
 def test_likelihood_never_falls_on_speech(digits, init):
     options = TrainingOptions("gmm", "words", "isolated")
-    _, taught = read_takes(digits[1], partial(front_end_for, options), options, Workers())
-    takes = {word: own.takes for word, own in taught.items()}
-    lesson = Lesson.of(takes, dict.fromkeys(takes, 16), Workers())
+    teaching = read_takes(digits[1], partial(front_end_for, options), options, Workers())
+    lesson = Lesson.of(teaching, dict.fromkeys(teaching.words, 16))
     parameters = lesson.start(init)
     parameters = replace(parameters, emissions=parameters.emissions.split(np.full(161, 2)))
-    passes = [s for _, s in em.reestimate(parameters, lesson.batches, Workers(), 12)]
+    passes = [s for _, s in em.reestimate(parameters, lesson.one_pass(), 12)]
     assert not any(statistics.unfit for statistics in passes)
     assert (np.diff([statistics.log_likelihood for statistics in passes]) > 0).all()
 

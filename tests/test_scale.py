@@ -11,10 +11,11 @@ import pytest
 import soundfile
 
 import kanosa
+from kanosa.cluster import cluster_at
 from kanosa.corpus import read_corpus
 from kanosa.features import FrontEnd
 from kanosa.model.container import Contents
-from kanosa.training import cache, course, shards
+from kanosa.training import cache, course, shards, takes
 from kanosa.training.shards import Shard, Utterance
 
 
@@ -79,6 +80,7 @@ def cluster(tmp_path_factory):
     }
     with distributed.LocalCluster(**options, env={"KANOSA_CACHE_GB": "0"}) as own:
         yield own.scheduler_address
+        cluster_at(own.scheduler_address).close()
 
 
 def test_a_cluster_trains_the_local_model_though_a_worker_is_killed(
@@ -100,16 +102,56 @@ def test_a_cluster_trains_the_local_model_though_a_worker_is_killed(
     assert means(model) == pytest.approx(means(kanosa.load(phones_file)), abs=1e-4)
 
 
-def test_a_cluster_recognises_and_aligns_as_threads_do(
-    cluster, sentences, phones_file, sample, tmp_path
-):
+def test_a_cluster_recognises_and_aligns_as_threads_do(cluster, sentences, phones_file, tmp_path):
     model, test = kanosa.load(phones_file), read_corpus(sentences[1])
     assert list(model.align_all(test, cluster=cluster)) == list(model.align_all(test))
     *found, error = model.recognize_all([*test, tmp_path / "gone.wav"], cluster=cluster)
     assert found == list(model.recognize_all(test))
     assert "gone.wav" in str(error)
-    words = (kanosa.train(sample[0][::4], method="gmm", cluster=each) for each in (cluster, None))
-    assert np.array_equal(*map(means, words))
+
+
+def contents(model, tmp_path):
+    model.save(tmp_path / "m.kanosa")
+    return (tmp_path / "m.kanosa").read_bytes()
+
+
+@pytest.mark.parametrize("options", [{"method": "vq"}, {"init": "temporal"}, {}])
+def test_single_words_train_on_a_cluster_whose_workers_make_the_frames(
+    options, cluster, sample, tmp_path, monkeypatch
+):
+    words = sorted({take.text for take in sample[0]})[:2]
+    lesson = [take for take in sample[0] if take.text in words]
+    local, before = kanosa.train(lesson, **options), cluster_at(cluster).bytes_received
+    monkeypatch.setattr(takes.Frames, "_analysed", None)
+    remote = kanosa.train(lesson, cluster=cluster, **options)
+    assert contents(remote, tmp_path) == contents(local, tmp_path)
+    if not options:
+        encoded = sum(take.read().seconds for take in lesson) * 50 * 256 * 4
+        assert cluster_at(cluster).bytes_received - before < encoded
+
+
+def test_a_lost_connection_is_made_again(cluster, sample):
+    cluster_at(cluster).close()
+    assert kanosa.crossvalidate(sample[0][::2], method="gmm", cluster=cluster).accuracy > 0.5
+    assert cluster_at(cluster).bytes_received
+
+
+@pytest.mark.parametrize("method", ["gmm", "vq"])
+def test_a_lesson_too_large_to_hold_gives_the_same_model(
+    method, folder, sample, tmp_path, monkeypatch
+):
+    held = contents(kanosa.train(sample[0], method=method), tmp_path)
+    assert not folder.exists()
+    monkeypatch.setattr(cache, "MOST_BYTES_HELD", 200_000)
+    monkeypatch.setattr(cache, "_memory", cache.cachetools.LRUCache(200_000, cache._size))
+    assert contents(kanosa.train(sample[0], method=method), tmp_path) == held
+    assert any(folder.iterdir())
+
+
+def test_shards_that_share_a_task_add_up_the_same(sentences, phones_file, monkeypatch):
+    monkeypatch.setattr(course, "_MOST_TASKS", 2)
+    model = kanosa.train(sentences[0], units="phones")
+    assert means(model) == pytest.approx(means(kanosa.load(phones_file)), abs=1e-3)
 
 
 def test_one_model_serves_many_threads(sample):

@@ -9,7 +9,6 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +64,13 @@ class Cluster:
         self.bytes_shared = self.bytes_sent = self.bytes_received = 0
         """The first go to every worker, and the second to one."""
 
+    @property
+    def is_connected(self) -> bool:
+        return bool(self._client.status == "running")
+
+    def close(self) -> None:
+        self._client.close()
+
     def _threads(self) -> list[str]:
         """Each worker's name, once for each of its threads."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -109,6 +115,11 @@ class Cluster:
             raise KanosaError(f"the cluster failed ({error}); see its workers' logs") from error
 
 
-@cache
+_clusters: dict[str, Cluster] = {}
+
+
 def cluster_at(address: str) -> Cluster:
-    return Cluster(address)
+    """One connection serves a whole process, until its scheduler is lost."""
+    if not (address in _clusters and _clusters[address].is_connected):
+        _clusters[address] = Cluster(address)
+    return _clusters[address]

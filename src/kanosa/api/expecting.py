@@ -121,14 +121,20 @@ def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSea
         extended, network = vocabulary.for_network(one_of(phrases))
         if not (model.ngram or model.pronouncer) and len(network.arcs) == len(phrases):
             return WordSearch(model, network.words, options.alternatives)
-        plain = search(extended, Expectation(network))
-        if not (options.language and vocabulary.borrows and isinstance(model.front_end, Encoder)):
-            return plain
+        expected = Expectation(network, alternatives=options.alternatives)
+        if second := _by_whole_sound(model, phrases, vocabulary, options.language):
+            return Seconded(extended, expected, second)
+        return SentenceSearch(extended, expected)
+
+
+def _by_whole_sound(
+    model: Model, phrases: list[list[str]], vocabulary: Vocabulary, language: str | None
+) -> WordSearch | None:
+    """For phrases of a language whose phones the model only borrows."""
+    if not (language and vocabulary.borrows and isinstance(model.front_end, Encoder)):
+        return None
     from kanosa.training.synthetic_words import synthetic_words  # Others need not wait for it.
 
     texts = list(dict.fromkeys(" ".join(vocabulary.known(w) or w for w in own) for own in phrases))
-    if not (second := synthetic_words(texts, options.language, model.front_end)):
-        return plain
-    both = Seconded(extended, Expectation(network, alternatives=options.alternatives))
-    both.second = WordSearch(second, texts, len(texts))
-    return both
+    words = synthetic_words(texts, language, model.front_end)
+    return WordSearch(words, texts, len(texts)) if words else None

@@ -79,6 +79,7 @@ def evaluate(
 @options.report
 @options.as_json
 @options.jobs
+@options.cluster
 def crossvalidate(
     corpus: Path, report: Path | None, draw: Sequence[str], as_json: bool, **settings: Any
 ) -> None:

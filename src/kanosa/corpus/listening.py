@@ -1,16 +1,18 @@
 """From recordings of running speech to their frames, with little of the audio in memory."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from kanosa.arrays import Ragged
-from kanosa.audio.clips import LEAST_SECONDS, NotAWordError
+from kanosa.audio.clips import LEAST_SECONDS, NotAWordError, working_rate
 from kanosa.audio.pieces import Piece, cut_up
 from kanosa.audio.sound import Sound
 from kanosa.corpus.recording import Recording
-from kanosa.errors import KanosaError, naming
+from kanosa.errors import KanosaError, naming, refuse_all
 from kanosa.features import Analyser
 from kanosa.features.speech import Speech, analyse
+from kanosa.workers import Outcome
 
 Source = Recording | Sound
 
@@ -27,6 +29,19 @@ class Heard(NamedTuple):
 def unheard(seconds: float) -> NotAWordError:
     """Why a recording gave no frames."""
     return NotAWordError.too_short(seconds) if seconds < LEAST_SECONDS else NotAWordError.silent()
+
+
+def at_lowest_rate(
+    first: Recording, analyse_at: Callable[[int], tuple[Outcome, list[int], list[str]]]
+) -> Outcome:
+    """In the band that all recordings share. `analyse_at` also gives their rates and problems."""
+    rate = 8_000
+    with suppress(KanosaError):  # Reported below, with any others.
+        rate = working_rate(next(first.blocks()).rate)
+    outcome, rates, problems = analyse_at(rate)
+    refuse_all(problems, "recordings cannot be used")
+    lowest = working_rate(min(rates))
+    return analyse_at(lowest)[0] if lowest < rate else outcome
 
 
 def listen(

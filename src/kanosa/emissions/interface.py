@@ -1,5 +1,6 @@
 """All that graph algorithms know of how a state emits."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -46,6 +47,19 @@ class Sums(NamedTuple):
     def add_to(self, table: Floats) -> None:
         """A row may be named more than once."""
         _add_rows(table, self.rows, np.ascontiguousarray(self.values))
+
+    def plus(self, other: "Sums") -> "Sums":
+        """Each row is named once."""
+        rows = np.union1d(self.rows, other.rows)
+        parts = (Sums(rows.searchsorted(own.rows), own.values) for own in (self, other))
+        return Sums(rows, table_of(parts, (len(rows), self.values.shape[1])))
+
+
+def table_of(parts: Iterable[Sums], shape: tuple[int, int]) -> Floats:
+    table = np.zeros(shape)
+    for sums in parts:
+        sums.add_to(table)
+    return table
 
 
 @kernel

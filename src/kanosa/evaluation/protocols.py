@@ -84,6 +84,7 @@ def crossvalidate(
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
+    cluster: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Train on part of a corpus and test on the rest, pooling all folds.
@@ -106,7 +107,8 @@ def crossvalidate(
                     f"{number + 1}/{len(parts)}: {stage}" if len(parts) > 1 else stage, done, total
                 )
 
-        model = train(parts[number].train, jobs=jobs, progress=report, **options)
-        return evaluate(model.expecting(**expected), parts[number].test, jobs, report)
+        model = train(parts[number].train, jobs=jobs, progress=report, cluster=cluster, **options)
+        listener = model.expecting(**expected)
+        return evaluate(listener, parts[number].test, jobs, report, cluster=cluster)
 
     return pooled([run(number) for number in range(len(parts))])

@@ -101,16 +101,6 @@ def tasks_of(lengths: Sequence[int]) -> list[slice]:
     return list(runs_within(lengths, frames))
 
 
-def accumulate(
-    parameters: Parameters[Kind],
-    batches: Sequence[Batch],
-    workers: Workers,
-    method: Method = BAUM_WELCH,
-) -> Statistics:
-    tasks = [batches[run] for run in tasks_of([len(batch.sequences.values) for batch in batches])]
-    return summed(parameters, workers.map(lambda task: gather(parameters, task, method), tasks))
-
-
 class Share(NamedTuple):
     """What one task adds to the statistics."""
 
@@ -119,6 +109,32 @@ class Share(NamedTuple):
     log_likelihoods: Floats
     lengths: Integers
     """These two for each sequence."""
+
+    def plus(self, other: "Share") -> "Share":
+        return Share(
+            self.sums.plus(other.sums),
+            self.transitions + other.transitions,
+            np.append(self.log_likelihoods, other.log_likelihoods),
+            np.append(self.lengths, other.lengths),
+        )
+
+
+Pass = Callable[[Parameters[Emissions]], Iterable[Share]]
+"""Over all the data, wherever they lie."""
+
+
+def pass_over(batches: Sequence[Batch], workers: Workers, method: Method = BAUM_WELCH) -> Pass:
+    tasks = [batches[run] for run in tasks_of([len(batch.sequences.values) for batch in batches])]
+    return lambda parameters: workers.map(lambda task: gather(parameters, task, method), tasks)
+
+
+def accumulate(
+    parameters: Parameters[Kind],
+    batches: Sequence[Batch],
+    workers: Workers,
+    method: Method = BAUM_WELCH,
+) -> Statistics:
+    return summed(parameters, pass_over(batches, workers, method)(parameters))
 
 
 def gather(parameters: Parameters[Kind], task: Sequence[Batch], method: Method) -> Share:
@@ -156,12 +172,7 @@ def _joined(parts: Sequence[Posteriors], first_frames: Integers) -> Posteriors:
 
 
 def reestimate(
-    parameters: Parameters[Kind],
-    batches: Sequence[Batch],
-    workers: Workers,
-    passes: int,
-    tolerance: float = -np.inf,
-    method: Method = BAUM_WELCH,
+    parameters: Parameters[Kind], one_pass: Pass, passes: int, tolerance: float = -np.inf
 ) -> Iterator[tuple[Parameters[Kind], Statistics]]:
     """Yield each pass's new parameters, with the statistics that they came from.
 
@@ -169,7 +180,7 @@ def reestimate(
     """
     previous = -np.inf
     for _ in range(passes):
-        statistics = accumulate(parameters, batches, workers, method)
+        statistics = summed(parameters, one_pass(parameters))
         parameters = parameters.updated(statistics)
         yield parameters, statistics
         if statistics.log_likelihood - previous < tolerance * statistics.frames:

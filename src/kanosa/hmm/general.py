@@ -188,9 +188,10 @@ class HMM:
         each = _sequences(sequences, isinstance(self.emissions, Gaussians))
         runs = em.tasks_of(list(map(len, each)))
         batches = [em.Batch(self._graph, _finite(each[run])) for run in runs]
+        one_pass = em.pass_over(batches, Workers(jobs), methods[method])
         parameters, history = self._parameters, []
         for parameters, statistics in em.reestimate(  # noqa: B007  The last parameters are kept.
-            self._parameters, batches, Workers(jobs), passes, tolerance, methods[method]
+            self._parameters, one_pass, passes, tolerance
         ):
             require(
                 not statistics.unfit, f"no path can produce {statistics.unfit} of the sequences"

@@ -1,6 +1,6 @@
 """First guesses for EM to start from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers, Ragged
 from kanosa.emissions import Discrete, Emissions, Gaussians, Posteriors, Sums
 from kanosa.emissions.codebook import kmeans, nearest
-from kanosa.workers import Workers
+from kanosa.emissions.interface import table_of
+from kanosa.workers import single_threaded_blas
 
 Kind = TypeVar("Kind", bound=Emissions)
 Covariance = Literal["diagonal", "full"]
@@ -30,26 +31,38 @@ def flat_gaussians(
     return Gaussians(means, np.stack([spread] * states), floor=floor_share * variance)
 
 
+def moments_of(frames: Floats) -> Floats:
+    """For each value: the count, the sum, and the sum of squares. Those of parts add up."""
+    wide = frames.astype(float)
+    return np.stack([np.full(wide.shape[1], len(wide)), wide.sum(axis=0), (wide**2).sum(axis=0)])
+
+
+def mean_and_spread(moments: Floats) -> tuple[Floats, Floats]:
+    mean, square = moments[1:] / moments[0]
+    return mean, np.sqrt(np.maximum(square - mean**2, 0))
+
+
+def flat_from(moments: Floats, states: int, floor_share: float) -> Gaussians:
+    mean, spread = mean_and_spread(moments)
+    return flat_gaussians(np.array([mean - spread, mean + spread], np.float32), states, floor_share)
+
+
 class Assigned(NamedTuple):
     frames: Array
     owners: Integers
     """The state that each frame is taken to come from."""
 
-
-def statistics_of(emissions: Emissions, pieces: Sequence[Assigned], workers: Workers) -> Floats:
-    """As if the state behind each frame were known."""
-
-    def collect(piece: Assigned) -> Sums:
-        return emissions.collect(piece.frames, Posteriors.certain(piece.owners))
-
-    statistics = np.zeros(emissions.statistics_shape)
-    for sums in workers.map(collect, pieces):
-        sums.add_to(statistics)
-    return statistics
+    def sums(self, emissions: Emissions) -> Sums:
+        return emissions.collect(self.frames, Posteriors.certain(self.owners))
 
 
-def fitted_to(emissions: Kind, pieces: Sequence[Assigned], workers: Workers) -> Kind:
-    return emissions.updated(statistics_of(emissions, pieces, workers))
+def statistics_of(emissions: Emissions, pieces: Iterable[Assigned]) -> Floats:
+    return table_of((piece.sums(emissions) for piece in pieces), emissions.statistics_shape)
+
+
+def fitted_to(emissions: Kind, data: Assigned) -> Kind:
+    with single_threaded_blas:
+        return emissions.updated(statistics_of(emissions, [data]))
 
 
 def spread_evenly(route: Sequence[int], frames: int) -> Integers:
@@ -71,12 +84,11 @@ def initial_gaussians(
     data: Assigned, states: int, gaussians: int, covariance: Covariance
 ) -> Gaussians:
     flat = flat_gaussians(data.frames, states, _FLOOR_SHARES[covariance], covariance)
-    workers = Workers(1)
-    emissions = fitted_to(flat, [data], workers)
+    emissions = fitted_to(flat, data)
     while emissions.sizes[0] < gaussians:
         emissions = emissions.split(np.full(states, gaussians))
         for _ in range(_ROUNDS_AFTER_A_SPLIT):
-            emissions = fitted_to(emissions, [data], workers)
+            emissions = fitted_to(emissions, data)
     return emissions
 
 
@@ -87,5 +99,5 @@ def initial_table(
     chance = Discrete(random.dirichlet(np.ones(symbols), states))
     if owners is None:
         return chance
-    evidence = fitted_to(chance, [Assigned(frames, owners)], Workers(1))
+    evidence = fitted_to(chance, Assigned(frames, owners))
     return Discrete((chance.probabilities + evidence.probabilities) / 2)

@@ -56,7 +56,9 @@ def _epitran(code: str) -> Any:
     try:
         import epitran
     except ImportError:
-        raise KanosaError(f'{code} needs epitran: pip install "kanosa[epitran]"') from None
+        raise KanosaError(
+            f'{code} needs epitran; in the clone, run: pip install ".[epitran]"'
+        ) from None
     try:
         return epitran.Epitran(code)
     except (epitran.exceptions.DatafileError, OSError):

@@ -5,6 +5,8 @@ English phones miss what tells another language's words apart; synthetic takes k
 
 import numpy as np
 
+from kanosa.model.model import Model
+from kanosa.search.expectation import Expectation
 from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Alternative, Result, Word
 from kanosa.search.sentences import SentenceSearch
@@ -14,7 +16,9 @@ _UNHEARD_SHARE = 1e-3
 
 
 class Seconded(SentenceSearch):
-    second: WordSearch
+    def __init__(self, model: Model, expected: Expectation, second: WordSearch) -> None:
+        super().__init__(model, expected)
+        self.second = second
 
     def combined(self, first: Result, scores: dict[str, float]) -> Result:
         """`scores` are the second search's. The phones still say whether any of it was said."""

@@ -20,7 +20,6 @@ from kanosa.search.tracing import Trace, trace
 from kanosa.training.course import gaussians_of
 from kanosa.training.thresholds import with_background
 from kanosa.training.whole_words import emissions_of
-from kanosa.workers import Workers
 
 # Frames of the speaker's that weigh as much as the old model.
 _TRANSFORM_PRIOR, _CLASS_PRIOR, _SHIFT_PRIOR = 200.0, 500.0, 100.0
@@ -45,7 +44,7 @@ class Heard(NamedTuple):
     def statistics(self, emissions: Emissions) -> Floats:
         cuts = range(_PIECE_FRAMES, len(self.owners), _PIECE_FRAMES)
         pieces = map(Assigned, np.split(self.frames, cuts), np.split(self.owners, cuts))
-        return statistics_of(emissions, list(pieces), Workers(1))
+        return statistics_of(emissions, pieces)
 
 
 Step = Callable[[Model, Heard], Model]

@@ -3,8 +3,10 @@
 All of it can be made again, so nothing is lost with a worker, or when another run clears it out.
 """
 
+import hashlib
 import os
 import threading
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +23,23 @@ from kanosa.model.container import Contents, read_contents, write_contents
 Kept = TypeVar("Kept")
 
 MOST_BYTES_IN_MEMORY = 160_000_000
+MOST_BYTES_HELD = 200_000_000
 _SUFFIX = ".cached"
+
+
+class UnreadableError(KanosaError):
+    """Why something could not be made."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+def new_token() -> str:
+    return uuid.uuid4().hex
 
 
 def _size(value: object) -> int:
@@ -70,6 +88,33 @@ def stored(key: str, make: Callable[[], Contents]) -> Contents:
         return contents
 
     return remembered(key, from_disk)
+
+
+class Holder:
+    """Holds what it is first given, so that a small lesson never touches the disk."""
+
+    def __init__(self, token: str | None = None) -> None:
+        self._token, self._held = token or new_token(), dict[object, Any]()
+        self._room = 0 if token else MOST_BYTES_HELD
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Holder, (self._token,)  # A worker's copy is too short-lived to hold anything.
+
+    def kept(
+        self,
+        name: object,
+        make: Callable[[], Kept],
+        otherwise: Callable[[str, Callable[[], Kept]], Kept] = remembered,
+    ) -> Kept:
+        found: Kept | None = self._held.get(name)
+        if found is not None:
+            return found
+        if self._room <= 0:
+            return otherwise(hashlib.sha1(ascii((self._token, name)).encode()).hexdigest(), make)
+        found = self._held[name] = make()
+        with _lock:
+            self._room -= _size(found)
+        return found
 
 
 def _limit() -> float:

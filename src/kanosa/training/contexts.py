@@ -13,7 +13,8 @@ from kanosa.hmm.em import Parameters
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
 from kanosa.model.model import Model
 from kanosa.model.tying import Context, Place, Tying
-from kanosa.training.course import Course, Labels, frames_of, labelled, new_token
+from kanosa.training.cache import new_token
+from kanosa.training.course import Course, Labels, frames_of, labelled
 from kanosa.training.first_models import untied_units
 from kanosa.training.shards import Shard
 from kanosa.training.stays import Traced

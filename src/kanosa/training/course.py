@@ -3,20 +3,22 @@
 Each step is a function of one shard, whose small results add up. So frames stay where they are.
 """
 
-import uuid
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from itertools import chain
 from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Gaussians, Posteriors, Sums
+from kanosa.emissions import Emissions, Gaussians, Sums
+from kanosa.emissions.interface import table_of
 from kanosa.features import Analyser
 from kanosa.features.splicing import projected
 from kanosa.hmm import em
-from kanosa.hmm.initial import Assigned, flat_gaussians
+from kanosa.hmm.initial import Assigned, flat_from, moments_of
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.network import transcript
 from kanosa.memory import give_back_freed_memory
@@ -24,12 +26,13 @@ from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
 from kanosa.model.model import Model
 from kanosa.search.tracing import widening
-from kanosa.training.cache import remembered
+from kanosa.training.cache import new_token, remembered
 from kanosa.training.shards import Shard, Summary, Utterance, sharded
-from kanosa.workers import Outcome, Workers
+from kanosa.workers import Outcome, Workers, chunks
 
 BEAM = 250.0
 _MANY_FRAMES = 1_000_000
+_MOST_TASKS = 200  # Each sends statistics back in every pass, and one computer adds them up.
 
 
 class Labels(Protocol):
@@ -41,10 +44,6 @@ class Labels(Protocol):
 
     def of(self, shard: Shard) -> tuple[Array, Integers]:
         """Which utterances have states, and those of all their frames."""
-
-
-def new_token() -> str:
-    return uuid.uuid4().hex
 
 
 class Graphs(NamedTuple):
@@ -93,22 +92,26 @@ class Course:
     ) -> None:
         self.utterances, self.front_end, self.workers = utterances, front_end, workers
         self.shards, self._graphs = sharded(utterances, front_end), cast(Graphs | None, None)
-        summaries = zip(*workers.spread(Shard.summary, self.shards, "Reading"), strict=True)
+        self._tasks = chunks(self.shards, math.ceil(len(self.shards) / _MOST_TASKS))
+        self.frame_count = 0
+        summaries = zip(*self.each(Shard.summary, "Reading"), strict=True)
         self.summary = Summary(
             *([value for own in column for value in own] for column in summaries)
         )
         self.frame_count = sum(self.summary.frames)
 
-    def each(self, work: Callable[[Shard], Outcome]) -> Iterator[Outcome]:
-        if self.frame_count > _MANY_FRAMES:
-            give_back_freed_memory()
-        return self.workers.spread(work, self.shards)
+    def each(self, work: Callable[[Shard], Outcome], stage: str = "") -> Iterator[Outcome]:
+        return chain.from_iterable(self._by_task(lambda task: list(map(work, task)), stage))
 
     def summed(self, work: Callable[[Shard], Sums], shape: tuple[int, int]) -> Floats:
-        table = np.zeros(shape)
-        for sums in self.each(work):
-            sums.add_to(table)
-        return table
+        return table_of(self._by_task(lambda task: reduce(Sums.plus, map(work, task))), shape)
+
+    def _by_task(
+        self, work: Callable[[Sequence[Shard]], Outcome], stage: str = ""
+    ) -> Iterator[Outcome]:
+        if self.frame_count > _MANY_FRAMES:
+            give_back_freed_memory()
+        return self.workers.spread(work, self._tasks, stage)
 
     def graphs(self, model: Model) -> Graphs:
         if not self._graphs or self._graphs.inventory is not model.inventory:
@@ -116,30 +119,19 @@ class Course:
         return self._graphs
 
     def flat(self, transform: Floats | None, states: int, floor_share: float) -> Gaussians:
-        def moments(shard: Shard) -> Floats:
-            frames = frames_of(shard, transform).values[::7].astype(float)
-            return np.stack(
-                [
-                    np.full(frames.shape[1], len(frames)),
-                    frames.sum(axis=0),
-                    np.square(frames).sum(axis=0),
-                ]
-            )
-
-        count, total, squares = np.sum(list(self.each(moments)), axis=0)
-        mean, spread = total / count, np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
-        return flat_gaussians(
-            np.array([mean - spread, mean + spread], np.float32), states, floor_share
-        )
+        moments = self.each(lambda shard: moments_of(frames_of(shard, transform).values[::7]))
+        return flat_from(np.sum(list(moments), axis=0), states, floor_share)
 
     def baum_welch(self, model: Model, passes: int = 1) -> Model:
-        for _ in range(passes):
-            work = partial(_all_paths, model.parameters, model.transform, self.graphs(model))
-            statistics = em.summed(model.parameters, self.each(work))
+        transform, graphs = model.transform, self.graphs(model)
+
+        def one_pass(parameters: em.Parameters[Emissions]) -> Iterator[em.Share]:
+            work = partial(_all_paths, parameters, transform, graphs)
+            return self._by_task(lambda task: reduce(em.Share.plus, map(work, task)))
+
+        for parameters, statistics in em.reestimate(model.parameters, one_pass, passes):
             occupancy = gaussians_of(model).occupancy(statistics.emissions).astype(np.float32)
-            model = replace(
-                model, parameters=model.parameters.updated(statistics), occupancy=occupancy
-            )
+            model = replace(model, parameters=parameters, occupancy=occupancy)
         return model
 
     def fitted(self, model: Model, labels: Labels, rounds: int = 1) -> Model:
@@ -152,12 +144,9 @@ class Course:
 
     def refitted(self, model: Model, piece_of: Callable[[Shard], Assigned]) -> Model:
         emissions = gaussians_of(model)
-
-        def collect(shard: Shard) -> Sums:
-            frames, owners = piece_of(shard)
-            return emissions.collect(frames, Posteriors.certain(owners))
-
-        statistics = self.summed(collect, emissions.statistics_shape)
+        statistics = self.summed(
+            lambda shard: piece_of(shard).sums(emissions), emissions.statistics_shape
+        )
         return with_gaussians(model, emissions.updated(statistics), emissions.occupancy(statistics))
 
 

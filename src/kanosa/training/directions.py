@@ -17,7 +17,7 @@ def train_directions(lesson: Lesson) -> tuple[em.Parameters[Directions], Floats]
     pauses, words = bundled_basis().pauses, lesson.state_count - 1
     sizes = np.array([len(pauses), *[1] * words])
     blank = Directions(np.pad(pauses, ((0, words), (0, 0))), sizes, _CONCENTRATION)
-    parameters = em.Parameters(lesson.transitions, lesson.fit(blank, lesson.first_guess))
+    parameters = em.Parameters(lesson.transitions, lesson.guessed(blank))
     parameters, statistics = lesson.train(parameters, _PASSES, "Training the words", em.VITERBI)
 
     # The pauses have moved to this room's. Other rooms need the bundled ones again.

@@ -1,12 +1,12 @@
 """Adding words to a model of single words, and removing them, without the old recordings."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from kanosa.arrays import Integers, Ragged
+from kanosa.arrays import Integers
 from kanosa.corpus import Recording
 from kanosa.emissions import Codebook, Gaussians
 from kanosa.emissions.editing import Editable, gathered, restored, rows_of
@@ -23,7 +23,8 @@ from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.mixtures import POOLED_VARIANCE_SHARE, average_variance
 from kanosa.training.options import TrainingOptions
 from kanosa.training.review import likeness, review_additions
-from kanosa.training.takes import Taught, read_takes
+from kanosa.training.takes import Handful
+from kanosa.training.teaching import Teaching, read_takes
 from kanosa.training.thresholds import rehearsed
 from kanosa.training.whole_words import emissions_of, inventory_for
 from kanosa.training.words import counts_of, finished, lesson_for, word_models
@@ -47,16 +48,16 @@ def with_words(
     others = read_counter_examples(options.others, recordings, inventory.words, inventory.decoys)
     require(recordings or others, "there is nothing to add; give a corpus, or others")
     model.front_end.prepare()
-    _, taught = read_takes([*recordings, *others], lambda _: model.front_end, options, workers)
+    teaching = read_takes([*recordings, *others], lambda _: model.front_end, options, workers)
     with single_threaded_blas:
-        new = {word: own for word, own in taught.items() if word not in inventory.lexicon}
-        again = {word: own for word, own in taught.items() if word not in new}
+        again = teaching.only(inventory.lexicon)
+        new = teaching.only(teaching.words.keys() - again.words.keys())
         review_additions(model, again)
-        grown = _with_more_takes(_without_decoys_of(model, new, workers), again)
-        if new:
-            fresh = _matching_models(model, new, options, workers)
-            grown = _assembled((grown, list(grown.inventory.units)), (fresh, list(new)))
-        return finished(grown, taught, workers)
+        grown = _with_more_takes(_without_decoys_of(model, new), again)
+        if new.words:
+            fresh = _matching_models(model, new, options)
+            grown = _assembled((grown, list(grown.inventory.units)), (fresh, list(new.words)))
+        return finished(grown, teaching)
 
 
 def without_words(model: Model, words: Sequence[str]) -> Model:
@@ -68,11 +69,11 @@ def without_words(model: Model, words: Sequence[str]) -> Model:
     return _assembled((model, [unit for unit in model.inventory.units if unit not in dropped]))
 
 
-def _without_decoys_of(model: Model, taught: Mapping[str, Taught], workers: Workers) -> Model:
+def _without_decoys_of(model: Model, teaching: Teaching) -> Model:
     """What was once an example of no command may now be taught as one."""
-    words = {word: own for word, own in taught.items() if not is_decoy(word)}
+    words = teaching.only(counts_of(teaching))
     while model.inventory.decoys:
-        rankings = rehearsed(model, words, workers).items()
+        rankings = rehearsed(model, words).items()
         rivals = {word: found[0] for word, own in rankings if (found := likeness(model, word, own))}
         if not (stale := {word: rival for word, rival in rivals.items() if is_decoy(rival)}):
             break
@@ -81,14 +82,12 @@ def _without_decoys_of(model: Model, taught: Mapping[str, Taught], workers: Work
     return model
 
 
-def _matching_models(
-    model: Model, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
-) -> Model:
+def _matching_models(model: Model, teaching: Teaching, options: TrainingOptions) -> Model:
     """The new words alone, trained so that their scores can be compared with the old ones'."""
     old = emissions_of(model)
     if isinstance(old, Codebook):
         options = replace(options, states=model.parameters.transitions.sizes[1])
-        lesson = lesson_for(model.front_end, taught, options, workers)
+        lesson = lesson_for(teaching, options)
         assert model.transform is not None
         guide = lesson.start(options.init)
         parameters, occupancy = train_tables(lesson, guide, model.transform, old.codewords)
@@ -97,10 +96,10 @@ def _matching_models(
             inventory=lesson.inventory,
             parameters=parameters,
             occupancy=occupancy.astype(np.float32),
-            takes=counts_of(taught),
+            takes=counts_of(teaching),
             refusal=None,
         )
-    fresh = word_models(model.front_end, taught, options, workers)
+    fresh = word_models(teaching, options)
     if isinstance(old, Gaussians) and isinstance(new := emissions_of(fresh), Gaussians):
         # They were drawn towards their own average, and must be towards the whole model's.
         shift = average_variance(old, model.occupancy) - average_variance(new, fresh.occupancy)
@@ -109,18 +108,19 @@ def _matching_models(
     return fresh
 
 
-def _with_more_takes(model: Model, taught: Mapping[str, Taught]) -> Model:
-    if not taught:
+def _with_more_takes(model: Model, teaching: Teaching) -> Model:
+    if not (words := teaching.words):
         return model
-    emissions = emissions_of(model)
-    graphs = model.compile([one_word_of([w]) for w in taught]).graphs
+    emissions, more = emissions_of(model), counts_of(teaching)
+    graphs = dict(zip(words, model.compile([one_word_of([w]) for w in words]).graphs, strict=True))
 
-    def frames(word: str) -> Ragged:
-        states = len(model.inventory.units[word].states)
-        return model.transformed(taught[word].with_copies.frames.stretched_to(states))
+    def share(handful: Handful) -> em.Share:
+        states = len(model.inventory.units[handful.word].states)
+        frames = teaching.frames.with_copies(handful).frames.stretched_to(states)
+        batch = em.Batch(graphs[handful.word], model.transformed(frames))
+        return em.gather(model.parameters, [batch], em.VITERBI)
 
-    batches = list(map(em.Batch, graphs, map(frames, taught)))
-    added = em.accumulate(model.parameters, batches, Workers(1), em.VITERBI).emissions
+    added = em.summed(model.parameters, map(share, teaching.handfuls)).emissions
     added[rows_of(emissions, np.array(model.inventory.units[SILENCE].states))] = 0
     merged = emissions.updated(restored(emissions, model.occupancy) + added)
     if isinstance(merged, Gaussians) and isinstance(emissions, Gaussians):
@@ -130,7 +130,7 @@ def _with_more_takes(model: Model, taught: Mapping[str, Taught]) -> Model:
         model,
         parameters=em.Parameters(model.parameters.transitions, merged),
         occupancy=(model.occupancy + counts).astype(np.float32),
-        takes={word: n + counts_of(taught).get(word, 0) for word, n in model.takes.items()},
+        takes={word: n + more.get(word, 0) for word, n in model.takes.items()},
     )
 
 

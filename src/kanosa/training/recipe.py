@@ -21,7 +21,7 @@ from kanosa.training.front_ends import front_end_for
 from kanosa.training.hybrid import require_trainer, train_hybrid
 from kanosa.training.options import TrainingOptions
 from kanosa.training.sentences import train_sentences
-from kanosa.training.takes import read_takes
+from kanosa.training.teaching import read_takes
 from kanosa.training.words import train_on_takes
 from kanosa.workers import Workers
 
@@ -59,8 +59,8 @@ def train_model(
         return train_hybrid(teacher, recordings, options, workers)
     if options.is_for_single_words:
         recordings = [*recordings, *read_counter_examples(options.others, recordings)]
-        analysed = read_takes(recordings, partial(front_end_for, options), options, workers)
-        return train_on_takes(*analysed, options, workers)
+        teaching = read_takes(recordings, partial(front_end_for, options), options, workers)
+        return train_on_takes(teaching, options)
     require(
         not (options.others or options.noise or options.augment),
         "others, noise and augment are for models of single words, not of phones or sentences",

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kanosa.arrays import Floats, unit_rows
+from kanosa.arrays import Floats, Ragged, unit_rows
 from kanosa.hmm import em
 from kanosa.hmm.graph import Graph
+from kanosa.hmm.initial import mean_and_spread
 from kanosa.language.labels import is_decoy
 from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
 from kanosa.search.isolated import Ranking, WordSearch
-from kanosa.training.takes import Taught
+from kanosa.training.takes import Frames, Handful
+from kanosa.training.teaching import Teaching
 from kanosa.training.whole_words import SILENCE_STATE
-from kanosa.workers import Workers
 
 _LEAST_AGREEMENT = 0.55  # As a share of the usual.
 _ALIKE_FIT = {"encoder": 2.4, "gmm": 0.0, "vq": 2.2}  # About the least for one word taught twice.
@@ -23,12 +24,10 @@ _SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
-def review(
-    model: Model, taught: Mapping[str, Taught], rehearsal: Mapping[str, Ranking], workers: Workers
-) -> None:
+def review(model: Model, teaching: Teaching, rehearsal: Mapping[str, Ranking]) -> None:
     _tell(
         "These takes sound unlike the others of their word. Listen, and replace any that is wrong",
-        odd_takes(model, taught, workers),
+        odd_takes(model, teaching),
     )
     _tell(
         "These sound alike, and may be confused. Record more takes, or choose another word",
@@ -66,13 +65,13 @@ def likeness(model: Model, word: str, ranking: Ranking) -> tuple[str, float] | N
     )
 
 
-def review_additions(model: Model, taught: Mapping[str, Taught]) -> None:
+def review_additions(model: Model, teaching: Teaching) -> None:
     """New takes of old words, before the model has learnt from them."""
     doubtful = []
-    for word, own in taught.items():
-        frames = model.transformed(own.takes.frames)
+    for handful in teaching.handfuls:
+        word, frames = handful.word, model.transformed(teaching.frames.originals(handful).frames)
         results = WordSearch(model, [word])(frames, [0.0] * len(frames))
-        pairs = zip(own.recordings, results, strict=True)
+        pairs = zip(handful.recordings, results, strict=True)
         doubtful += [f"{r.name} ({word})" for r, result in pairs if result.confidence < _DOUBTFUL]
     _tell(
         "These takes sound unlike the word that the model has. Listen, and if any is wrong, "
@@ -81,38 +80,39 @@ def review_additions(model: Model, taught: Mapping[str, Taught]) -> None:
     )
 
 
-def odd_takes(model: Model, taught: Mapping[str, Taught], workers: Workers) -> list[str]:
+def odd_takes(model: Model, teaching: Teaching) -> list[str]:
     """The worst first."""
-    words = [
-        word for word, own in taught.items() if len(own.recordings) > 1 and word in model.takes
-    ]
+    words = [word for word, own in teaching.words.items() if own.takes > 1 and word in model.takes]
     if not words:
         return []
     graphs = dict(zip(words, model.compile([one_word_of([w]) for w in words]).graphs, strict=True))
-    sample = np.concatenate([taught[word].takes.frames[0] for word in words])
-    centre, spread = sample.mean(axis=0), sample.std(axis=0) + 1e-6
+    centre, spread = np.array(mean_and_spread(teaching.moments), np.float32)
     if model.method == "encoder":  # Its frames are on one scale, and centred on all speech.
         centre, spread = 0, 1
 
-    def agreements(word: str) -> Floats:
-        return _agreements(model, graphs[word], taught[word], centre, spread)
+    def agreements(frames: Frames, handful: Handful) -> Floats:
+        if not (graph := graphs.get(handful.word)):
+            return np.empty(0)
+        return _agreements(model, graph, frames.originals(handful).frames, centre, spread + 1e-6)
 
-    found = np.concatenate(list(workers.map(agreements, words)))
-    recordings = [recording for word in words for recording in taught[word].recordings]
+    found = np.concatenate(teaching.each(agreements))
+    recordings = [r for own in teaching.handfuls if own.word in graphs for r in own.recordings]
     odd = found.argsort()[: (found < _LEAST_AGREEMENT * np.median(found)).sum()]
     return [f"{recordings[index].name} ({recordings[index].text})" for index in odd]
 
 
-def _agreements(model: Model, graph: Graph, own: Taught, centre: Floats, spread: Floats) -> Floats:
+def _agreements(
+    model: Model, graph: Graph, takes: Ragged, centre: Floats, spread: Floats
+) -> Floats:
     """For each take, the mean cosine of its frames to the other takes' in the same states."""
-    frames = own.takes.frames.stretched_to(len(graph.states))
+    frames = takes.stretched_to(len(graph.states))
     owners = em.VITERBI(model.parameters, em.Batch(graph, model.transformed(frames))).posteriors
     spoken = owners.states != SILENCE_STATE
     at, states = owners.frames[spoken], owners.states[spoken]
-    takes = frames.offsets.searchsorted(at, side="right") - 1
-    firsts = np.flatnonzero(np.diff(states, prepend=-1) | np.diff(takes, prepend=-1))
+    take = frames.offsets.searchsorted(at, side="right") - 1
+    firsts = np.flatnonzero(np.diff(states, prepend=-1) | np.diff(take, prepend=-1))
     stays = np.add.reduceat(unit_rows((frames.values[at] - centre) / spread), firsts)
     membership = (np.unique(states)[:, None] == states[firsts]).astype(np.float32)
     fellows = unit_rows(membership.T @ (membership @ stays) - stays)
-    sums = np.bincount(takes[firsts], np.vecdot(stays, fellows), len(frames))
-    return np.asarray(sums / np.bincount(takes, minlength=len(frames)).clip(1))
+    sums = np.bincount(take[firsts], np.vecdot(stays, fellows), len(frames))
+    return np.asarray(sums / np.bincount(take, minlength=len(frames)).clip(1))

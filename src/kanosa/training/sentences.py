@@ -14,6 +14,7 @@ import numpy as np
 import kanosa
 from kanosa.arrays import Integers
 from kanosa.corpus import Recording
+from kanosa.corpus.listening import at_lowest_rate
 from kanosa.errors import require
 from kanosa.features.splicing import delta_transform
 from kanosa.hmm.em import Parameters
@@ -22,10 +23,10 @@ from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.smoothing import estimate
 from kanosa.language.texts import transcripts_of
 from kanosa.model.model import Model, SearchSettings
-from kanosa.training.cache import forget_all
+from kanosa.training.cache import forget_all, new_token
 from kanosa.training.checkpoints import Stage, run_stages
 from kanosa.training.contexts import repeated, tied
-from kanosa.training.course import Course, Labels, gaussians_of, new_token, with_gaussians
+from kanosa.training.course import Course, Labels, gaussians_of, with_gaussians
 from kanosa.training.first_models import FirstGuess, phone_units, pronounced, word_units
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.learnt_transform import learnt_transform
@@ -35,7 +36,6 @@ from kanosa.training.questions import read_questions
 from kanosa.training.shards import Utterance
 from kanosa.training.speaker_adaptive import with_canonical
 from kanosa.training.stays import Traced
-from kanosa.training.takes import at_lowest_rate
 from kanosa.training.word_habits import with_habits
 from kanosa.workers import Workers, single_threaded_blas
 
@@ -131,7 +131,7 @@ def _course_for(utterances: list[Utterance], options: TrainingOptions, workers: 
         course = Course(utterances, front_end_for(options, rate), workers)
         return course, course.summary.rates, course.summary.problems
 
-    return at_lowest_rate(utterances[0].recording, analyse)[1]
+    return at_lowest_rate(utterances[0].recording, analyse)
 
 
 class _Recipe:

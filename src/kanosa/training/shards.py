@@ -17,7 +17,7 @@ from kanosa.errors import KanosaError, require
 from kanosa.features import Analyser, FrontEnd
 from kanosa.features.warping import warped_by
 from kanosa.model.container import Contents
-from kanosa.training.cache import stored
+from kanosa.training.cache import UnreadableError, stored
 from kanosa.workers import chunks
 
 _SHARDS, _SECONDS = 16, (60, 400)
@@ -56,7 +56,7 @@ class Shard:
     def summary(self) -> Summary:
         try:
             description, arrays = stored(self.key, self._analysed)
-        except _UnreadableError as error:
+        except UnreadableError as error:
             return Summary([], [], [], error.problems)
         loud = np.add.reduceat(arrays["loud"], arrays["offsets"][:-1], dtype=int)
         return Summary(np.diff(arrays["offsets"]).tolist(), loud.tolist(), description["rates"], [])
@@ -90,7 +90,7 @@ class Shard:
                 else:
                     heard.append(outcome)
         if problems:
-            raise _UnreadableError(problems)
+            raise UnreadableError(problems)
         frames = Ragged.of([each.speech.frames for each in heard])
         loud = np.concatenate([_loud(each.speech.levels) for each in heard])
         arrays = {"frames": frames.values, "offsets": frames.offsets, "loud": loud}
@@ -103,15 +103,6 @@ class Shard:
             return [next(listen([r], f, f)) for r, f in zip(recordings, own, strict=True)]
         with turn_to_read(recordings if isinstance(front_end, FrontEnd) else []):
             return list(listen(recordings, front_end, front_end))
-
-
-class _UnreadableError(KanosaError):
-    def __init__(self, problems: list[str]) -> None:
-        super().__init__(problems)
-        self.problems = problems
-
-    def __str__(self) -> str:
-        return "\n".join(self.problems)
 
 
 def _stamp(recording: Recording) -> tuple[object, ...]:

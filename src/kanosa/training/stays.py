@@ -13,8 +13,8 @@ from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
 from kanosa.model.model import Model
 from kanosa.model.tying import Context
 from kanosa.search.tracing import Trace, trace
-from kanosa.training.cache import stored
-from kanosa.training.course import BEAM, Course, Graphs, frames_of, new_token
+from kanosa.training.cache import new_token, stored
+from kanosa.training.course import BEAM, Course, Graphs, frames_of
 from kanosa.training.shards import Shard
 from kanosa.training.word_habits import habits_in
 

@@ -14,7 +14,7 @@ from kanosa.features import Encoder
 from kanosa.model.model import Model
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
-from kanosa.training.takes import read_takes
+from kanosa.training.teaching import read_takes
 from kanosa.training.words import word_models
 from kanosa.workers import Workers, single_threaded_blas
 
@@ -38,8 +38,6 @@ def synthetic_words(texts: Sequence[str], language: str, encoder: Encoder) -> Mo
             if not (sound and sound.seconds > LEAST_SECONDS and find_speech(sound)):
                 return None
             take.audio.write_bytes(as_wav(sound))
-        front_end, taught = read_takes(
-            takes, lambda rate: front_end_for(options, rate), options, workers
-        )
-    with single_threaded_blas:
-        return word_models(front_end, taught, options, workers)
+        teaching = read_takes(takes, lambda rate: front_end_for(options, rate), options, workers)
+        with single_threaded_blas:
+            return word_models(teaching, options)

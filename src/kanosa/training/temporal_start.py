@@ -12,7 +12,7 @@ from kanosa.features.temporal import MOST_FRAMES, decompose
 from kanosa.hmm import em
 from kanosa.hmm.transitions import Transitions
 from kanosa.training.takes import Takes
-from kanosa.training.whole_words import SILENCE_STATE, Lesson
+from kanosa.training.whole_words import SILENCE_STATE, Lesson, first_guess
 
 _THRESHOLD = 6.0  # Finer than phones: a state must be steady, and an event need not be.
 _TAKES_TRIED, _LEAST_STATES = 5, 2
@@ -53,12 +53,8 @@ def events_of(takes: Takes, front_end: FrontEnd, states: int | None) -> Events:
 def temporal_start(lesson: Lesson, events: Mapping[str, Events]) -> em.Parameters[Gaussians]:
     """A function's shape weighs the frames of its state, and its area says how long that lasts."""
     flat = lesson.flat()
-    statistics, matrices = np.zeros(flat.statistics_shape), [lesson.transitions.matrix(0)]
-    for frames, owners in zip(lesson.frames, lesson.first_guess, strict=True):
-        if len(pauses := frames[owners == SILENCE_STATE]):
-            flat.collect(pauses, Posteriors.certain(np.full(len(pauses), SILENCE_STATE))).add_to(
-                statistics
-            )
+    statistics, matrices = lesson.statistics(flat, first_guess), [lesson.transitions.matrix(0)]
+    statistics[SILENCE_STATE + 1 :] = 0
     for word, (frames, shares, takes) in events.items():
         states = np.array(lesson.inventory.units[word].states)
         flat.collect(frames, Posteriors.of_all(states, shares)).add_to(statistics)

@@ -16,9 +16,9 @@ from kanosa.model.model import Model
 from kanosa.model.refusal import UNSET, Evidence, Refusal
 from kanosa.search.isolated import Ranking, WordSearch
 from kanosa.training.directions import any_sound
-from kanosa.training.takes import Taught
+from kanosa.training.takes import Frames, Handful
+from kanosa.training.teaching import Taught, Teaching
 from kanosa.training.whole_words import emissions_of
-from kanosa.workers import Workers, chunks
 
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
@@ -55,24 +55,22 @@ def with_background(model: Model) -> Model:
     return replace(model, refusal=fresh)
 
 
-def rehearsed(model: Model, taught: Mapping[str, Taught], workers: Workers) -> dict[str, Ranking]:
+def rehearsed(model: Model, teaching: Teaching) -> dict[str, Ranking]:
     """What the model makes of a few takes of each word."""
     search = WordSearch(model, model.inventory.words, 2)
+    # Each is tried against every word.
+    count = 1 if len(teaching.words) > _MANY_WORDS else _TAKES_TRIED
 
-    count = 1 if len(taught) > _MANY_WORDS else _TAKES_TRIED  # Each is tried against every word.
+    def tried(frames: Frames, handful: Handful) -> Ranking:
+        takes = frames.originals(handful).frames
+        chosen = np.unique(np.linspace(0, len(takes) - 1, count).astype(int))
+        return search.ranked(model.transformed(takes.picked(chosen)))
 
-    def tried(word: str) -> Ranking:
-        frames = taught[word].takes.frames
-        chosen = np.unique(np.linspace(0, len(frames) - 1, count).astype(int))
-        return search.ranked(model.transformed(frames.picked(chosen)))
-
-    words = [word for word in taught if not is_decoy(word)]
-    groups = workers.map(lambda some: list(map(tried, some)), chunks(words, 8))
-    return dict(zip(words, (ranking for group in groups for ranking in group), strict=True))
+    return {word: own for word, own in teaching.each_word(tried).items() if not is_decoy(word)}
 
 
 def traits_of(model: Model, word: str, own: Taught, evidence: Evidence) -> Floats:
-    seconds = np.clip(own.takes.usual_length * model.front_end.frame_seconds, *_SECONDS)
+    seconds = np.clip(own.usual_length * model.front_end.frame_seconds, *_SECONDS)
     takes = np.clip(model.takes[word], *_TAKES)
     return np.array([1, np.log(seconds), np.log(takes), np.median(evidence.fit)])
 

@@ -1,38 +1,42 @@
 """One left-to-right unit a word, with a silence that may come before and after it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from functools import partial, reduce
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from kanosa.arrays import Array, Integers, offsets_of, positions
-from kanosa.emissions import Gaussians
+from kanosa.arrays import Array, Floats, Integers, offsets_of, positions
+from kanosa.emissions import Gaussians, Sums
 from kanosa.emissions.editing import Editable
+from kanosa.emissions.interface import table_of
 from kanosa.hmm import em
-from kanosa.hmm.initial import Assigned, Kind, fitted_to, flat_gaussians
+from kanosa.hmm.graph import Graph
+from kanosa.hmm.initial import Assigned, Kind, flat_from
 from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.compiling import compile_networks
 from kanosa.model.inventory import Inventory, Unit
 from kanosa.model.model import Model
-from kanosa.training.takes import Takes
-from kanosa.workers import Workers
+from kanosa.training.cache import new_token
+from kanosa.training.takes import Frames, Handful, Takes
+from kanosa.training.teaching import Taught, Teaching
+from kanosa.workers import Outcome
 
 SILENCE_STATE = 0
 VARIANCE_FLOOR = 0.25
 """As a share of all frames' variance. It is high because a few takes show too little variety."""
 
 _LEAST_STATES, _MOST_STATES = 4, 28
-_SAMPLE_FRAMES = 20_000  # Plenty for a mean and a variance.
 _TRANSITION_FLOOR, _SUPPLE_FLOOR = 1e-3, 0.05
 _SKIPPABLE_SILENCE = np.array([[0, 0.5, 0.5], [0, 0.5, 0.5], [0, 0, 0]])
 STARTING_PASSES = {"segmental": 3, "flat": 6}
 
 
-def states_for(takes: Takes, frames_a_state: float) -> int:
-    return int(np.clip(round(takes.usual_length / frames_a_state), _LEAST_STATES, _MOST_STATES))
+def states_for(word: Taught, frames_a_state: float) -> int:
+    return int(np.clip(round(word.usual_length / frames_a_state), _LEAST_STATES, _MOST_STATES))
 
 
 def inventory_for(sizes: Mapping[str, int]) -> Inventory:
@@ -47,64 +51,114 @@ def emissions_of(model: Model) -> Editable:
     return cast(Editable, model.parameters.emissions)
 
 
+class Drill(NamedTuple):
+    """A handful of takes, laid against the unit that they are to train."""
+
+    handful: Handful
+    batch: em.Batch
+    speech: Floats
+    states: range
+
+
+Owners = Callable[[Drill], Integers]
+"""A state for each frame."""
+Change = Callable[[Handful, Takes], Takes]
+
+
+def first_guess(drill: Drill) -> Integers:
+    """Silence outside the endpoints, and even runs inside."""
+    lengths, states = drill.batch.sequences.lengths, drill.states
+    start, end = (drill.speech * lengths[:, None]).repeat(lengths, axis=0).T
+    through = (positions(lengths) + 0.5 - start) / (end - start)
+    inside = (through >= 0) & (through < 1)
+    return np.where(inside, states[0] + (through * len(states)).astype(int), SILENCE_STATE)
+
+
+def aligned_by(parameters: em.Parameters[Kind]) -> Owners:
+    return lambda drill: em.VITERBI(parameters, drill.batch).posteriors.states
+
+
+class _Part(NamedTuple):
+    handful: Handful
+    graph: Graph
+    states: range
+
+
+class _Drills(NamedTuple):
+    """All that a worker needs to turn a part into a drill."""
+
+    frames: Frames
+    changes: tuple[Change, ...]
+    token: str
+
+    def of(self, part: _Part) -> Drill:
+        handful, graph, states = part
+
+        def changed() -> Takes:
+            frames, speech = self.frames.with_copies(handful)
+            takes = Takes(frames.stretched_to(len(states)), speech)  # None may be too short.
+            return reduce(lambda own, change: change(handful, own), self.changes, takes)
+
+        name = self.token, handful.word, handful.number
+        frames, speech = self.frames.holder.kept(name, changed) if self.changes else changed()
+        return Drill(handful, em.Batch(graph, frames), speech, states)
+
+
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """Takes laid against the units that they are to train."""
+    """Every step of training is a function of drills, whose small results add up."""
 
+    teaching: Teaching
     inventory: Inventory
     transitions: Transitions
     """As they are before training."""
-    batches: list[em.Batch]
-    first_guess: list[Integers]
-    """For each batch, its frames' states: silence outside the endpoints, and even runs inside."""
-    workers: Workers
+    _tasks: Sequence[Sequence[_Part]]
+    _drills: _Drills
     given_start: em.Parameters[Gaussians] | None = None
 
     @classmethod
-    def of(
-        cls,
-        takes: Mapping[str, Takes],
-        sizes: Mapping[str, int],
-        workers: Workers,
-        supple: bool = False,
-    ) -> Self:
+    def of(cls, teaching: Teaching, sizes: Mapping[str, int], supple: bool = False) -> Self:
         """A `supple` word may skip a state, and learns no firm habits of length."""
         inventory = inventory_for(sizes)
         matrices = [_SKIPPABLE_SILENCE, *(left_to_right(size, supple) for size in sizes.values())]
         transitions = Transitions.of(matrices, _SUPPLE_FLOOR if supple else _TRANSITION_FLOOR)
+        compiled = compile_networks([one_word_of([w]) for w in sizes], inventory, transitions)
+        graphs = dict(zip(sizes, compiled.graphs, strict=True))
 
-        networks = [one_word_of([word]) for word in takes]
-        graphs, batches, guesses = compile_networks(networks, inventory, transitions).graphs, [], []
-        for graph, (word, (frames, speech)) in zip(graphs, takes.items(), strict=True):
-            frames = frames.stretched_to(sizes[word])  # No take may be too short for its states.
-            guess = frames.with_values(
-                _even_runs(Takes(frames, speech), inventory.units[word].states)
-            )
-            batches += [em.Batch(graph, part) for part in frames.batches(em.BATCH_FRAMES)]
-            guesses += [part.values for part in guess.batches(em.BATCH_FRAMES)]
-        return cls(inventory, transitions, batches, guesses, workers)
+        def part(handful: Handful) -> _Part:
+            states = inventory.units[handful.word].states
+            return _Part(handful, graphs[handful.word], range(states[0], states[-1] + 1))
+
+        tasks = [list(map(part, task)) for task in teaching.tasks]
+        return cls(teaching, inventory, transitions, tasks, _Drills(teaching.frames, (), ""))
 
     @property
     def state_count(self) -> int:
         return sum(self.transitions.sizes)
 
-    @property
-    def frames(self) -> list[Array]:
-        return [batch.sequences.values for batch in self.batches]
+    def changed(self, change: Change) -> Self:
+        frames, changes, _ = self._drills
+        return replace(self, _drills=_Drills(frames, (*changes, change), new_token()))
 
-    def fit(self, emissions: Kind, owners: Sequence[Integers]) -> Kind:
-        """Fit emissions to the frames, given the state of each in each batch."""
-        return fitted_to(emissions, list(map(Assigned, self.frames, owners)), self.workers)
+    def each(self, work: Callable[[list[Drill]], Outcome]) -> Iterator[Outcome]:
+        """For each task."""
+        drill, workers = self._drills.of, self.teaching.workers
+        return workers.spread(lambda task: work(list(map(drill, task))), self._tasks)
 
-    def converted(self, convert: Callable[[Array], Array]) -> Self:
-        """The same takes, with each frame replaced by what `convert` makes of it."""
+    def statistics(
+        self, emissions: Kind, owners: Owners, convert: Callable[[Array], Array] = np.asarray
+    ) -> Floats:
+        def sums(drills: list[Drill]) -> Sums:
+            frames = convert(np.concatenate([drill.batch.sequences.values for drill in drills]))
+            return Assigned(frames, np.concatenate(list(map(owners, drills)))).sums(emissions)
 
-        def converted_batch(batch: em.Batch) -> em.Batch:
-            return em.Batch(
-                batch.graph, batch.sequences.with_values(convert(batch.sequences.values))
-            )
+        return table_of(self.each(sums), emissions.statistics_shape)
 
-        return replace(self, batches=list(self.workers.map(converted_batch, self.batches)))
+    def guessed(self, emissions: Kind) -> Kind:
+        return emissions.updated(self.statistics(emissions, first_guess))
+
+    def one_pass(self, method: em.Method = em.BAUM_WELCH) -> em.Pass:
+        return lambda parameters: self.each(partial(_gathered, parameters, method))
 
     def train(
         self,
@@ -113,16 +167,13 @@ class Lesson:
         stage: str,
         method: em.Method = em.BAUM_WELCH,
     ) -> tuple[em.Parameters[Kind], em.Statistics]:
-        steps = em.reestimate(parameters, self.batches, self.workers, passes, method=method)
-        for done, step in enumerate(steps, 1):
-            self.workers.progress(stage, done, passes)
+        for done, step in enumerate(em.reestimate(parameters, self.one_pass(method), passes), 1):
+            self.teaching.workers.progress(stage, done, passes)
             latest = step
         return latest
 
     def flat(self) -> Gaussians:
-        stride = 1 + sum(map(len, self.frames)) // _SAMPLE_FRAMES
-        sample = np.concatenate([frames[::stride] for frames in self.frames])
-        return flat_gaussians(sample, self.state_count, VARIANCE_FLOOR)
+        return flat_from(self.teaching.moments, self.state_count, VARIANCE_FLOOR)
 
     def start(self, init: str, pause_gaussians: int = 1) -> em.Parameters[Gaussians]:
         """One Gaussian a state: as given, or by segmental k-means, or from a flat start."""
@@ -130,28 +181,14 @@ class Lesson:
             return self.given_start
         emissions, method = self.flat(), em.BAUM_WELCH
         if init == "segmental":
-            emissions, method = self.fit(emissions, self.first_guess), em.VITERBI
+            emissions, method = self.guessed(emissions), em.VITERBI
             # One Gaussian for both quiet and noisy pauses would lose the noisy ones to the words.
             sizes = np.append(pause_gaussians, emissions.sizes[1:])
             while emissions.sizes[SILENCE_STATE] < pause_gaussians:
-                emissions = self.fit(
-                    self.fit(emissions.split(sizes), self.first_guess), self.first_guess
-                )
+                emissions = self.guessed(self.guessed(emissions.split(sizes)))
         parameters = em.Parameters(self.transitions, emissions)
         return self.train(parameters, STARTING_PASSES[init], "Finding the states", method)[0]
 
-    def align(self, parameters: em.Parameters[Kind]) -> list[Integers]:
-        """The likeliest state of each frame in each batch."""
 
-        def owners(batch: em.Batch) -> Integers:
-            return em.VITERBI(parameters, batch).posteriors.states
-
-        return list(self.workers.map(owners, self.batches))
-
-
-def _even_runs(takes: Takes, states: tuple[int, ...]) -> Integers:
-    lengths = takes.frames.lengths
-    start, end = (takes.speech * lengths[:, None]).repeat(lengths, axis=0).T
-    through = (positions(lengths) + 0.5 - start) / (end - start)
-    inside = (through >= 0) & (through < 1)
-    return np.where(inside, states[0] + (through * len(states)).astype(int), SILENCE_STATE)
+def _gathered(parameters: em.Parameters[Kind], method: em.Method, drills: list[Drill]) -> em.Share:
+    return em.gather(parameters, [drill.batch for drill in drills], method)

@@ -1,13 +1,13 @@
 """From the frames of takes to a model of single words."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kanosa.emissions import Emissions
-from kanosa.features import Analyser, FrontEnd
+from kanosa.features import FrontEnd
 from kanosa.features.variation import Variation
 from kanosa.hmm.em import Parameters
 from kanosa.language.labels import is_decoy
@@ -16,11 +16,12 @@ from kanosa.training.directions import train_directions
 from kanosa.training.mixtures import train_mixtures
 from kanosa.training.options import TrainingOptions
 from kanosa.training.review import review
-from kanosa.training.takes import Takes, Taught
+from kanosa.training.takes import Handful, Takes
+from kanosa.training.teaching import Teaching
 from kanosa.training.temporal_start import events_of, temporal_start
 from kanosa.training.thresholds import rehearsed, with_background, with_thresholds
 from kanosa.training.whole_words import Lesson, states_for
-from kanosa.workers import Workers, single_threaded_blas
+from kanosa.workers import single_threaded_blas
 
 _SEED = 0
 _TAKES_A_WORD = 20  # With gmm, a word with fewer is filled up with varied copies.
@@ -39,26 +40,22 @@ _SEARCH_SETTINGS = {
 }
 
 
-def train_on_takes(
-    front_end: Analyser, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
-) -> Model:
+def train_on_takes(teaching: Teaching, options: TrainingOptions) -> Model:
     with single_threaded_blas:
-        return finished(word_models(front_end, taught, options, workers), taught, workers)
+        return finished(word_models(teaching, options), teaching)
 
 
-def finished(model: Model, taught: Mapping[str, Taught], workers: Workers) -> Model:
+def finished(model: Model, teaching: Teaching) -> Model:
     """With thresholds for the words just taught, after telling the teacher of any doubts."""
     model = with_background(model)
-    rehearsal = rehearsed(model, taught, workers)
-    review(model, taught, rehearsal, workers)
-    return with_thresholds(model, taught, rehearsal)
+    rehearsal = rehearsed(model, teaching)
+    review(model, teaching, rehearsal)
+    return with_thresholds(model, teaching.words, rehearsal)
 
 
-def word_models(
-    front_end: Analyser, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
-) -> Model:
+def word_models(teaching: Teaching, options: TrainingOptions) -> Model:
     trained: Parameters[Emissions]
-    lesson = lesson_for(front_end, taught, options, workers)
+    lesson = lesson_for(teaching, options)
     method = options.method
     transform = None
     if method == "encoder":
@@ -73,45 +70,33 @@ def word_models(
         )
     assert method
     occupancy, search = occupancy.astype(np.float32), _SEARCH_SETTINGS[method]
-    counts = counts_of(taught)
+    front_end, counts = teaching.front_end, counts_of(teaching)
     return Model(method, front_end, transform, lesson.inventory, trained, search, occupancy, counts)
 
 
-def counts_of(taught: Mapping[str, Taught]) -> dict[str, int]:
-    return {word: len(own.recordings) for word, own in taught.items() if not is_decoy(word)}
+def counts_of(teaching: Teaching) -> dict[str, int]:
+    return {word: own.takes for word, own in teaching.words.items() if not is_decoy(word)}
 
 
-def lesson_for(
-    front_end: Analyser, taught: Mapping[str, Taught], options: TrainingOptions, workers: Workers
-) -> Lesson:
-    takes = {word: own.with_copies for word, own in taught.items()}
+def lesson_for(teaching: Teaching, options: TrainingOptions) -> Lesson:
+    front_end, states, events = teaching.front_end, options.states, None
     if options.init == "temporal" and isinstance(front_end, FrontEnd):
-        found = workers.map(
-            lambda own: events_of(own.takes, front_end, options.states),
-            list(taught.values()),
-            "Decomposing",
+        events = teaching.each_word(
+            lambda frames, own: events_of(frames.originals(own), front_end, states), "Decomposing"
         )
-        events = dict(zip(taught, found, strict=True))
-        takes = _varied(takes, front_end, workers) if options.method == "gmm" else takes
-        lesson = Lesson.of(
-            takes, {word: own.shares.shape[1] for word, own in events.items()}, workers
-        )
-        return replace(lesson, given_start=temporal_start(lesson, events))
-    if options.method == "vq":  # A small codebook has no codewords to spare for varied takes.
-        return Lesson.of(takes, dict.fromkeys(takes, options.states or _VQ_STATES), workers)
-    frames = _SECONDS_A_STATE[str(options.method)] / front_end.frame_seconds
-    sizes = {word: options.states or states_for(own.takes, frames) for word, own in taught.items()}
-    if isinstance(front_end, FrontEnd):
-        return Lesson.of(_varied(takes, front_end, workers), sizes, workers)
-    return Lesson.of(takes, sizes, workers, supple=True)
+        sizes = {word: own.shares.shape[1] for word, own in events.items()}
+    elif options.method == "vq":
+        sizes = dict.fromkeys(teaching.words, states or _VQ_STATES)
+    else:
+        frames = _SECONDS_A_STATE[str(options.method)] / front_end.frame_seconds
+        sizes = {word: states or states_for(own, frames) for word, own in teaching.words.items()}
+    lesson = Lesson.of(teaching, sizes, supple=not isinstance(front_end, FrontEnd))
+    if options.method == "gmm":  # A small codebook has no codewords to spare for varied takes.
+        assert isinstance(front_end, FrontEnd)
+        lesson = lesson.changed(partial(_varied, Variation(front_end)))
+    return replace(lesson, given_start=temporal_start(lesson, events)) if events else lesson
 
 
-def _varied(takes: Mapping[str, Takes], front_end: FrontEnd, workers: Workers) -> dict[str, Takes]:
-    vary = Variation(front_end)
-
-    def varied(word: str) -> Takes:
-        copies = Takes.joined([takes[word]] * math.ceil(_TAKES_A_WORD / len(takes[word].frames)))
-        random = np.random.default_rng([_SEED, *word.encode(errors="surrogateescape")])
-        return Takes(vary(copies.frames, random), copies.speech)
-
-    return dict(zip(takes, workers.map(varied, list(takes)), strict=True))
+def _varied(vary: Variation, handful: Handful, takes: Takes) -> Takes:
+    frames, speech = takes.repeated(math.ceil(_TAKES_A_WORD / len(takes.frames)))
+    return Takes(vary(frames, handful.random(_SEED)), speech)

@@ -16,28 +16,14 @@ from kanosa.features import Encoder
 from kanosa.features.layers import Layer
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions, left_to_right
-from kanosa.model.model import Model, SearchSettings
+from kanosa.model.model import Model
 from kanosa.training.altering import augmentation_for
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.hybrid.examples import Example, Maker
-from kanosa.training.hybrid.plan import Plan
+from kanosa.training.hybrid.plan import PLANS
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
 
-_SEARCH_SETTINGS = {
-    "encoder": SearchSettings(
-        lm_weight=14, word_penalty=15, beam=220, confidence_scale=0.1, grammar_penalty=30
-    ),
-    "fbank": SearchSettings(
-        lm_weight=20, word_penalty=20, beam=300, confidence_scale=0.07, grammar_penalty=45
-    ),
-}
-PLANS = {
-    "encoder": Plan(384, (1, 2, 3), 160, 0.1, masks_bands=False),
-    "fbank": Plan(320, (1, 1, 2, 3, 3, 3), 192, 0, masks_bands=True),
-}
-_COPIES = {"encoder": 1, "fbank": 3}
-_EPOCHS = {"encoder": 2, "fbank": 5}
 _LEAST_FRAMES_SEEN = 1_000_000
 _PAUSE_MATRICES = 2  # They come first.
 
@@ -55,12 +41,12 @@ def train_hybrid(
     from kanosa.training.hybrid.network import Network, train_network
 
     kind, front_end = options.features or "encoder", front_end_for(options, teacher.front_end.rate)
-    augment = augmentation_for(recordings, teacher.front_end.rate, options)
+    plan, augment = PLANS[kind], augmentation_for(recordings, teacher.front_end.rate, options)
     if kind == "fbank" and not options.noise:  # A small network cannot afford to learn much noise.
         augment = replace(
             augment, noise=0.3, reverberation=0.15, band_limiting=0.15, decibels=(5, 30)
         )
-    copies = _COPIES[kind] if options.augment is None else options.augment
+    copies = plan.copies if options.augment is None else options.augment
 
     def analyser(samples: Floats) -> Floats:
         sound = Sound(samples, teacher.front_end.rate).resampled(front_end.rate)
@@ -73,11 +59,9 @@ def train_hybrid(
     )
     states = teacher.parameters.emissions.state_count
     counts = np.bincount(np.concatenate([example.states for example in examples]), minlength=states)
-    epochs = options.epochs or max(_EPOCHS[kind], min(_LEAST_FRAMES_SEEN // int(counts.sum()), 30))
+    epochs = options.epochs or max(plan.epochs, min(_LEAST_FRAMES_SEEN // int(counts.sum()), 30))
     centre, spread = _centre_and_spread(examples)
-    train_network(
-        network := Network(PLANS[kind], centre, spread, states), examples, epochs, workers
-    )
+    train_network(network := Network(plan, centre, spread, states), examples, epochs, workers)
     projection, layers, matrix, biases = network.trained()
     if isinstance(front_end, Encoder):
         front_end = replace(front_end, centre=_halved(centre), projection=_halved(projection))
@@ -95,7 +79,7 @@ def train_hybrid(
             _hurried(teacher.parameters.transitions),
             Softmax(*map(_halved, (matrix, biases, priors))),
         ),
-        search=_SEARCH_SETTINGS[kind],
+        search=plan.search,
         occupancy=counts.astype(np.float32),
         durations={w: (max(m + shift, 0), s) for w, (m, s) in teacher.durations.items()},
     )
