@@ -118,3 +118,8 @@ def word_folders(sample, tmp_path):
             (folder / recording.text).mkdir(parents=True, exist_ok=True)
             soundfile.write(folder / recording.text / f"{number}.wav", *recording.read())
     return folder
+
+
+@pytest.fixture(scope="session")
+def digits(shared):
+    return [read_corpus(shared / f"corpora/fsdd/{part}.csv") for part in ("train", "test")]

@@ -8,14 +8,15 @@ from kanosa.corpus import read_corpus
 from kanosa.emissions import Posteriors, Softmax
 from kanosa.features.layers import through
 from kanosa.training.hybrid.network import Network
-from kanosa.training.hybrid.plan import Plan
+from kanosa.training.hybrid.plan import PLANS
 
 
 @pytest.mark.parametrize("masks_bands", [True, False])
 def test_numpy_runs_the_network_that_pytorch_trains(masks_bands):
     random = np.random.default_rng(0)
     frames = Ragged.of([random.normal(3, 2, (n, 10)).astype(np.float32) for n in (1, 4, 30)])
-    network = Network(Plan(16, (1, 3), 8, 0.1, masks_bands), frames.values.mean(axis=0), 2.0, 7)
+    plan = PLANS["encoder"]._replace(width=16, steps=(1, 3), bottleneck=8, masks_bands=masks_bands)
+    network = Network(plan, frames.values.mean(axis=0), 2.0, 7)
     with torch.no_grad():
         for bias in network.biases:
             bias += torch.tensor(random.normal(0, 0.3, bias.shape))

@@ -10,7 +10,7 @@ import soundfile
 import soxr
 
 import kanosa
-from kanosa.corpus import Recording, read_corpus
+from kanosa.corpus import Recording
 from kanosa.errors import KanosaError
 from kanosa.hmm import em
 from kanosa.search import isolated
@@ -21,11 +21,6 @@ from kanosa.training.whole_words import Lesson
 from kanosa.workers import Workers
 
 METHODS = pytest.mark.parametrize("method", ["gmm", "vq"])
-
-
-@pytest.fixture(scope="module")
-def digits(shared):
-    return [read_corpus(shared / f"corpora/fsdd/{part}.csv") for part in ("train", "test")]
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,8 @@ def test_a_copy_knows_where_its_speech_is(sample):
 
 
 @pytest.mark.parametrize("remedy", ["noise", "denoise"])
-def test_remedies_help_gmm_in_real_noise(shared, remedy, tmp_path):
+def test_remedies_help_gmms_first_hearing_in_real_noise(shared, remedy, tmp_path, monkeypatch):
+    monkeypatch.setattr("kanosa.api.hearing.through_noise", lambda *_: None)
     digits, tap = read_corpus(shared / "corpora/fsdd/train.csv"), shared / "corpora/noise/tap.opus"
     hiss = Recording(tap).read().resampled(8_000).samples
     random = np.random.default_rng(0)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kanosa.arrays import Floats, Ragged
-from kanosa.audio.clips import Clip, NotAWordError, clip_word, closer
-from kanosa.audio.endpoints import Span
+from kanosa.audio.clips import Clip, NotAWordError, clip_word
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.corpus.listening import Heard, Source, listen
@@ -15,6 +14,7 @@ from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Result
 from kanosa.search.seconded import Seconded
 from kanosa.search.sentences import SentenceSearch
+from kanosa.search.through_noise import through_noise
 
 AnySearch = WordSearch | SentenceSearch
 Outcome = Result | KanosaError
@@ -54,21 +54,16 @@ def _seconded(search: Seconded, source: Source) -> Outcome:
 def _words(search: WordSearch, sources: Sequence[Source]) -> Iterator[Outcome]:
     with turn_to_read([source for source in sources if isinstance(source, Recording)]):
         prepared = [clip_of(source, search.model.front_end.rate) for source in sources]
-    clips, rate = [each for each in prepared if isinstance(each, Clip)], search.model.front_end.rate
-    found = _searched(search, clips)
-    for index, (clip, first) in enumerate(zip(clips, found, strict=True)):
-        is_doubtful = first.words and first.confidence < _SURE
-        if is_doubtful and (word := closer(clip, Span(*first.words[0][1:3]), rate)):
-            found[index] = max(first, *_searched(search, [word]), key=lambda r: r.confidence)
-    results = iter(found)
+    clips = [each for each in prepared if isinstance(each, Clip)]
+    results = _searched(search, clips)
     return (next(results) if isinstance(each, Clip) else each for each in prepared)
 
 
-def _searched(search: WordSearch, clips: Sequence[Clip]) -> list[Result]:
-    if not clips:
-        return []
+def _searched(search: WordSearch, clips: Sequence[Clip]) -> Iterator[Result]:
     frames = search.model.frames(Ragged.of([clip.samples for clip in clips]))
-    return search(frames, [clip.start for clip in clips])
+    for clip, first in zip(clips, search(frames, [clip.start for clip in clips]), strict=True):
+        second = through_noise(search, clip) if first.words and first.confidence < _SURE else None
+        yield second if second and second.confidence > first.confidence else first
 
 
 def clip_of(source: Source, rate: int) -> Clip | KanosaError:

@@ -41,7 +41,7 @@ class Augmentation:
         samples = np.pad(samples, (before, after))
         speech = Span(start + before / self.rate, end + before / self.rate)
         if random.random() < self.reverberation:
-            samples = self._in_a_room(samples, random)
+            samples = self.in_a_room(samples, random)
         if random.random() < self.noise:
             spoken = samples[int(speech.start * self.rate) : int(speech.end * self.rate) + 1]
             level = np.sqrt(np.mean(spoken**2)) * 10 ** (-random.uniform(*self.decibels) / 20)
@@ -55,7 +55,7 @@ class Augmentation:
             return babble(self.voices, count, random)
         return steady_noise(count, random) if kind < 0.8 else clatter(count, self.rate, random)
 
-    def _in_a_room(self, samples: Floats, random: np.random.Generator) -> Floats:
+    def in_a_room(self, samples: Floats, random: np.random.Generator) -> Floats:
         length = int(self.rate * random.uniform(0.15, 0.8))  # In which echoes fall by 60 dB.
         echoes = unit_power(steady_noise(length, random) * np.geomspace(1, 1e-3, length))
         echoes *= 10 ** (random.uniform(-12, 4) / 20) / np.sqrt(length)

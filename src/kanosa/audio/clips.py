@@ -2,8 +2,6 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from kanosa.arrays import Floats
 from kanosa.audio.endpoints import Span, find_speech
 from kanosa.audio.sound import Sound
@@ -14,8 +12,6 @@ MOST_SECONDS = 30.0
 MOST_SENTENCE_SECONDS = 120.0
 """In training, which holds every likely state of every frame."""
 _MARGIN_SECONDS = 0.15  # Room for what the endpoints missed, and for silence to be learnt.
-_LEAST_SPARE_SECONDS = 0.4
-_BYSTANDERS = 10 ** (-5 / 10)  # Of the word's power: quieter sounds are not the speaker's.
 
 
 class NotAWordError(KanosaError):
@@ -67,22 +63,3 @@ def clip_word(sound: Sound, rate: int) -> Clip:
     samples = sound.samples[round(start * rate) : round((speech.end + _MARGIN_SECONDS) * rate)]
     # A copy, so that the rest of a long recording can be freed.
     return Clip(samples.copy(), start, Span(speech.start - start, speech.end - start))
-
-
-def closer(clip: Clip, word: Span, rate: int) -> Clip | None:
-    """Just the word, if the clip holds much besides, and all of that is quieter: chatter, say."""
-    start, end = max(word.start - clip.start - _MARGIN_SECONDS, 0), word.end - clip.start
-    first, stop, block = round(start * rate), round((end + _MARGIN_SECONDS) * rate), rate // 20
-    inside, outside = clip.samples[first:stop], np.delete(clip.samples, slice(first, stop))
-    if len(outside) < _LEAST_SPARE_SECONDS * rate or len(inside) < block:
-        return None
-
-    def peak(samples: Floats) -> float:
-        return float(samples[: len(samples) // block * block].reshape(-1, block).var(axis=1).max())
-
-    speech = Span(word.start - clip.start - start, end - start)
-    return (
-        Clip(inside, clip.start + start, speech)
-        if peak(outside) < _BYSTANDERS * peak(inside)
-        else None
-    )

@@ -10,7 +10,7 @@ from kanosa.jit import kernel
 
 # Standard deviations, in log units.
 _WARP = 0.06
-_COLOURING = 0.4  # Of the slowest ripple across the spectrum; each faster one is weaker.
+_COLOURING = 0.7  # Of the slowest ripple across the spectrum; each faster one is weaker.
 
 
 class Variation:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Floats, Integers, Ragged
+from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.emissions import Scorer
 from kanosa.emissions.interface import ONLY_STATE
 from kanosa.features.kernels import persistence
 from kanosa.hmm.pruning import Pruning
@@ -31,6 +32,16 @@ class Ranking(NamedTuple):
     evidence: Evidence
     rivals: list[str]
     """The word that the winner's lead is over. It need not be an expected one."""
+
+
+class _Weighted(NamedTuple):
+    """For frames whose first value is their weight."""
+
+    scorer: Scorer
+
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        scores: Floats = self.scorer.log_scores(frames[:, 1:], states) * frames[:, :1]
+        return scores
 
 
 class WordSearch:
@@ -59,9 +70,11 @@ class WordSearch:
         other.model = model
         return other
 
-    def __call__(self, utterances: Ragged, starts: Sequence[float]) -> list[Result]:
+    def __call__(
+        self, utterances: Ragged, starts: Sequence[float], weights: Floats | None = None
+    ) -> list[Result]:
         """`utterances` holds frames; `starts`, the time of each one's first in its recording."""
-        ranking, front_end = self.ranked(utterances), self.model.front_end
+        ranking, front_end = self.ranked(utterances, weights), self.model.front_end
         # A frame stands for the middle of its window.
         lead_in = (front_end.window_samples - front_end.shift_samples) / 2 / front_end.rate
         times = np.add(starts, lead_in)[:, None] + front_end.frame_seconds * ranking.spans
@@ -90,10 +103,16 @@ class WordSearch:
             (best, odds[:, 1:] * np.minimum(best, (1 - best) / against)[:, None])
         )
 
-    def ranked(self, utterances: Ragged) -> Ranking:
+    def ranked(self, utterances: Ragged, weights: Floats | None = None) -> Ranking:
+        """`weights` say how much each frame counts."""
+        frames, refusal = utterances, self.model.refusal
+        emissions: Scorer = self.model.parameters.emissions
+        background: Scorer | None = refusal.background if refusal else None
+        if weights is not None:
+            frames = frames.with_values(np.column_stack((weights, frames.values)))
+            emissions, background = _Weighted(emissions), background and _Weighted(background)
         # A word spoken too fast for its states must still be able to win.
-        frames = utterances.stretched_to(self._least_frames)
-        emissions = self.model.parameters.emissions
+        frames = frames.stretched_to(self._least_frames)
         paths = best_paths(self._graph, emissions, frames, self._pruning, self._count)
         labels, starts, stops, gains = self._spoken(paths)
 
@@ -101,9 +120,13 @@ class WordSearch:
         order = rows, np.argsort(~is_expected, axis=1, kind="stable")
         totals = paths.scores[order].clip(-1e30)
         starts, stops, gains = starts[order][:, 0], stops[order][:, 0], gains[order][:, 0]
-        sums, first, last = self._background_sums(frames), frames.offsets[:-1], frames.offsets[1:]
+        sums = _running_sums(background, frames)
+        first, last = frames.offsets[:-1], frames.offsets[1:]
         inside, whole = sums[first + stops] - sums[first + starts], sums[last] - sums[first]
         length = np.maximum(stops - starts, 1)
+        if weights is not None:
+            counted = np.append(0, frames.values[:, 0].cumsum(dtype=float))
+            length = np.maximum(counted[first + stops] - counted[first + starts], 1)
         evidence = Evidence(
             fit=(gains - inside) / length,
             background=inside / length,
@@ -131,8 +154,8 @@ class WordSearch:
         gains[found] = word["score"] - pause["score"]
         return table[0], table[1], table[2], gains
 
-    def _background_sums(self, frames: Ragged) -> Floats:
-        if not (refusal := self.model.refusal):
-            return np.zeros(len(frames.values) + 1)
-        scores = refusal.background.log_scores(frames.values, ONLY_STATE)
-        return np.append(0, scores.cumsum(dtype=float))
+
+def _running_sums(scorer: Scorer | None, frames: Ragged) -> Floats:
+    if not scorer:
+        return np.zeros(len(frames.values) + 1)
+    return np.append(0, scorer.log_scores(frames.values, ONLY_STATE).cumsum(dtype=float))

@@ -179,7 +179,9 @@ class _Pass:
         networks = [one_of([[word]]) for word in lexicon]
         inventory = Inventory(self._units, lexicon)
         graphs = compile_networks(networks, inventory, self._parameters.transitions).graphs
-        sequences = (Ragged.of([frames[::-1] for _, frames in own]) for own in alike.values())
+        sequences = (
+            Ragged.of([frames[::-1].copy() for _, frames in own]) for own in alike.values()
+        )
         share = em.gather(self._parameters, list(map(em.Batch, graphs, sequences)), self._method)
         return (
             share._replace(transitions=share.transitions[self._mirrored_cells]),
