@@ -85,6 +85,7 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "hour": large.hour,
     "tenfold": everything.tenfold,
     "fifty-hours": scale.fifty_hours,
+    "fifty-hours-of-words": scale.fifty_hours_of_words,
     "traffic": scale.traffic,
 }
 

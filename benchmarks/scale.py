@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import distributed
+import soundfile
 
 import kanosa
-from benchmarks.data import CMU_DICTIONARY, LIBRISPEECH
+from benchmarks.data import CMU_DICTIONARY, COMMANDS, LIBRISPEECH
 from benchmarks.large import measured
 from benchmarks.measure import Figure, wall_seconds
 from benchmarks.peers import Installed
 from kanosa.cluster import cluster_at
-from kanosa.corpus import read_corpus
+from kanosa.corpus import Recording, read_corpus
 from recipes.synthetic_speech import write_manifest
 
 _HOURS = 4.55  # In LibriSpeech's training set.
@@ -55,6 +56,26 @@ def fifty_hours(_: Installed) -> Iterator[Figure]:
                 sum(p.stat().st_size for p in Path(scratch).glob("*.cached")) / 1e6,
                 "MB",
             )
+
+
+def fifty_hours_of_words(_: Installed) -> Iterator[Figure]:
+    """kanosa train --method gmm on the commands' training set, repeated to 50 hours"""
+    takes = read_corpus(COMMANDS / "train.csv")
+    with tempfile.TemporaryDirectory() as scratch:
+        seconds, folder = 0.0, Path(scratch)
+        (folder / "takes").mkdir()
+        for number, sound in enumerate(map(Recording.read, takes)):
+            soundfile.write(folder / f"takes/{number}.wav", *sound)
+            seconds += sound.seconds
+        rows = []
+        for copy in range(math.ceil(50 * 3600 / seconds)):
+            (folder / str(copy)).symlink_to(folder / "takes")
+            rows += [(f"{copy}/{n}.wav", take.text, "") for n, take in enumerate(takes)]
+        corpus = write_manifest(folder / "train.csv", rows)
+        command = "train", corpus, "-o", folder / "m.kanosa", "--method", "gmm"
+        seconds, peak = measured(*command, one_core=False, KANOSA_CACHE=scratch)[1:]
+        yield Figure(f"{len(rows):,} takes: CPU time", seconds, "s")
+        yield Figure("  peak memory", peak, "MB", at_most=1000)
 
 
 def traffic(_: Installed) -> Iterator[Figure]:

@@ -30,7 +30,7 @@ from kanosa.search.choosing import ranked
 from kanosa.search.clues import Clues
 from kanosa.search.keyword_odds import CALIBRATION_FILE, LONGEST, SAID_AN_HOUR, Odds
 from kanosa.search.keywords import Candidate
-from kanosa.training.altering import augmentation_for
+from kanosa.training.altering import Noises
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
 from recipes.calibration import corpora, lessons
@@ -108,7 +108,7 @@ def tasks(kind: str) -> Iterator[Task]:
 def running_speech() -> list[Sample]:
     """A third of it is altered: by noise, a room and a microphone."""
     recordings, random = split()[1], np.random.default_rng(0)
-    augment = augmentation_for(recordings, RATE, TrainingOptions())
+    augment = Noises.of(recordings, TrainingOptions()).augmentation(RATE)
     found = []
     for number, recording in enumerate(recordings):
         samples, phrases = _samples(recording), _phrases(recording.text)

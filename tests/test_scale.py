@@ -130,6 +130,26 @@ def test_single_words_train_on_a_cluster_whose_workers_make_the_frames(
         assert cluster_at(cluster).bytes_received - before < encoded
 
 
+def test_noise_is_not_sent_to_the_workers(cluster, sample, tmp_path):
+    soundfile.write(path := tmp_path / "n.wav", np.random.default_rng(0).random(10**6), 16_000)
+    before = cluster_at(cluster).bytes_shared
+    kanosa.train(sample[0][::20], method="gmm", noise=path, cluster=cluster)
+    assert cluster_at(cluster).bytes_shared - before < 10e6  # It would be 4 MB in every pass.
+
+
+def test_losing_the_scheduler_is_explained(sample, monkeypatch):
+    monkeypatch.setattr("kanosa.cluster._PATIENCE_SECONDS", 2)
+    options = {"processes": False, "dashboard_address": None, "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, host="127.0.0.1", **options) as own:
+
+        def progress(stage, done, total):
+            if (stage, done) == ("Finding the states", 1):
+                own.close()
+
+        with pytest.raises(kanosa.KanosaError, match=r"scheduler (was lost|answers)"):
+            kanosa.train(sample[0], method="gmm", cluster=own.scheduler_address, progress=progress)
+
+
 def test_a_lost_connection_is_made_again(cluster, sample):
     cluster_at(cluster).close()
     assert kanosa.crossvalidate(sample[0][::2], method="gmm", cluster=cluster).accuracy > 0.5
@@ -145,7 +165,9 @@ def test_a_lesson_too_large_to_hold_gives_the_same_model(
     monkeypatch.setattr(cache, "MOST_BYTES_HELD", 200_000)
     monkeypatch.setattr(cache, "_memory", cache.cachetools.LRUCache(200_000, cache._size))
     assert contents(kanosa.train(sample[0], method=method), tmp_path) == held
-    assert any(folder.iterdir())
+    assert (files := set(folder.iterdir()))
+    kanosa.train(sample[0], method=method)
+    assert set(folder.iterdir()) == files
 
 
 def test_shards_that_share_a_task_add_up_the_same(sentences, phones_file, monkeypatch):

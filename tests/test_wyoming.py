@@ -17,6 +17,7 @@ from wyoming.info import Describe, Info
 from wyoming.wake import Detect, Detection, NotDetected
 
 import kanosa
+from kanosa.wyoming.conversation import Conversation, Service
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,14 @@ def test_wake_words_are_detected_or_said_not_to_be(server, sample):
     )
 
 
+def test_a_detection_is_timed_by_the_clients_clock(taught, sample):
+    take = sample[1][-1]
+    conversation = Conversation(Service(taught, "words", "mr", [take.text]))
+    chunk = AudioChunk(16_000, 2, 1, pcm(np.pad(take.read().samples, 16_000)), 50_000)
+    (found,) = (r for e in (Detect(), chunk, AudioStop()) for r in conversation.replies(e.event()))
+    assert 51_200 < Detection.from_event(found).timestamp < 52_200
+
+
 MALFORMED = [
     b"not json\n",
     b"[1, 2]\n",
@@ -94,6 +103,7 @@ MALFORMED = [
     b'{"type": "audio-chunk", "payload_length": "two"}\n',
     b'{"type": "audio-chunk", "data": {"rate": 0, "width": 2, "channels": 1}}\n',
     b'{"type": "detect", "data": {"names": 5}}\n',
+    b'{"type": "detect", "data": {"names": ["never taught"]}}\n',
 ]
 
 

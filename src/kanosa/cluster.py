@@ -8,7 +8,7 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ except ImportError:
     raise KanosaError('a cluster needs Dask; in the clone, run: pip install ".[cluster]"') from None
 
 _PATIENCE_SECONDS = 20
+# What a task cannot read comes back as a KanosaError, so an OSError is the connection's.
+_LOSSES = distributed.CancelledError, distributed.client.ClosedClientError, OSError
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -55,6 +57,7 @@ def _run(version: str, name: str, function: bytes, item: bytes) -> bytes:
 
 class Cluster:
     def __init__(self, address: str) -> None:
+        self._address = address
         try:
             self._client = distributed.Client(
                 address, timeout=_PATIENCE_SECONDS, set_as_default=False
@@ -89,6 +92,23 @@ class Cluster:
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """In order. An item goes to the same worker each time, which will have its features."""
+        with self._explaining():
+            yield from self._outcomes(function, items)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (distributed.KilledWorker, ImportError) as error:
+            raise KanosaError(f"the cluster failed ({error}); see its workers' logs") from error
+        except _LOSSES as error:
+            self.close()
+            advice = "start it again, and run this again"
+            raise KanosaError(f"{self._address}: the scheduler was lost; {advice}") from error
+
+    def _outcomes(
+        self, function: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[Outcome]:
         threads, name, packed = self._threads(), uuid.uuid4().hex, _packed(function)
         with warnings.catch_warnings(action="ignore"):  # Dask would rather have it scattered,
             shared = self._client.submit(bytes, packed, key=name)  # but could not then replace it.
@@ -105,14 +125,11 @@ class Cluster:
             yield self._outcome(pending.popleft())
 
     def _outcome(self, future: Any) -> Any:
-        try:
-            while True:
-                with suppress(TimeoutError):
-                    self.bytes_received += len(packed := future.result(_PATIENCE_SECONDS))
-                    return pickle.loads(packed)
-                self._threads()
-        except (distributed.KilledWorker, distributed.CancelledError, ImportError) as error:
-            raise KanosaError(f"the cluster failed ({error}); see its workers' logs") from error
+        while True:
+            with suppress(TimeoutError):
+                self.bytes_received += len(packed := future.result(_PATIENCE_SECONDS))
+                return pickle.loads(packed)
+            self._threads()
 
 
 _clusters: dict[str, Cluster] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple, Self
 
 from kanosa.arrays import Floats
 from kanosa.audio.augmentation import Augmentation
@@ -23,15 +24,23 @@ def copies_for(takes: int, options: TrainingOptions) -> int:
     return 2 if takes < _FEW_TAKES else 1
 
 
-def augmentation_for(
-    recordings: Sequence[Recording], rate: int, options: TrainingOptions
-) -> Augmentation:
-    """Babble is made of the takes themselves, backwards, so that it holds none of the words."""
-    voices = []
-    for recording in recordings[:: 1 + len(recordings) // _VOICES]:
-        with suppress(KanosaError):  # Reported when all are read.
-            voices.append(recording.clip(recording.read(), rate).samples[::-1])
-    return Augmentation(rate, voices, _noises(read_all_inputs(options.noise), rate))
+class Noises(NamedTuple):
+    """The recordings that an augmentation is made from. Unlike it, they are small to send."""
+
+    voices: Sequence[Recording]
+    others: Sequence[Recording]
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording], options: TrainingOptions) -> Self:
+        return cls(recordings[:: 1 + len(recordings) // _VOICES], read_all_inputs(options.noise))
+
+    def augmentation(self, rate: int) -> Augmentation:
+        """Babble is made of the takes themselves, backwards, so that it holds none of the words."""
+        voices = []
+        for recording in self.voices:
+            with suppress(KanosaError):  # Reported when all are read.
+                voices.append(recording.clip(recording.read(), rate).samples[::-1])
+        return Augmentation(rate, voices, _noises(self.others, rate))
 
 
 def _noises(recordings: Sequence[Recording], rate: int) -> list[Floats]:

@@ -7,7 +7,8 @@ import hashlib
 import os
 import threading
 import uuid
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,8 +17,12 @@ import cachetools
 import numpy as np
 import platformdirs
 
+import kanosa
 from kanosa.arrays import Ragged
+from kanosa.audio.augmentation import Augmentation
+from kanosa.corpus import Recording
 from kanosa.errors import KanosaError, require
+from kanosa.features import Analyser, FrontEnd
 from kanosa.model.container import Contents, read_contents, write_contents
 
 Kept = TypeVar("Kept")
@@ -42,11 +47,37 @@ def new_token() -> str:
     return uuid.uuid4().hex
 
 
+def key_of(settings: object, recordings: Iterable[Recording]) -> str:
+    """It changes with any of their files."""
+    parts = kanosa.__version__, settings, [(_stamp(r), r.start, r.end) for r in recordings]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:40]
+
+
+def settings_of(front_end: Analyser) -> object:
+    if isinstance(front_end, FrontEnd):
+        return front_end
+    return (
+        front_end.rate,
+        front_end.pretrained,
+        front_end.denoise,
+        zlib.crc32(front_end.projection.tobytes()),
+    )
+
+
+def _stamp(recording: Recording) -> tuple[object, ...]:
+    with suppress(OSError, ValueError):  # Reading it will say what is wrong.
+        about = recording.audio.stat()
+        return str(recording.audio.absolute()), about.st_size, about.st_mtime_ns, about.st_ctime_ns
+    return (str(recording.audio),)
+
+
 def _size(value: object) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes + 100
     if isinstance(value, Ragged):
         return _size(value.values)
+    if isinstance(value, Augmentation):
+        return _size([*value.voices, *value.noises])
     if isinstance(value, dict):
         return sum(map(_size, value.values()))
     return sum(map(_size, value)) if isinstance(value, tuple | list) else 50
@@ -93,24 +124,21 @@ def stored(key: str, make: Callable[[], Contents]) -> Contents:
 class Holder:
     """Holds what it is first given, so that a small lesson never touches the disk."""
 
-    def __init__(self, token: str | None = None) -> None:
-        self._token, self._held = token or new_token(), dict[object, Any]()
-        self._room = 0 if token else MOST_BYTES_HELD
+    def __init__(self, is_local: bool = True) -> None:
+        self._held, self._room = dict[object, Any](), MOST_BYTES_HELD * is_local
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Holder, (self._token,)  # A worker's copy is too short-lived to hold anything.
+        return Holder, (False,)  # A worker's copy is too short-lived to hold anything.
 
     def kept(
-        self,
-        name: object,
-        make: Callable[[], Kept],
-        otherwise: Callable[[str, Callable[[], Kept]], Kept] = remembered,
+        self, name: object, make: Callable[[], Kept], otherwise: Callable[[], Kept] | None = None
     ) -> Kept:
+        """Once it is full, things come from `otherwise`, or are `remembered`."""
         found: Kept | None = self._held.get(name)
         if found is not None:
             return found
         if self._room <= 0:
-            return otherwise(hashlib.sha1(ascii((self._token, name)).encode()).hexdigest(), make)
+            return otherwise() if otherwise else remembered(name, make)
         found = self._held[name] = make()
         with _lock:
             self._room -= _size(found)

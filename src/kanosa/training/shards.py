@@ -1,13 +1,11 @@
 """A corpus of running speech in *shards*: minutes of it, which any worker can turn into frames."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-import kanosa
 from kanosa.arrays import Array, Floats, Ragged
 from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError
 from kanosa.corpus import Recording
@@ -17,7 +15,7 @@ from kanosa.errors import KanosaError, require
 from kanosa.features import Analyser, FrontEnd
 from kanosa.features.warping import warped_by
 from kanosa.model.container import Contents
-from kanosa.training.cache import UnreadableError, stored
+from kanosa.training.cache import UnreadableError, key_of, settings_of, stored
 from kanosa.workers import chunks
 
 _SHARDS, _SECONDS = 16, (60, 400)
@@ -46,12 +44,8 @@ class Shard:
         self.key = self._key()
 
     def _key(self) -> str:
-        own = self._front_end
-        settings = own if isinstance(own, FrontEnd) else (own.rate, own.pretrained, own.denoise)
-        parts = [(_stamp(r), r.start, r.end, warp) for r, _, warp in self.utterances]
-        return hashlib.sha256(ascii((kanosa.__version__, settings, parts)).encode()).hexdigest()[
-            :40
-        ]
+        recordings, _, warps = zip(*self.utterances, strict=True)
+        return key_of((settings_of(self._front_end), warps), recordings)
 
     def summary(self) -> Summary:
         try:
@@ -103,13 +97,6 @@ class Shard:
             return [next(listen([r], f, f)) for r, f in zip(recordings, own, strict=True)]
         with turn_to_read(recordings if isinstance(front_end, FrontEnd) else []):
             return list(listen(recordings, front_end, front_end))
-
-
-def _stamp(recording: Recording) -> tuple[object, ...]:
-    with suppress(OSError, ValueError):  # Reading it will say what is wrong.
-        about = recording.audio.stat()
-        return str(recording.audio.absolute()), about.st_size, about.st_mtime_ns, about.st_ctime_ns
-    return (str(recording.audio),)
 
 
 def _loud(levels: Floats) -> Array:

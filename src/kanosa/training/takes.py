@@ -2,19 +2,21 @@
 
 import zlib
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged
 from kanosa.audio.augmentation import Augmentation
-from kanosa.audio.clips import Clip
 from kanosa.corpus import Recording
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError
 from kanosa.features import Analyser
 from kanosa.model.container import Contents
-from kanosa.training.cache import Holder, UnreadableError, stored
+from kanosa.training.altering import Noises
+from kanosa.training.cache import Holder, UnreadableError, key_of, settings_of, stored
 
 
 class Takes(NamedTuple):
@@ -48,8 +50,13 @@ class Handful(NamedTuple):
 class Frames:
     """Makes the frames of handfuls wherever it is asked to, and keeps them there."""
 
-    def __init__(self, front_end: Analyser, augment: Augmentation) -> None:
-        self.front_end, self._augment, self.holder = front_end, augment, Holder()
+    def __init__(self, front_end: Analyser, noises: Noises) -> None:
+        self.front_end, self._noises, self.holder = front_end, noises, Holder()
+        self._key = key_of((settings_of(front_end), len(noises.voices)), chain(*noises))
+        self._augmentation()  # So that a fault in the noise is not blamed on the takes.
+
+    def _augmentation(self) -> Augmentation:
+        return self.holder.kept(self._key, lambda: self._noises.augmentation(self.front_end.rate))
 
     def with_copies(self, handful: Handful) -> Takes:
         arrays = self._contents(handful).arrays
@@ -63,8 +70,12 @@ class Frames:
         return int(self._contents(handful).description["rate"])
 
     def _contents(self, handful: Handful) -> Contents:
-        name = handful.word, handful.number
-        return self.holder.kept(name, lambda: self._analysed(handful), stored)
+        make = partial(self._analysed, handful)
+
+        def from_disk() -> Contents:
+            return stored(key_of((self._key, handful.copies), handful.recordings), make)
+
+        return self.holder.kept((handful.word, handful.number), make, from_disk)
 
     def _analysed(self, handful: Handful) -> Contents:
         clips, rates, problems = [], [], []
@@ -79,12 +90,14 @@ class Frames:
         if problems:
             raise UnreadableError(problems)
 
-        clips += [self._altered(clip, copy) for copy in range(handful.copies) for clip in clips]
+        augment = self._augmentation()
+        clips += [
+            augment(clip, np.random.default_rng([zlib.crc32(clip.samples.data), copy]))
+            for copy in range(handful.copies)
+            for clip in clips
+        ]
         samples = Ragged.of([clip.samples for clip in clips])
         frames, seconds = self.front_end(samples), samples.lengths[:, None] / self.front_end.rate
         speech = np.array([clip.speech for clip in clips]) / seconds
         arrays = {"frames": frames.values, "offsets": frames.offsets, "speech": speech}
         return Contents({"rate": min(rates)}, arrays)
-
-    def _altered(self, clip: Clip, copy: int) -> Clip:
-        return self._augment(clip, np.random.default_rng([zlib.crc32(clip.samples.data), copy]))

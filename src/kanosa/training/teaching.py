@@ -15,7 +15,7 @@ from kanosa.corpus import Recording
 from kanosa.corpus.listening import at_lowest_rate
 from kanosa.features import Analyser
 from kanosa.hmm.initial import moments_of
-from kanosa.training.altering import augmentation_for, copies_for
+from kanosa.training.altering import Noises, copies_for
 from kanosa.training.cache import UnreadableError
 from kanosa.training.options import TrainingOptions
 from kanosa.training.takes import Frames, Handful
@@ -95,11 +95,10 @@ def read_takes(
     ordered = sorted(recordings, key=lambda r: (r.text, str(r.audio), r.start))
     tasks = _tasks(ordered, options)
     has_copies = any(handful.copies for task in tasks for handful in task)
+    noises = Noises.of(ordered if has_copies else [], options)
 
     def analyse(rate: int) -> tuple[Teaching, list[int], list[str]]:
-        front_end = front_end_at(rate)
-        augment = augmentation_for(ordered if has_copies else [], front_end.rate, options)
-        teaching = Teaching(Frames(front_end, augment), tasks, {}, workers)
+        teaching = Teaching(Frames(front_end_at(rate), noises), tasks, {}, workers)
         by_word, problems = defaultdict[str, list[_Summary]](list), []
         found = teaching.each(_summary, "Listening")
         for handful, summary in zip(teaching.handfuls, found, strict=True):

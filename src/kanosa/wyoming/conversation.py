@@ -57,6 +57,7 @@ class Conversation:
         self._spotting: SpotStream | None = None
         self._chunks: list[Array] = []
         self._odd_bytes, self._count, self._has_detected = b"", 0, False
+        self._began_at = 0  # In milliseconds, by the client's clock.
 
     def replies(self, event: Event) -> list[Event]:
         require(isinstance(event.data, dict), "an event's data must be an object")
@@ -71,6 +72,8 @@ class Conversation:
             case "audio-start":
                 self._start_again()
             case "audio-chunk":
+                if not self._format and type(stamp := event.data.get("timestamp")) is int:
+                    self._began_at = stamp
                 return self._hear(self._samples(event))
             case "audio-stop":
                 replies = self._last_detections() if self._wanted else [self._transcript()]
@@ -82,7 +85,9 @@ class Conversation:
         offered, names = self._service.wake_words, event.data.get("names")
         require(offered, "there are no wake words; start kanosa serve with -k")
         require(names is None or isinstance(names, list), "names must be a list")
-        return [word for word in offered if word in (names or ())] or list(offered)
+        wanted = [word for word in offered if not names or word in names]
+        require(wanted, f"none of those is a wake word; there are: {', '.join(offered)}")
+        return wanted
 
     def _samples(self, event: Event) -> Array:
         given = tuple(event.data.get(name) for name in ("rate", "width", "channels"))
@@ -123,7 +128,7 @@ class Conversation:
 
     def _detections(self, hits: Sequence["kanosa.Hit"]) -> list[Event]:
         self._has_detected |= bool(hits)
-        return [Detection(hit.keyword, round(1000 * hit.end)).event() for hit in hits]
+        return [Detection(h.keyword, self._began_at + round(1000 * h.end)).event() for h in hits]
 
     def _last_detections(self) -> list[Event]:
         found = self._detections(self._spotting.finish()) if self._spotting else []

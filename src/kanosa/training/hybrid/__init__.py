@@ -17,7 +17,7 @@ from kanosa.features.layers import Layer
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.model.model import Model
-from kanosa.training.altering import augmentation_for
+from kanosa.training.altering import Noises
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.hybrid.examples import Example, Maker
 from kanosa.training.hybrid.plan import PLANS
@@ -41,7 +41,7 @@ def train_hybrid(
     from kanosa.training.hybrid.network import Network, train_network
 
     kind, front_end = options.features or "encoder", front_end_for(options, teacher.front_end.rate)
-    plan, augment = PLANS[kind], augmentation_for(recordings, teacher.front_end.rate, options)
+    plan, augment = PLANS[kind], Noises.of(recordings, options).augmentation(teacher.front_end.rate)
     if kind == "fbank" and not options.noise:  # A small network cannot afford to learn much noise.
         augment = replace(
             augment, noise=0.3, reverberation=0.15, band_limiting=0.15, decibels=(5, 30)
