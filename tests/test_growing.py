@@ -9,6 +9,7 @@ from click.testing import CliRunner
 import kanosa
 from kanosa.arrays import Ragged
 from kanosa.cli import cli
+from kanosa.corpus import read_corpus
 from kanosa.emissions.editing import blended, restored
 from kanosa.errors import KanosaError
 
@@ -117,3 +118,25 @@ def test_training_names_a_stray_take_and_words_that_sound_alike(sample, method, 
     odd, alike = (message.splitlines()[1:] for message in caplog.messages)
     assert odd == [f"  {stray.name} (होय)"]
     assert alike[0] == "  twin and पाणी"
+
+
+def test_shortlists_find_the_alike_words_and_thresholds_that_trying_all_does(
+    shared, caplog, monkeypatch
+):
+    takes = [r for r in read_corpus(shared / "corpora/arabic/all.csv") if r.speaker == "s05"]
+    twin = takes[0].text
+    lesson = takes + [replace(r, text="twin") for r in takes if r.text == twin]
+
+    def trained():
+        caplog.clear()
+        thresholds = kanosa.train(lesson, method="gmm").model.refusal.thresholds
+        return np.array(list(thresholds.values())), " and ".join(
+            sorted((twin, "twin"))
+        ) in caplog.text
+
+    expected, _ = trained()
+    monkeypatch.setattr("kanosa.training.shortlists._MANY_WORDS", 10)
+    monkeypatch.setattr("kanosa.training.shortlists._KEPT", 4)
+    thresholds, is_named = trained()
+    assert is_named
+    assert thresholds == pytest.approx(expected, abs=0.01)

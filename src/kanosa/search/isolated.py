@@ -49,11 +49,18 @@ class WordSearch:
 
     can_refuse = True
 
-    def __init__(self, model: Model, words: Sequence[str], count: int = MOST_ALTERNATIVES) -> None:
+    def __init__(
+        self,
+        model: Model,
+        words: Sequence[str],
+        count: int = MOST_ALTERNATIVES,
+        among: Sequence[str] = (),
+    ) -> None:
+        """It tries all that the model knows, or only what is `among` these."""
         self.model, self.words, inventory = model, words, model.inventory
         # All else that the model knows can only speak against the expected words.
-        expected = set(words)
-        rivals = [word for word in (*inventory.words, *inventory.decoys) if word not in expected]
+        expected, tried = set(words), among or (*inventory.words, *inventory.decoys)
+        rivals = [word for word in tried if word not in expected]
         (self._graph,), marks, _ = model.compile([one_word_of(words, rivals)])
         self._words, self._pause = np.array(["", *marks[1:]], object), marks.index(SILENCE)
         self._is_expected = np.array([mark in expected for mark in marks])

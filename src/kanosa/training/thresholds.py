@@ -16,6 +16,7 @@ from kanosa.model.model import Model
 from kanosa.model.refusal import UNSET, Evidence, Refusal
 from kanosa.search.isolated import Ranking, WordSearch
 from kanosa.training.directions import any_sound
+from kanosa.training.shortlists import shortlists
 from kanosa.training.takes import Frames, Handful
 from kanosa.training.teaching import Taught, Teaching
 from kanosa.training.whole_words import emissions_of
@@ -23,7 +24,7 @@ from kanosa.training.whole_words import emissions_of
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
 _BACKGROUND_GAUSSIANS = 32
-_TAKES_TRIED, _MANY_WORDS = 3, 1000
+_TAKES_TRIED = 3
 _SECONDS, _TAKES = (0.25, 0.8), (3, 50)  # The ranges that calibration has seen enough of.
 
 
@@ -57,13 +58,18 @@ def with_background(model: Model) -> Model:
 
 def rehearsed(model: Model, teaching: Teaching) -> dict[str, Ranking]:
     """What the model makes of a few takes of each word."""
-    search = WordSearch(model, model.inventory.words, 2)
-    # Each is tried against every word.
-    count = 1 if len(teaching.words) > _MANY_WORDS else _TAKES_TRIED
+    inventory, alike = model.inventory, shortlists(teaching)
+    # Old words have no takes to be outlined by, so all of them are tried.
+    old = [word for word in inventory.words if word not in teaching.words] + inventory.decoys
+    whole = None if alike else WordSearch(model, inventory.words, 2)
+
+    def among(word: str) -> WordSearch:
+        names = [n for n in dict.fromkeys((*old, word, *alike[word])) if n in inventory.lexicon]
+        return WordSearch(model, [name for name in names if not is_decoy(name)], 2, among=names)
 
     def tried(frames: Frames, handful: Handful) -> Ranking:
-        takes = frames.originals(handful).frames
-        chosen = np.unique(np.linspace(0, len(takes) - 1, count).astype(int))
+        takes, search = frames.originals(handful).frames, whole or among(handful.word)
+        chosen = np.unique(np.linspace(0, len(takes) - 1, _TAKES_TRIED).astype(int))
         return search.ranked(model.transformed(takes.picked(chosen)))
 
     return {word: own for word, own in teaching.each_word(tried).items() if not is_decoy(word)}
