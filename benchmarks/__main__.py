@@ -78,6 +78,7 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "htk-recipe": htk_tools.recipe,
     "htk-in-process": htk_tools.in_process,
     "htk-commands": htk_tools.commands,
+    "htk-others": htk_tools.others,
     "studio": studio.waits,
     "startup": limits.startup,
     "device": limits.small_device,

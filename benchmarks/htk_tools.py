@@ -10,14 +10,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.data import DERIVED, FSDD, PROJECT, an4_manifest
+from benchmarks.data import CMU_DICTIONARY, DERIVED, FSDD, PROJECT, an4_manifest
 from benchmarks.measure import Figure, cpu_seconds, one_core, ratios, run, wall_seconds
 from benchmarks.peers import Installed
+from benchmarks.peers.htk import definition
 from benchmarks.peers.htk_phones import HtkPhones
 from benchmarks.sentences import word_errors
 from kanosa.corpus import read_corpus
 from kanosa.htk.launchers import link
 from kanosa.htk.running import run_tool
+from kanosa.language.lexicon import read_lexicon
 
 
 @contextlib.contextmanager
@@ -152,3 +154,55 @@ def commands(peers: Installed) -> Iterator[Figure]:
             own = cpu_seconds(partial(work, system), 2)
         others = {"HTK": cpu_seconds(partial(work, system), 1)} if "HTK" in peers else {}
         yield from ratios(own, others, "s", {"HTK": 4}, f"{task}: ")
+
+
+_OTHERS = (
+    "HCompV -C plain -f 0.01 -m -S features.scp -M out proto",
+    "HInit -i 5 -C plain -S short.scp -M out chain",
+    "HRest -i 5 -C plain -S short.scp -M . out/chain",
+    "HQuant -n 1 64 -C plain -S short.scp codebook",
+    "HList -C plain -S short.scp",
+    "HHEd -H tri8.mmf -w more.mmf split.hed tiedlist",
+    "HLEd -d dict -i phones.mlf expand.led many.mlf",
+    "HResults -e ??? SILENCE -I many.mlf list heard.mlf",
+    "HLStats -b bigram -o list many.mlf",
+    "HDMan -m -g contexts.ded -n needed contexts large",
+    "HBuild vocabulary loop",
+    "HParse grammar network",
+    "HSGen -n 5000 bigram.slf dict",
+)
+
+
+def others(peers: Installed) -> Iterator[Figure]:
+    """the other tools as whole commands with no server: 95,000 sentences, 20,000 words"""
+    recordings = read_corpus(an4_manifest("train"))
+    (system := HtkPhones()).prepare(recordings * 10)
+    options, gaussian = system.flat_start()
+    entries = [(w, own.units) for w, own in read_lexicon(CMU_DICTIONARY) if w.isalpha()]
+    words = sorted({word for word, _ in entries})[::5][:20_000]
+
+    def labels(extension: str, shift: int) -> list[str]:
+        texts = ("\n".join(r.text.split()[shift:] or ["A"]) for r in recordings * 100)
+        return ["#!MLF!#", *(f'"*/u{n}.{extension}"\n{text}\n.' for n, text in enumerate(texts))]
+
+    for name, lines in {
+        "chain": [options.split("\n")[0], definition("chain", 8, gaussian)],
+        "short.scp": [f"u{number}.mfc" for number in range(300)],
+        "split.hed": ["MU 32 {*.state[2-4].mix}"],
+        "expand.led": ["EX", "WB sp", "TC"],
+        "contexts.ded": ["TC"],
+        "many.mlf": labels("lab", 0),
+        "heard.mlf": labels("rec", 1),
+        "list": sorted({word for r in recordings for word in r.text.split()}),
+        "large": sorted(f"{word} {' '.join(units)}" for word, units in entries),
+        "vocabulary": words,
+        "grammar": [f"( start ( {' | '.join(words)} ) end )"],
+    }.items():
+        system.write(name, lines)
+    system.shell("mkdir -p out")
+    for line in _OTHERS:
+        work = partial(run, *line.split(), cwd=system.folder)
+        with as_kanosa(server=False):
+            own = cpu_seconds(work, 2)
+        theirs = {"HTK": cpu_seconds(work, 1)} if "HTK" in peers else {}
+        yield from ratios(own, theirs, "s", {}, f"{line.split()[0]}: ")

@@ -1,7 +1,8 @@
 """How long the studio keeps people waiting, in Chromium."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.browser import Studio, childrens_story, large_story, running_studio
@@ -61,3 +62,16 @@ def _editing(studio: Studio) -> Iterator[Figure]:
     yield Figure(
         "dragging in it", studio.page.locator(".scene").nth(5).evaluate(_DRAG), "frames/s", 30
     )
+
+    def answered(path: str, act: Callable[[], object]) -> None:
+        with studio.page.expect_response(lambda reply: path in reply.url):
+            act()
+
+    studio.page.wait_for_timeout(2000)
+    for name, path in (
+        ("Scene", "/problems"),
+        ("Lay out", "/layout"),
+        ("Export with media", "/export"),
+    ):
+        click = studio.page.get_by_role("button", name=name, exact=True).click
+        yield Figure(f"{name}, until {path}", wall_seconds(partial(answered, path, click), 2), "s")

@@ -62,7 +62,7 @@ def _draw(clip: Clip, found: temporal.Decomposition, front_end: FrontEnd, path: 
     emphasised, extent = np.diff(clip.samples) + 1e-9, (seconds[0], seconds[-1])
     with np.errstate(divide="ignore"):
         image = spectrum.specgram(
-            emphasised, 128, _RATE, noverlap=112, xextent=extent, cmap="Greys"
+            emphasised, NFFT=128, Fs=_RATE, noverlap=112, xextent=extent, cmap="Greys"
         )[-1]
     image.set_clim(image.get_clim()[1] - 60)
     spectrum.set(ylabel="hertz")
