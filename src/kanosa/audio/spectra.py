@@ -1,7 +1,6 @@
 """Short spectra from which, once changed, samples can be made again."""
 
 import numpy as np
-import scipy.fft
 
 from kanosa.arrays import Array, Floats
 
@@ -18,7 +17,7 @@ def spectra_of(samples: Floats, rate: int) -> Array:
     half = len(window := _window(rate)) // 2
     padded = np.pad(samples, (half, 2 * half), "reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * half)[::half]
-    return np.asarray(scipy.fft.rfft(frames * window))
+    return np.asarray(np.fft.rfft(frames * window))
 
 
 def powers_of(spectra: Array) -> Floats:
@@ -26,5 +25,5 @@ def powers_of(spectra: Array) -> Floats:
 
 
 def samples_of(spectra: Array, rate: int, count: int) -> Floats:
-    firsts, seconds = np.hsplit(scipy.fft.irfft(spectra) * _window(rate), 2)
+    firsts, seconds = np.hsplit(np.fft.irfft(spectra) * _window(rate), 2)
     return np.asarray((seconds[:-1] + firsts[1:]).ravel()[:count], np.float32)

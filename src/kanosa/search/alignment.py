@@ -14,7 +14,7 @@ from kanosa.language.network import SILENCE, transcript
 from kanosa.model.compiling import Compiled
 from kanosa.model.model import Model
 from kanosa.search.edges import in_seconds, settled
-from kanosa.search.results import Alignment, Interval
+from kanosa.search.results import Alignment, Tier
 from kanosa.search.tracing import Trace, trace
 
 _CONTEXTS = re.compile(r"^[^-+]+-(?=.)|(?<=.)\+[^-+]+$")  # In the names of imported triphones.
@@ -106,8 +106,7 @@ class _Tiers:
         names = [self._names[unit] for unit in layout.unit[origins[firsts]].tolist()]
         positions = map(str, (layout.position[origins[kept]] + 1).tolist())
         edges = in_seconds(np.concatenate((spans, phones, stays[kept])), heard.speech, self._period)
-        intervals = tuple(map(Interval, [*words, *names, *positions], *edges))
+        tier = Tier([*words, *names, *positions], *edges)
         one, two = len(words), len(words) + len(names)
-        return Alignment(
-            round(heard.seconds, 3), intervals[:one], intervals[one:two], intervals[two:]
-        )
+        states = Tier(tier.labels[two:], tier.starts[two:], tier.ends[two:])
+        return Alignment(round(heard.seconds, 3), tier[:one], tier[one:two], states)

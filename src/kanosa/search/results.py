@@ -1,5 +1,7 @@
 """What recognition and alignment return."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -77,6 +79,22 @@ class Interval(NamedTuple):
     end: float
 
 
+@dataclass(frozen=True)
+class Tier(Sequence[Interval]):
+    """Its intervals are made when asked for, as all the states' take a fifth of the time."""
+
+    labels: list[str]
+    starts: list[float]
+    ends: list[float]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: Any) -> Any:
+        fields = self.labels[index], self.starts[index], self.ends[index]
+        return tuple(map(Interval, *fields)) if isinstance(index, slice) else Interval(*fields)
+
+
 class Alignment(NamedTuple):
     """Three tiers, each in order. Pauses are the gaps."""
 
@@ -84,5 +102,5 @@ class Alignment(NamedTuple):
     words: tuple[Interval, ...]
     phones: tuple[Interval, ...]
     """In a whole-word model, the words again."""
-    states: tuple[Interval, ...]
+    states: Sequence[Interval]
     """Labelled with their number in their phone, from 1."""

@@ -10,16 +10,19 @@ from kanosa.search.isolated import WordSearch
 from kanosa.search.results import Result
 
 _LEAST_SECONDS = 0.6  # In less, the filter cannot tell what is background.
-_QUIET = 0.02  # Noise fills every gap, so a clip of which a twentieth is fainter has none.
-_VOICED = 0.25  # Both are shares of the peak's amplitude.
+# Shares of the peak's amplitude.
+_GAP, _HISS = 0.02, 0.035  # Noise leaves no gaps, and a faint hiss is not the trouble.
+_VOICED = 0.25
 _MARGIN_SECONDS = 0.3
 
 
 def through_noise(search: WordSearch, clip: Clip) -> Result | None:
     """With the background damped, and each frame counting by the voice's loudness."""
     front_end = search.model.front_end
-    shift, is_short = front_end.shift_samples, len(clip.samples) < _LEAST_SECONDS * front_end.rate
-    if is_short or np.quantile(_loudness(clip.samples, shift), 0.05) < _QUIET:
+    if len(clip.samples) < _LEAST_SECONDS * front_end.rate:
+        return None
+    ranked = np.sort(_loudness(clip.samples, shift := front_end.shift_samples))
+    if ranked[len(ranked) // 20] < _GAP or ranked[len(ranked) // 4] < _HISS:
         return None
     loudness = _loudness(voice := foreground(clip.samples, front_end.rate), shift)
     voiced = np.flatnonzero(loudness > _VOICED)

@@ -94,19 +94,16 @@ def _shares(model: Model) -> Floats:
     return shares
 
 
-def speaker_transform(model: Model, heard: Heard, prior: Floats | None = None) -> Floats:
+def speaker_transformer(model: Model) -> Callable[[Heard], Floats]:
+    """What does not depend on the speaker is done once."""
     constrained = Constrained(gaussians_of(model))
-    prior = transform_prior(model) if prior is None else prior
-    return constrained.transform(heard.statistics(constrained) + prior, [constrained.dimension])
-
-
-def transform_prior(model: Model) -> Floats:
-    return Constrained(gaussians_of(model)).expected(_TRANSFORM_PRIOR * _shares(model))
+    prior, blocks = constrained.expected(_TRANSFORM_PRIOR * _shares(model)), [constrained.dimension]
+    return lambda heard: constrained.transform(heard.statistics(constrained) + prior, blocks)
 
 
 def cmllr(model: Model, heard: Heard) -> Model:
     """The matrix joins the model's own transform, and the bias goes to the means."""
-    emissions, transform = gaussians_of(model), speaker_transform(model, heard).astype(np.float32)
+    emissions, transform = gaussians_of(model), speaker_transformer(model)(heard).astype(np.float32)
     matrix = transform[:, 1:].T if model.transform is None else model.transform @ transform[:, 1:].T
     moved = _with(model, emissions.replace(means=emissions.means - transform[:, 0]))
     return replace(moved, transform=np.ascontiguousarray(matrix), inverse=None)

@@ -7,7 +7,7 @@ import numpy as np
 from kanosa.emissions.transforms import applied
 from kanosa.hmm.initial import Assigned
 from kanosa.model.model import Model
-from kanosa.training.adaptation import Heard, speaker_transform, transform_prior
+from kanosa.training.adaptation import Heard, speaker_transformer
 from kanosa.training.course import Course, assigned, gaussians_of
 from kanosa.training.discriminant import grouped
 from kanosa.training.mixtures import pooled
@@ -19,7 +19,7 @@ _MOST_FRAMES = 1_000  # Of a speaker's: enough for one transform.
 
 def with_canonical(model: Model, course: Course, traced: Traced, pooled_share: float) -> Model:
     """The plain Gaussians stay, for the first pass and for speakers who are not known."""
-    prior = transform_prior(model)
+    transform_for = speaker_transformer(model)
 
     def normalised(shard: Shard) -> Assigned:
         frames, owners = assigned(shard, model.transform, traced)
@@ -29,9 +29,7 @@ def with_canonical(model: Model, course: Course, traced: Traced, pooled_share: f
         moved = np.empty_like(frames)
         for rows in grouped(speakers.repeat(shard.frames().lengths * traced.fitting(shard))):
             some = rows[:: 1 + len(rows) // _MOST_FRAMES]
-            moved[rows] = applied(
-                speaker_transform(model, Heard(frames[some], owners[some]), prior), frames[rows]
-            )
+            moved[rows] = applied(transform_for(Heard(frames[some], owners[some])), frames[rows])
         return Assigned(moved, owners)
 
     fitted = course.refitted(model, normalised)
