@@ -1,5 +1,7 @@
 """The command line. It only translates: commands import the library late, so that help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -85,6 +87,7 @@ def _as_if_interrupted(_number: int, frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python would look through all of Numba as it leaves.
     sys.unraisablehook = _stop_if_interrupted
     # Kanosa's threads own the cores; the BLAS need not even start its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

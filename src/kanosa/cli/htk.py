@@ -1,6 +1,5 @@
 """`kanosa htk`."""
 
-import gc
 import os
 from pathlib import Path
 
@@ -23,7 +22,6 @@ class _Tool(click.Command):
         from kanosa.htk.running import run_tool
 
         status = run_tool(str(self.name), ctx.args)
-        gc.freeze()  # Or Python would look through all of Numba as it leaves.
         ctx.exit(status)
 
 
