@@ -164,9 +164,9 @@ def test_a_lesson_too_large_to_hold_gives_the_same_model(
     assert not folder.exists()
     monkeypatch.setattr(cache, "MOST_BYTES_HELD", 200_000)
     monkeypatch.setattr(cache, "_memory", cache.cachetools.LRUCache(200_000, cache._size))
-    assert contents(kanosa.train(sample[0], method=method), tmp_path) == held
+    assert contents(kanosa.train(sample[0], method=method, jobs=1), tmp_path) == held
     assert (files := set(folder.iterdir()))
-    kanosa.train(sample[0], method=method)
+    kanosa.train(sample[0], method=method, jobs=1)  # Threads would differ in what they hold.
     assert set(folder.iterdir()) == files
 
 
