@@ -3,7 +3,7 @@
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, offsets_of, ranges, unit_rows
-from kanosa.emissions.interface import Posteriors, Sums
+from kanosa.emissions.interface import Posteriors, Sums, table_of
 from kanosa.errors import require
 from kanosa.probability import STARVED
 
@@ -41,9 +41,8 @@ class Directions:
             own, means = states == state, self.means[self.offsets[state] : self.offsets[state + 1]]
             rows[own] += (frames[at[own]] @ means.T).argmax(axis=1)
         used, row = np.unique(rows, return_inverse=True)
-        sums = np.zeros((len(used), 1 + self.dimension))
-        Sums(row, np.column_stack((weights, weights[:, None] * frames[at]))).add_to(sums)
-        return Sums(used, sums)
+        terms = Sums(row, np.column_stack((weights, weights[:, None] * frames[at])))
+        return Sums(used, table_of([terms], (len(used), 1 + self.dimension)))
 
     def updated(self, statistics: Floats) -> "Directions":
         means = np.where(statistics[:, :1] < STARVED, self.means, unit_rows(statistics[:, 1:]))

@@ -8,6 +8,7 @@ import scipy.linalg
 
 from kanosa.arrays import Floats, Integers, Ragged, offsets_of
 from kanosa.emissions import Sums
+from kanosa.emissions.interface import table_of
 
 _EMPHASIS = 0.25
 _ROTATION_ROUNDS = 8
@@ -23,8 +24,7 @@ def grouped(owners: Integers) -> Ragged:
 def state_sums(frames: Floats, owners: Integers) -> Sums:
     """For each state that has any: the number of its frames, and their sum."""
     states, rows, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(states), frames.shape[1]))
-    Sums(rows, frames).add_to(sums)
+    sums = table_of([Sums(rows, frames)], (len(states), frames.shape[1]))
     return Sums(states, np.column_stack((sizes, sums)))
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -67,10 +68,10 @@ def likeness(model: Model, word: str, ranking: Ranking) -> tuple[str, float] | N
 
 def review_additions(model: Model, teaching: Teaching) -> None:
     """New takes of old words, before the model has learnt from them."""
-    doubtful = []
+    doubtful, search_for = [], lru_cache(1)(lambda word: WordSearch(model, [word]))
     for handful in teaching.handfuls:
         word, frames = handful.word, model.transformed(teaching.frames.originals(handful).frames)
-        results = WordSearch(model, [word])(frames, [0.0] * len(frames))
+        results = search_for(word)(frames, [0.0] * len(frames))
         pairs = zip(handful.recordings, results, strict=True)
         doubtful += [f"{r.name} ({word})" for r, result in pairs if result.confidence < _DOUBTFUL]
     _tell(
