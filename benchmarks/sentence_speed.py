@@ -14,12 +14,12 @@ from benchmarks.peers.htk_phones import HtkPhones
 from benchmarks.sentences import an4_bigram, word_errors
 from kanosa.arrays import Ragged
 from kanosa.corpus import Recording, read_corpus
-from kanosa.corpus.listening import Heard, listen
+from kanosa.corpus.analysis import AnalysedRecording, analyse_recordings
+from kanosa.decoding.alignment import align
+from kanosa.decoding.sentences import SentenceSearch
 from kanosa.hmm import em
 from kanosa.hmm.pruning import Pruning
 from kanosa.language.network import transcript
-from kanosa.search.alignment import align
-from kanosa.search.sentences import SentenceSearch
 from kanosa.workers import Workers
 
 
@@ -30,10 +30,10 @@ def _same_size() -> kanosa.Recognizer:
     return kanosa.train(AN4 / "train.csv", lexicon=AN4 / "an4.dic", **options)
 
 
-def _heard(part: str) -> tuple[list[Recording], list[Heard]]:
+def _heard(part: str) -> tuple[list[Recording], list[AnalysedRecording]]:
     recordings, model = read_corpus(an4_manifest(part)), _same_size().model
-    outcomes = listen(recordings, model.front_end, model.frames)
-    return recordings, [outcome for outcome in outcomes if isinstance(outcome, Heard)]
+    outcomes = analyse_recordings(recordings, model.acoustic.front_end, model.acoustic.frames)
+    return recordings, [outcome for outcome in outcomes if isinstance(outcome, AnalysedRecording)]
 
 
 def _htk_seconds(
@@ -51,12 +51,12 @@ def _htk_seconds(
 def reestimation(peers: Installed) -> Iterator[Figure]:
     """one Baum-Welch pass over AN4 from features, 286 states of 8 Gaussians, HTK's beams"""
     (recordings, heard), model = _heard("train"), _same_size().model
-    method = em.Method(em.all_paths, [Pruning(beam) for beam in range(250, 1001, 150)])
+    method = em.EStep(beams=[Pruning(beam) for beam in range(250, 1001, 150)])
 
     def one_pass() -> None:
         graphs = model.compile([transcript(r.text.split()) for r in recordings]).graphs
         batches = list(map(em.Batch, graphs, (Ragged.of([each.speech.frames]) for each in heard)))
-        next(em.reestimate(model.parameters, em.pass_over(batches, Workers(1), method), 1))
+        next(em.reestimate(model.acoustic.parameters, em.pass_over(batches, Workers(1), method), 1))
 
     others = _htk_seconds(peers, recordings, lambda htk, _: htk.reestimate())
     yield from ratios(cpu_seconds(one_pass), others, "s", {"HTK": 5})

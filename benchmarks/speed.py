@@ -14,12 +14,12 @@ from benchmarks.measure import Figure, cpu_seconds, ratios, run_kanosa, wall_sec
 from benchmarks.peers import Installed
 from kanosa.arrays import Ragged
 from kanosa.corpus import Recording, read_corpus
+from kanosa.decoding.isolated import WordSearch
 from kanosa.emissions import Codebook
-from kanosa.emissions.codebook import nearest
+from kanosa.emissions.clustering import nearest
 from kanosa.features import FrontEnd
 from kanosa.hmm import HMM, Gaussians
 from kanosa.language.network import SILENCE
-from kanosa.search.isolated import WordSearch
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
 from kanosa.training.teaching import read_takes
@@ -59,7 +59,7 @@ def decoding(peers: Installed) -> Iterator[Figure]:
     """FSDD digits from features, 1,010 Gaussians; start-up is subtracted from the peers"""
     train, test = read_corpus(FSDD / "train.csv"), read_corpus(FSDD / "test.csv") * 5
     model = kanosa.train(train, method="gmm", states=10, gaussians=10).model
-    frames = model.frames(Ragged.of([r.read().samples for r in test]))
+    frames = model.acoustic.frames(Ragged.of([r.read().samples for r in test]))
     search = WordSearch(model, model.inventory.words)
     own, others = cpu_seconds(lambda: search(frames, [0.0] * len(test))), {}
     for name, kind in peers.items():
@@ -127,7 +127,7 @@ def _in_hmmlearn(recognizer: kanosa.Recognizer) -> Callable[[Recording], str]:
     from hmmlearn.hmm import CategoricalHMM
 
     model, models = recognizer.model, {}
-    codebook, transitions = model.parameters.emissions, model.parameters.transitions
+    codebook, transitions = model.acoustic.emissions, model.acoustic.transitions
     assert isinstance(codebook, Codebook)
     for word in recognizer.words:
         units = [model.inventory.units[name] for name in (SILENCE, word, SILENCE)]
@@ -142,7 +142,9 @@ def _in_hmmlearn(recognizer: kanosa.Recognizer) -> Callable[[Recording], str]:
 
     def recognise(recording: Recording) -> str:
         clip = recording.clip(recording.read(), recognizer.rate)
-        symbols = nearest(model.frames(Ragged.of([clip.samples]))[0], codebook.codewords)[:, None]
+        symbols = nearest(model.acoustic.frames(Ragged.of([clip.samples]))[0], codebook.codewords)[
+            :, None
+        ]
         return max(models, key=lambda word: models[word].score(symbols))
 
     return recognise

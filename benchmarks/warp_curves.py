@@ -16,8 +16,8 @@ from benchmarks.strings import DIGIT_LOOP
 from benchmarks.voices import CHILDREN, adult_phones, an4_phones
 from kanosa.corpus import read_corpus
 from kanosa.features import FrontEnd
-from kanosa.hmm.em import Parameters
-from kanosa.model.model import Model
+from kanosa.model.acoustic import AcousticModel
+from kanosa.model.model import Model, ModelKind
 from kanosa.model.warping import FACTORS
 from kanosa.training.cache import new_token
 from kanosa.training.course import Course, gaussians_of, with_gaussians
@@ -38,10 +38,9 @@ def classic_digits() -> kanosa.Recognizer:
     course = Course([Utterance(r, r.text.split()) for r in strings], front_end, Workers())
     inventory, transitions = word_units(course, 9)
     flat = course.flat(None, sum(transitions.sizes) - 1, 0.05)
-    parameters, takes = Parameters(transitions, flat), dict.fromkeys(inventory.words, 1)
-    model = Model(
-        "gmm", front_end, None, inventory, parameters, SEARCH_SETTINGS, flat.weights, takes
-    )
+    acoustic = AcousticModel(front_end, transitions, flat, flat.weights)
+    kind, takes = ModelKind("gmm", "words", "connected"), dict.fromkeys(inventory.words, 1)
+    model = Model(kind, acoustic, inventory, SEARCH_SETTINGS, takes)
     model = course.fitted(model, FirstGuess(inventory, new_token()))
     for size in (1, 2, 4):
         sizes = np.where(np.isin(np.arange(flat.state_count), inventory.pause_states), size, 1)

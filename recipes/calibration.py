@@ -18,9 +18,9 @@ from kanosa.audio.augmentation import Augmentation
 from kanosa.audio.clips import Clip
 from kanosa.audio.noises import clatter, excerpt, steady_noise
 from kanosa.corpus import Recording, read_corpus
-from kanosa.features import Analyser
+from kanosa.decoding.isolated import WordSearch
+from kanosa.features import FeatureExtractor
 from kanosa.model.refusal import Evidence
-from kanosa.search.isolated import WordSearch
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
 from kanosa.training.teaching import read_takes
@@ -107,7 +107,9 @@ def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
                 chances += share * _OWN_VOICE_SHARE * own / max(own.sum(), 1)
                 chances += share * (1 - _OWN_VOICE_SHARE * own.any()) * other / other.sum()
             drawn = random.choice(len(texts), _TRIALS, p=chances / chances.sum())
-            ranking = WordSearch(model, list(some)).ranked(model.transformed(frames.picked(drawn)))
+            ranking = WordSearch(model, list(some)).ranked(
+                model.acoustic.transformed(frames.picked(drawn))
+            )
             winners = [words[0] for words in ranking.words]
             yield Trials(
                 np.column_stack(ranking.evidence),
@@ -120,7 +122,10 @@ def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
 
 
 def _test_frames(
-    corpus: Sequence[Recording], pairs: Array, front_end: Analyser, random: np.random.Generator
+    corpus: Sequence[Recording],
+    pairs: Array,
+    front_end: FeatureExtractor,
+    random: np.random.Generator,
 ) -> Ragged:
     """Of the corpus, some of it in noise, then of noises alone, and then of the pairs of words."""
     rate, files = front_end.rate, ("bike.opus", "dishes.opus", "tap.opus")

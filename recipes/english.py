@@ -20,8 +20,8 @@ from kanosa.audio.endpoints import Span
 from kanosa.cli.terminal import working
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language import english
+from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.network import SILENCE
-from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.smoothing import estimate
 from kanosa.model.bundled import FOLDER, NAMES
 from kanosa.model.model import Model
@@ -118,7 +118,7 @@ def without_words(model: Model, recordings: Sequence[Recording]) -> Model:
     return replace(
         model,
         inventory=replace(model.inventory, lexicon={SILENCE: model.inventory.lexicon[SILENCE]}),
-        pronouncer=Pronouncer(is_english=True),
+        g2p=GraphemeToPhoneme(is_english=True),
         ngram=estimate(list(filter(None, sentences)), 2),
         takes={},
         durations={},

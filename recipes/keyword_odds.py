@@ -24,12 +24,12 @@ from kanosa.audio.clips import Clip
 from kanosa.audio.endpoints import Span
 from kanosa.audio.windows import Windower
 from kanosa.corpus import Recording, read_corpus
+from kanosa.decoding.choosing import ranked
+from kanosa.decoding.clues import Clues
+from kanosa.decoding.keyword_odds import CALIBRATION_FILE, LONGEST, SAID_AN_HOUR, Odds
+from kanosa.decoding.keywords import Candidate
 from kanosa.features.speech import Speech
 from kanosa.language import english
-from kanosa.search.choosing import ranked
-from kanosa.search.clues import Clues
-from kanosa.search.keyword_odds import CALIBRATION_FILE, LONGEST, SAID_AN_HOUR, Odds
-from kanosa.search.keywords import Candidate
 from kanosa.training.altering import Noises
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers
@@ -153,7 +153,7 @@ def _sound_of(text: str) -> str:
 
 
 def _heard(ears: Ears, sample: Sample) -> tuple[float | None, Speech | None]:
-    rate = ears.model.front_end.rate
+    rate = ears.model.acoustic.front_end.rate
     factor = ears.warping.factor(ears.warping.evidence(sample.samples))
     windows = Windower(RATE, rate, pace_of(ears.model)).feed(sample.samples, last=True)
     steps = [step_of(window, ears.at(factor).model) for window in windows if window.piece]
@@ -200,7 +200,7 @@ def calibrated(own_tasks: Sequence[Task]) -> Odds:
     )
     gains = [candidate.gain for *_, candidate, _ in all_tried(bonus)[0]]
     least_gain = float(np.quantile(gains, _LOST_SHARE))
-    if own_tasks[0].model.model.pronouncer:  # With so many states, a second look is dear.
+    if own_tasks[0].model.model.g2p:  # With so many states, a second look is dear.
         least_gain = max(least_gain, 0)
     else:
         least_gain = min(least_gain, -_SLACK * abs(float(np.median(gains))))

@@ -31,7 +31,7 @@ def test_word_edges_lie_at_the_speech(shared):
 
 def test_phones_tile_their_words_and_states_their_phones(an4, shared):
     recordings = read_corpus(shared / "corpora/an4/test.csv")[::4]
-    lexicon = an4.model.pronouncer.lexicon
+    lexicon = an4.model.g2p.lexicon
     for recording, found in zip(recordings, an4.align_all(recordings), strict=True):
         assert [word.label for word in found.words] == recording.text.split()
         for upper, lower in ((found.words, found.phones), (found.phones, found.states)):

@@ -33,8 +33,8 @@ def test_mixtures_of_any_sizes_score_as_scipy_does(seed, dtype, tolerance):
 
 def updated(emissions, frames, states, posteriors):
     table = np.zeros(emissions.statistics_shape)
-    sums = emissions.collect(frames, Posteriors.of_all(states, posteriors))
-    table[sums.rows] += sums.values
+    sums = emissions.accumulate(frames, Posteriors.from_matrix(states, posteriors))
+    table[sums.rows] += sums.sums
     return emissions.updated(table)
 
 

@@ -14,7 +14,7 @@ from scipy.stats import vonmises_fisher
 
 import kanosa
 from kanosa.arrays import unit_rows
-from kanosa.emissions import Directions, Posteriors
+from kanosa.emissions import Posteriors, VonMisesFisher
 from kanosa.errors import KanosaError
 from kanosa.features.encoder import encoded
 from kanosa.features.encoder.spectrogram import log_mels
@@ -34,7 +34,10 @@ def test_frames_match_the_reference_implementation_on_30_padded_seconds(sample):
 def test_words_are_taught_to_the_encoder_by_default_and_saved_whole(taught, sample, tmp_path):
     taught.save(tmp_path / "m.kanosa")
     loaded = kanosa.load(tmp_path / "m.kanosa")
-    assert (loaded.model.method, loaded.model.front_end.pretrained) == ("encoder", WHISPER)
+    assert (loaded.model.kind.method, loaded.model.acoustic.front_end.pretrained) == (
+        "encoder",
+        WHISPER,
+    )
     assert list(loaded.recognize_all(sample[1][::9])) == list(map(taught.recognize, sample[1][::9]))
 
 
@@ -59,9 +62,11 @@ def test_weights_come_from_a_folder_and_others_are_refused(taught, sample, tmp_p
 
 
 def test_a_model_file_cannot_choose_what_is_downloaded(taught, sample):
-    front_end = replace(taught.model.front_end, pretrained=WHISPER._replace(name="some/other"))
+    front_end = replace(
+        taught.model.acoustic.front_end, pretrained=WHISPER._replace(name="some/other")
+    )
     with pytest.raises(KanosaError, match="needs some/other"):
-        kanosa.Recognizer(replace(taught.model, front_end=front_end)).recognize(sample[1][0])
+        kanosa.Recognizer(taught.model.with_acoustic(front_end=front_end)).recognize(sample[1][0])
 
 
 def test_offline_the_error_names_gmm_and_the_demo_still_runs(word_folders, tmp_path):
@@ -95,7 +100,7 @@ def test_directions_score_and_learn_as_von_mises_fisher_densities_do():
     random = np.random.default_rng(0)
     means = unit_rows(random.normal(size=(3, 5)))
     frames = vonmises_fisher(means[0], 9).rvs(400, random_state=random).astype(np.float32)
-    emissions = Directions(means, [1, 2], 9)
+    emissions = VonMisesFisher(means, [1, 2], 9)
     densities = np.array(
         [vonmises_fisher(mean, 9).logpdf(unit_rows(frames.astype(float))) for mean in means]
     )
@@ -103,12 +108,13 @@ def test_directions_score_and_learn_as_von_mises_fisher_densities_do():
     assert np.ptp(gaps) < 1e-4
 
     statistics = np.zeros(emissions.statistics_shape)
-    emissions.collect(frames, Posteriors.certain(np.zeros(400, int))).add_to(statistics)
+    own = emissions.accumulate(frames, Posteriors.from_alignment(np.zeros(400, int)))
+    statistics[own.rows] = own.sums
     expected = [vonmises_fisher.fit(unit_rows(frames.astype(float)))[0], *means[1:]]
     assert emissions.updated(statistics).means == pytest.approx(np.array(expected), abs=1e-5)
 
 
 def test_connected_words_train_on_the_encoder(sentences):
     model = kanosa.train(sentences[0])
-    assert (model.model.method, bool(model.model.ngram)) == ("encoder", True)
+    assert (model.model.kind.method, bool(model.model.ngram)) == ("encoder", True)
     assert kanosa.evaluate(model, sentences[1]).word_errors.rate < 0.1

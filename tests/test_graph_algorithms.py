@@ -7,13 +7,13 @@ from scipy.special import logsumexp
 from kanosa.arrays import Ragged, offsets_of
 from kanosa.errors import KanosaError
 from kanosa.hmm import em
-from kanosa.hmm.building import Crossings, GraphBuilder
+from kanosa.hmm.backoff import BackoffAutomaton
+from kanosa.hmm.building import GraphBuilder, UnitCrossings
 from kanosa.hmm.forward_backward import forward_backward
 from kanosa.hmm.graph import NONE
-from kanosa.hmm.histories import Histories
 from kanosa.hmm.pruning import EXACT, Pruning
 from kanosa.hmm.transitions import Transitions, left_to_right
-from kanosa.hmm.viterbi import Search, best_paths
+from kanosa.hmm.viterbi import GraphDecoder, ViterbiSearch
 
 STATES = 3
 
@@ -30,12 +30,12 @@ class Given:
 
 def as_matrix(posteriors, shape):
     matrix = np.zeros(shape)
-    np.add.at(matrix, tuple(posteriors.listed()[:2]), posteriors.listed().weights)
+    np.add.at(matrix, tuple(posteriors.flattened()[:2]), posteriors.flattened().weights)
     return matrix
 
 
 def add_model(builder, states, source, target, label=NONE):
-    way = Crossings(*(np.array([each]) for each in (0, source, target, 0.0, label)))
+    way = UnitCrossings(*(np.array([each]) for each in (0, source, target, 0.0, label)))
     builder.add_models(np.array([0]), Ragged.of([np.array(states)]), way)
 
 
@@ -106,12 +106,12 @@ def test_forward_backward_sums_over_every_path(seed, dense, spread, lengths):
     np.testing.assert_allclose(found.arc_counts, counts[network.graph.label], atol=1e-9)
 
 
-@pytest.mark.parametrize("histories", [None, Histories.forgetful(40)])
+@pytest.mark.parametrize("histories", [None, BackoffAutomaton.without_history(40)])
 @pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
 def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread, histories):
     network = RandomNetwork(seed, dense)
     scores = np.random.default_rng(seed).normal(0, spread, (4, STATES))
-    found = Search(network.graph, count=5, histories=histories).feed(scores, np.array([4]))
+    found = ViterbiSearch(network.graph, count=5, automaton=histories).feed(scores, np.array([4]))
 
     best_into = {last: (total, arcs) for total, arcs, _, last in sorted(network.paths(scores))}
     expected = sorted(best_into.values(), reverse=True)
@@ -127,9 +127,9 @@ def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread, hi
 def test_search_is_the_same_in_blocks_of_any_size(seed, dense):
     network, random = RandomNetwork(seed, dense), np.random.default_rng(seed)
     scores = random.normal(0, 3, (30_000, STATES))  # Long enough to fill and tidy the trail.
-    whole = Search(network.graph).feed(scores, np.array([len(scores)]))
+    whole = ViterbiSearch(network.graph).feed(scores, np.array([len(scores)]))
 
-    search = Search(network.graph)
+    search = ViterbiSearch(network.graph)
     for block in np.split(scores, np.sort(random.integers(0, len(scores), 200))):
         search.feed(block, np.array([], int))
     pieces = search.feed(scores[:0], np.array([0]))
@@ -151,13 +151,13 @@ def test_a_beam_drops_a_path_that_falls_behind():
     (graph,) = builder.build(ends)
     scores = np.array([[0.0, -10.0], [-30.0, 0.0]])
     winners = [
-        Search(graph, Pruning(beam)).feed(scores, np.array([2])).steps[0]["label"]
+        ViterbiSearch(graph, Pruning(beam)).feed(scores, np.array([2])).steps[0]["label"]
         for beam in (11, 9)
     ]
     assert np.concatenate(winners).tolist() == [1, 0]
 
 
-@pytest.mark.parametrize("aligner", [em.all_paths, em.best_path])
+@pytest.mark.parametrize("aligner", [forward_backward, em.viterbi_occupancy])
 def test_a_skippable_model_with_a_shared_matrix_gathers_its_counts(aligner):
     skippable = np.array([[0, 0.5, 0.5], [0, 0, 1], [0, 0, 0]])
     transitions = Transitions.of([skippable])
@@ -176,7 +176,7 @@ def test_a_skippable_model_with_a_shared_matrix_gathers_its_counts(aligner):
         [[0, 1], *[[0, 0]] * 3, [1, 0], [0, 1]],
         atol=1e-12,
     )
-    counts = np.bincount(graph.cell, found.arc_counts, minlength=6)
+    counts = np.bincount(graph.transition_id, found.arc_counts, minlength=6)
     np.testing.assert_allclose(transitions.updated(counts).matrix(0)[0], [0, 3 / 4, 1 / 4])
 
 
@@ -204,7 +204,10 @@ def test_a_beam_scores_few_states_of_a_long_chain_and_changes_nothing(dtype):
     expected = as_matrix(exact.posteriors, twice.values.shape)[: len(scores)]
     np.testing.assert_allclose(as_matrix(pruned.posteriors, scores.shape), expected, atol=1e-3)
 
-    exact, pruned = best_paths(graph, Given(), twice), best_paths(graph, given, once, Pruning(50))
+    exact, pruned = (
+        GraphDecoder(graph).best_paths(Given(), twice),
+        GraphDecoder(graph, [Pruning(50)]).best_paths(given, once),
+    )
     assert given.asked < scores.size / 3
     assert pruned.steps[0]["frame"].tolist() == exact.steps[0]["frame"].tolist()
 
@@ -215,17 +218,22 @@ def test_training_tries_a_wider_beam_when_every_path_is_lost():
         graph, Ragged.of([scores[:32]])
     )  # The end is reached only against the scores.
     parameters = em.Parameters(Transitions.of([left_to_right(3)]), Given())
-    assert em.Method(em.all_paths, [Pruning(10)])(parameters, hurried).log_likelihoods == -np.inf
-    retried = em.Method(em.all_paths, [Pruning(10), Pruning(1000)])(parameters, hurried)
+    assert (
+        em.EStep(forward_backward, [Pruning(10)]).occupancy(parameters, hurried).log_likelihoods
+        == -np.inf
+    )
+    retried = em.EStep(forward_backward, [Pruning(10), Pruning(1000)]).occupancy(
+        parameters, hurried
+    )
     assert retried.log_likelihoods == pytest.approx(
-        em.BAUM_WELCH(parameters, hurried).log_likelihoods
+        em.BAUM_WELCH.occupancy(parameters, hurried).log_likelihoods
     )
 
 
-@pytest.mark.parametrize("histories", [None, Histories.forgetful(600)])
+@pytest.mark.parametrize("histories", [None, BackoffAutomaton.without_history(600)])
 def test_the_cap_bounds_the_active_nodes(histories):
     graph, scores = long_chain()
-    search = Search(graph, Pruning(most_active=40), histories=histories)
+    search = ViterbiSearch(graph, Pruning(most_active=40), automaton=histories)
     search.feed(scores[:500])
     assert 20 < len(search.frontier()) < 80
 

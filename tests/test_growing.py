@@ -10,7 +10,6 @@ import kanosa
 from kanosa.arrays import Ragged
 from kanosa.cli import cli
 from kanosa.corpus import read_corpus
-from kanosa.emissions.editing import blended, restored
 from kanosa.errors import KanosaError
 
 NEW = ("पाणी", "दिवा")
@@ -49,7 +48,7 @@ def test_more_takes_of_a_word_join_its_old_ones(model, sample):
 
     def fit(recognizer):
         clips = Ragged.of([r.clip(r.read(), 16_000).samples for r in takes])
-        return recognizer.search.ranked(recognizer.model.frames(clips)).scores[:, 0].sum()
+        return recognizer.search.ranked(recognizer.model.acoustic.frames(clips)).scores[:, 0].sum()
 
     assert fit(grown) > fit(model)
     assert kanosa.evaluate(grown, sample[0][::5]).accuracy > 0.95
@@ -68,12 +67,12 @@ def test_an_example_of_no_command_gives_way_to_a_word_taught_later(taught, sampl
     examples = [replace(r, text="") for r in (*takes[:2], sample[0][0])]
     wary = taught.remove("थांबा", sample[0][0].text).add(others=examples)
     assert "sound alike" not in caplog.text
-    assert len(wary.add(takes[2:6]).model.inventory.decoys) == 1
+    assert len(wary.add(takes[2:6]).model.inventory.counter_examples) == 1
 
 
 def test_restored_statistics_give_the_same_emissions(model):
-    emissions, states = model.model.parameters.emissions, np.arange(1, 20)
-    again = emissions.updated(restored(emissions, model.model.occupancy))
+    emissions, states = model.model.acoustic.emissions, np.arange(1, 20)
+    again = emissions.updated(emissions.expected_statistics(model.model.acoustic.occupancy))
     frames = np.random.default_rng(0).normal(size=(9, emissions.dimension)).astype(np.float32)
     expected = emissions.log_scores(frames, states)
     assert again.log_scores(frames, states) == pytest.approx(expected, rel=1e-3, abs=0.02)
@@ -81,10 +80,10 @@ def test_restored_statistics_give_the_same_emissions(model):
 
 def test_a_blend_keeps_the_mean_and_variance_of_all_states(model_file):
     model = kanosa.load(model_file).model
-    own = model.parameters.emissions
-    one = blended(own, model.occupancy, 1)
-    mean = np.average(own.means, 0, model.occupancy)
-    variance = np.average(own.covariances + (own.means - mean) ** 2, 0, model.occupancy)
+    own = model.acoustic.emissions
+    one = own.speech_mixture(model.acoustic.occupancy - 1, np.zeros(0, int), 1)
+    mean = np.average(own.means, 0, model.acoustic.occupancy)
+    variance = np.average(own.covariances + (own.means - mean) ** 2, 0, model.acoustic.occupancy)
     assert (one.means[0], one.covariances[0]) == (
         pytest.approx(mean, abs=1e-3),
         pytest.approx(variance, rel=1e-3),

@@ -6,7 +6,7 @@ import kanosa
 from kanosa.arrays import Ragged, unit_rows
 from kanosa.corpus import read_corpus
 from kanosa.emissions import Posteriors, Softmax
-from kanosa.features.layers import through
+from kanosa.features.tdnn import through
 from kanosa.training.hybrid.network import Network
 from kanosa.training.hybrid.plan import PLANS
 
@@ -38,8 +38,10 @@ def test_a_softmaxs_statistics_are_its_gradient():
     owners, weights = random.integers(4, size=9), torch.tensor(matrix, requires_grad=True)
     logits = torch.tensor(frames) @ weights.T
     torch.nn.functional.cross_entropy(logits, torch.tensor(owners), reduction="sum").backward()
-    sums = Softmax(matrix, np.zeros(4), np.zeros(4)).collect(frames, Posteriors.certain(owners))
-    assert sums.values[:, 1:] == pytest.approx(-weights.grad.numpy(), abs=1e-5)
+    sums = Softmax(matrix, np.zeros(4), np.zeros(4)).accumulate(
+        frames, Posteriors.from_alignment(owners)
+    )
+    assert sums.sums[:, 1:] == pytest.approx(-weights.grad.numpy(), abs=1e-5)
 
 
 @pytest.mark.parametrize("features", ["fbank", "encoder"])
@@ -56,4 +58,4 @@ def test_the_jobs_do_not_change_a_network(sentences):
     one, three = (
         kanosa.train(read_corpus(sentences[0])[:20], jobs=n, **options).model for n in (1, 3)
     )
-    assert np.array_equal(one.parameters.emissions.matrix, three.parameters.emissions.matrix)
+    assert np.array_equal(one.acoustic.emissions.matrix, three.acoustic.emissions.matrix)

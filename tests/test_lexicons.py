@@ -5,9 +5,9 @@ import math
 import pytest
 
 from kanosa.errors import KanosaError
+from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.letter_to_sound import LetterToSound
 from kanosa.language.lexicon import Lexicon, read_lexicon
-from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.spelling import spelt
 from kanosa.language.word_errors import WordErrors, paired
 
@@ -35,7 +35,9 @@ def lexicon_of(tmp_path, text):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_pronunciations(tmp_path, form):
-    stored = Pronouncer(Pronouncer.of(lexicon_of(tmp_path, FORMS[form])).packed_lexicon)
+    stored = GraphemeToPhoneme(
+        GraphemeToPhoneme.of(lexicon_of(tmp_path, FORMS[form])).packed_lexicon
+    )
     found = stored(["'em", "Café", "read"])
     assert {word: [(" ".join(units), p) for units, p in own] for word, own in found.items()} == {
         "'em": [("AH M", 0)],
@@ -60,7 +62,7 @@ def test_all_bad_lines_are_listed(tmp_path):
 
 def test_missing_words_are_listed_at_once_with_guesses_and_near_spellings(tmp_path, caplog):
     lexicon = lexicon_of(tmp_path, "tap t a p\npat p a t\nsit s i t\ntips t i p s\n")
-    found = Pronouncer.of(lexicon)(["[cough]", "tap", "spat", "tpis", "42"])
+    found = GraphemeToPhoneme.of(lexicon)(["[cough]", "tap", "spat", "tpis", "42"])
     assert list(found) == ["[cough]", "tap", "spat", "tpis"]
     assert found["[cough]"][0].units == ("<any>",)
     assert caplog.messages[0].splitlines()[1:] == [

@@ -18,11 +18,11 @@ from click.testing import CliRunner
 from conftest import needed
 
 import kanosa
-from kanosa.api.recording import attempts, folder_for, save_take
 from kanosa.audio.noises import excerpt
 from kanosa.audio.sound import Sound
 from kanosa.cli import cli
 from kanosa.corpus import Recording, read_corpus
+from kanosa.corpus.collecting import attempts, folder_for, save_take
 from kanosa.errors import KanosaError
 
 RATE = 16_000

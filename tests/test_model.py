@@ -15,12 +15,13 @@ from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.hmm import em
 from kanosa.hmm.transitions import Transitions, left_to_right, parallel
-from kanosa.hmm.viterbi import best_paths
+from kanosa.hmm.viterbi import GraphDecoder
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import WordArc, WordNetwork
+from kanosa.model.acoustic import AcousticModel
 from kanosa.model.container import read_contents, write_contents
 from kanosa.model.inventory import Inventory, Unit
-from kanosa.model.model import Model
+from kanosa.model.model import Model, ModelKind
 from kanosa.model.storage import load_model, save_model
 from kanosa.training.sentences import SEARCH_SETTINGS
 from kanosa.workers import Workers
@@ -48,18 +49,12 @@ def phone_model():
     mixtures = Gaussians(means, np.ones_like(means), sizes=[1, 2, 1, 1, 1])
     codebook = Codebook(np.float32([[0], [1]]), Discrete(np.full((5, 2), 0.5, np.float32)))
     transitions = Transitions.of([left_to_right(2), parallel(4), skippable])
-    parameters = em.Parameters(transitions, Streams([mixtures, codebook], [1, 0.5]))
+    emissions = Streams([mixtures, codebook], [1, 0.5])
     front_end = FrontEnd(8000, shift_seconds=0.02, cepstra=1, delta_windows=())
     transform = np.float32([[0, 1], [2, 0]]).T
+    acoustic = AcousticModel(front_end, transitions, emissions, np.ones(11), transform=transform)
     return Model(
-        "gmm",
-        front_end,
-        transform,
-        Inventory(units, lexicon),
-        parameters,
-        SEARCH_SETTINGS,
-        np.ones(11),
-        {},
+        ModelKind("gmm", "words", "connected"), acoustic, Inventory(units, lexicon), SEARCH_SETTINGS
     )
 
 
@@ -70,16 +65,16 @@ def frames_of(states):
 def test_a_phone_system_decodes_the_same_after_saving(phone_model, tmp_path):
     save_model(phone_model, tmp_path / "phones.kanosa")
     loaded = load_model(tmp_path / "phones.kanosa")
-    assert loaded.front_end == phone_model.front_end
-    assert np.array_equal(loaded.transform, phone_model.transform)
+    assert loaded.acoustic.front_end == phone_model.acoustic.front_end
+    assert np.array_equal(loaded.acoustic.transform, phone_model.acoustic.transform)
     frames = frames_of([0, 1, 2, 1, 4, 4, 3, 0, 3, 2, 1])
     compiled = loaded.compile([WORD_LOOP])
     before, after = (
-        best_paths(compiled.graphs[0], model.parameters.emissions, frames)
+        GraphDecoder(compiled.graphs[0]).best_paths(model.acoustic.emissions, frames)
         for model in (phone_model, loaded)
     )
     assert before.scores == after.scores
-    steps = [(compiled.marks[label], end) for label, _, end, *_ in after.steps[0].tolist()]
+    steps = [(compiled.symbols[label], end) for label, _, end, *_ in after.steps[0].tolist()]
     assert [word for word, _ in steps if word] == ["ab", "c", "ab"]
     assert [end for word, end in steps if not word] == [6, 9, 11]  # They share their last unit.
 
@@ -89,14 +84,15 @@ def test_statistics_add_up_and_pool_over_what_is_shared(phone_model):
     batches = [
         em.Batch(graph, frames_of(states)) for states in ([0, 0, 0, 1, 2, 1], [2, 1, 4], [0])
     ]
-    together = em.accumulate(phone_model.parameters, batches, workers)
+    together = em.accumulate(phone_model.acoustic.parameters, batches, workers)
     first, rest = (
-        em.accumulate(phone_model.parameters, part, workers) for part in (batches[:1], batches[1:])
+        em.accumulate(phone_model.acoustic.parameters, part, workers)
+        for part in (batches[:1], batches[1:])
     )
-    np.testing.assert_allclose((first + rest).emissions, together.emissions)
+    np.testing.assert_allclose((first + rest).sums, together.sums)
     assert ((first + rest).frames, together.frames, together.unfit) == (9, 9, 1)
     # Units a and b share a matrix: its first state stayed twice and was left three times.
-    shared = phone_model.parameters.updated(together).transitions.matrix(0)
+    shared = phone_model.acoustic.parameters.updated(together).transitions.matrix(0)
     np.testing.assert_allclose(shared[1], [0, 2 / 5, 3 / 5, 0], atol=1e-6)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import kanosa
 from kanosa.errors import KanosaError
-from kanosa.hmm.histories import follow
+from kanosa.hmm.backoff import follow
 from kanosa.language.arpa import read_arpa, write_arpa
 from kanosa.language.ngram import END, START
 from kanosa.language.smoothing import estimate

@@ -7,8 +7,18 @@ from pathlib import Path
 import kanosa
 
 DOCS = Path(__file__).parents[1] / "docs"
-LAYERS = ["audio", "features", "emissions", "hmm", "language", "corpus", "model", "search"]
-LAYERS += ["training", "api", "evaluation", "htk", "story", "wyoming", "studio", "cli"]
+LAYERS = ["audio", "features", "emissions", "hmm", "language", "corpus", "model", "decoding"]
+LAYERS += [
+    "adaptation",
+    "training",
+    "api",
+    "evaluation",
+    "htk",
+    "story",
+    "wyoming",
+    "studio",
+    "cli",
+]
 
 
 def test_the_manuals_hmm_examples_hold():

@@ -11,9 +11,9 @@ import soxr
 
 import kanosa
 from kanosa.corpus import Recording
+from kanosa.decoding import isolated
 from kanosa.errors import KanosaError
 from kanosa.hmm import em
-from kanosa.search import isolated
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
 from kanosa.training.teaching import read_takes
@@ -148,7 +148,7 @@ def test_pruning_keeps_the_winner(model, sample, monkeypatch):
 
 def test_sizes_follow_the_data_or_the_options(sample, digits):
     def sizes(corpus, **options):
-        parameters = kanosa.train(corpus, **{"method": "gmm"} | options).model.parameters
+        parameters = kanosa.train(corpus, **{"method": "gmm"} | options).model.acoustic.parameters
         return set(parameters.transitions.sizes[1:]), parameters.emissions
 
     assert np.median(sizes(sample[0][::8])[1].sizes) == 1

@@ -14,7 +14,7 @@ PROGRAM = """
 import os, resource, signal, sys
 from pathlib import Path
 import kanosa, kanosa.cli
-from kanosa.api.recording import save_take
+from kanosa.corpus.collecting import save_take
 from kanosa.corpus import read_corpus
 from kanosa.htk.running import run_tool
 from kanosa.studio.library import Library

@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def means(model):
-    return model.model.parameters.emissions.means
+    return model.model.acoustic.emissions.means
 
 
 def test_the_cache_notices_changed_audio_and_settings(folder, sample, tmp_path, monkeypatch):
@@ -41,7 +41,7 @@ def test_the_cache_notices_changed_audio_and_settings(folder, sample, tmp_path, 
     soundfile.write(path, samples, 16_000)
     first, times = frames(), path.stat()
     with monkeypatch.context() as patched:
-        patched.setattr(shards, "listen", None)
+        patched.setattr(shards, "analyse_recordings", None)
         assert np.array_equal(frames(), first)
     assert not np.allclose(frames(preemphasis=0.5), first)
     soundfile.write(path, samples[::-1], 16_000)
@@ -95,7 +95,7 @@ def test_a_cluster_trains_the_local_model_though_a_worker_is_killed(
         return all_paths(parameters, transform, graphs, shard)
 
     monkeypatch.setattr(course, "_all_paths", dying)
-    monkeypatch.setattr(shards, "listen", None)  # No features are made here.
+    monkeypatch.setattr(shards, "analyse_recordings", None)  # No features are made here.
     monkeypatch.chdir(sentences[0].parent)
     model = kanosa.train(sentences[0].name, units="phones", cluster=cluster)
     assert once.exists()

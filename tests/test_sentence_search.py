@@ -6,22 +6,22 @@ from itertools import product
 import numpy as np
 import pytest
 
+from kanosa.decoding.expectation import Expectation, Vocabulary
+from kanosa.decoding.sentences import SentenceSearch
 from kanosa.emissions import Gaussians
 from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.features.speech import Speech
-from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE, word_loop
 from kanosa.language.ngram import END
 from kanosa.language.smoothing import estimate
 from kanosa.model import compiling
+from kanosa.model.acoustic import AcousticModel
 from kanosa.model.inventory import Inventory, Unit
-from kanosa.model.model import Model, SearchSettings
+from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.model.tying import LEAF, Tying
-from kanosa.search.expectation import Expectation, Vocabulary
-from kanosa.search.sentences import SentenceSearch
 
 NAMES = ["sil", "sp", "p", "q", "r"]
 WORDS = {"p": ["p"], "pq": ["pq"], "rq": ["rq", "rrq"], "pqr": ["pqr"], "prq": ["prq"]}
@@ -48,21 +48,22 @@ class System:
             for word, variants in WORDS.items()
         } | {SILENCE: (Pronunciation(("sp",)), Pronunciation(("sil",), LONG_PAUSE))}
         means = self.random.normal(0, 1.5, (STATES, 2)).astype(np.float32)
-        self.model = Model(
-            "gmm",
+        acoustic = AcousticModel(
             FrontEnd(8000, cepstra=1, delta_windows=()),
-            None,
-            Inventory(
-                units, lexicon, Tying(np.array(self.nodes), self.questions, cross_word, 0, (1,))
-            ),
-            Parameters(Transitions.of(matrices), Gaussians(means, np.ones_like(means))),
-            SETTINGS,
+            Transitions.of(matrices),
+            Gaussians(means, np.ones_like(means)),
             np.ones(STATES),
-            {},
+        )
+        tying = Tying(np.array(self.nodes), self.questions, cross_word, 0, (1,))
+        self.model = Model(
+            ModelKind("gmm", "words", "connected"),
+            acoustic,
+            Inventory(units, lexicon, tying),
+            SETTINGS,
         )
         frames = self.random.normal(0, 1.5, (FRAMES, 2)).astype(np.float32)
         self.speech = Speech(frames, np.arange(FRAMES) / 100, np.zeros(FRAMES, np.float32))
-        self.scores = self.model.parameters.emissions.log_scores(frames, np.arange(STATES))
+        self.scores = self.model.acoustic.emissions.log_scores(frames, np.arange(STATES))
 
     def _branch(self, node, depth):
         if not depth:

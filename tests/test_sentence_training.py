@@ -49,7 +49,7 @@ def test_every_recipe_learns_synthetic_marathi_sentences(sentences, options, req
         request.getfixturevalue("espeak")
     kanosa.train(sentences[0], **options).save(tmp_path / "m.kanosa")
     model = kanosa.load(tmp_path / "m.kanosa")
-    assert bool(model.model.pronouncer) == (options.get("units") != "words" and bool(options))
+    assert bool(model.model.g2p) == (options.get("units") != "words" and bool(options))
     assert word_error(model, sentences[1]) < 0.1
 
 

@@ -39,7 +39,7 @@ def test_the_bundled_models_are_small_and_hold_no_dictionary():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 15e6
     for name in NAMES:
         model = kanosa.load(name).model
-        assert (model.inventory.words, model.pronouncer.packed_lexicon) == ([], b"")
+        assert (model.inventory.words, model.g2p.packed_lexicon) == ([], b"")
         assert set(model.inventory.units) >= PHONES
 
 
@@ -119,7 +119,7 @@ def test_one_option_is_chosen_in_any_sentence_or_none_is(en, espeak):
 )
 def test_numerals_and_signs_are_read_aloud(en, typed, words):
     phones = tuple(unit for word in words.split() for unit in english.dictionary()[word][0].units)
-    assert phones in [way.units for way in en.model.pronouncer([typed])[typed]]
+    assert phones in [way.units for way in en.model.g2p([typed])[typed]]
 
 
 def test_numerals_and_invented_spellings_come_back_as_typed(en, espeak, shared):

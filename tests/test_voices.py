@@ -13,16 +13,16 @@ from scipy.stats import norm
 import kanosa
 from benchmarks.data import FSDD, take_number
 from benchmarks.strings import DIGIT_LOOP
+from kanosa.adaptation import methods as adaptation
 from kanosa.api.adapting import personal_model
 from kanosa.arrays import Ragged
 from kanosa.cli import cli
 from kanosa.corpus import read_corpus
-from kanosa.emissions import Gaussians, Posteriors
-from kanosa.emissions.transforms import Constrained, applied, mean_transform
+from kanosa.emissions import Gaussians
+from kanosa.emissions.transforms import CmllrEstimator, applied, mean_transform
 from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.features.warping import unwarping, warped_by
-from kanosa.training import adaptation
 from kanosa.workers import Workers
 
 FORMS = pytest.mark.parametrize("form", ["feature", "model"])
@@ -85,7 +85,7 @@ def test_single_words_can_be_warped_too(sample, method, form):
 def test_a_warped_model_is_made_once_and_leaves_the_front_end(an4):
     voices = an4.expecting(vtln="model")._voices
     assert voices.at(0.8) is voices.at(0.8)
-    assert voices.at(0.8).model.front_end is an4.model.front_end
+    assert voices.at(0.8).model.acoustic.front_end is an4.model.acoustic.front_end
 
 
 def test_a_speaker_gets_one_factor_and_a_stream_settles(an4, spoken):
@@ -132,9 +132,8 @@ def test_transforms_are_those_that_an_optimiser_finds(toy, constrained):
         jacobian = len(frames) * np.linalg.slogdet(matrix).logabsdet
         return -norm.logpdf(frames @ matrix.T + bias, means, spreads).sum() - jacobian
 
-    collector = Constrained(emissions) if constrained else emissions
-    statistics = np.zeros(collector.statistics_shape)
-    collector.collect(frames, Posteriors.certain(owners)).add_to(statistics)
+    collector = CmllrEstimator(emissions) if constrained else emissions
+    statistics = adaptation.AdaptationData(frames, owners).statistics(collector)
     if constrained:
         found = collector.transform(statistics, [2])
     else:
@@ -143,8 +142,8 @@ def test_transforms_are_those_that_an_optimiser_finds(toy, constrained):
 
 
 def test_the_prior_alone_changes_nothing(toy):
-    constrained = Constrained(toy[0])
-    unchanged = constrained.transform(constrained.expected(np.arange(1.0, 13)), [2])
+    constrained = CmllrEstimator(toy[0])
+    unchanged = constrained.transform(constrained.expected_statistics(np.arange(1.0, 13)), [2])
     assert applied(unchanged, toy[1]) == pytest.approx(toy[1], abs=1e-6)
 
 
@@ -191,10 +190,10 @@ def test_a_folder_with_no_text_adapts_and_some_words_do_not_swallow_the_rest(new
 
 def test_a_step_that_does_harm_is_dropped(newcomer, monkeypatch):
     def scrambled(model, _):
-        emissions = model.parameters.emissions
-        return adaptation._with(model, emissions.replace(means=emissions.means[::-1]))
+        emissions = model.acoustic.emissions
+        return model.with_acoustic(emissions=emissions.replace(means=emissions.means[::-1]))
 
-    monkeypatch.setitem(adaptation.STEPS, "map", scrambled)
+    monkeypatch.setitem(adaptation.METHODS, "map", scrambled)
     done = kanosa.train(newcomer[0], method="gmm").adapt(newcomer[1]).adaptation
     assert "map" not in done.steps
     assert done.held_out[2] <= done.held_out[1]
@@ -202,7 +201,7 @@ def test_a_step_that_does_harm_is_dropped(newcomer, monkeypatch):
 
 def test_adapt_keeps_a_given_warp_and_names_what_it_cannot_learn(an4, spoken):
     personal = an4.expecting(warp=0.92).adapt(spoken[:2])
-    assert personal.adaptation.warp == personal.model.front_end.warp == 0.92
+    assert personal.adaptation.warp == personal.model.acoustic.front_end.warp == 0.92
     with pytest.raises(KanosaError, match="its own warp"):
         personal.expecting(warp=1)
     with pytest.raises(KanosaError, match="too short for its words"):
@@ -213,7 +212,7 @@ def test_a_harmful_warp_is_dropped(an4, spoken):
     voices = an4.expecting(vtln="feature")._voices
     voices.factor_of = lambda _: 1.4
     model, done = personal_model(voices, spoken[:3], "shift", Workers())
-    assert (done.warp, done.steps, model.front_end.warp) == (None, [], 1)
+    assert (done.warp, done.steps, model.acoustic.front_end.warp) == (None, [], 1)
 
 
 def test_a_second_pass_helps_and_needs_speakers(an4, spoken):
@@ -227,9 +226,11 @@ def test_warped_and_speaker_adaptive_training_survive_saving(sentences, tmp_path
     options = {"units": "phones", "warp_training": True, "speaker_adaptive": True}
     (model := kanosa.train(sentences[0], **options)).save(tmp_path / "m")
     loaded = kanosa.load(tmp_path / "m")
-    assert np.array_equal(loaded.model.canonical.means, model.model.canonical.means)
+    assert np.array_equal(
+        loaded.model.acoustic.canonical.means, model.model.acoustic.canonical.means
+    )
     assert (
-        loaded.model.canonical.covariances.mean()
-        < loaded.model.parameters.emissions.covariances.mean()
+        loaded.model.acoustic.canonical.covariances.mean()
+        < loaded.model.acoustic.emissions.covariances.mean()
     )
     assert kanosa.evaluate(loaded.expecting(adapt=True), sentences[1]).word_errors.rate < 0.15

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.peers.peer import Peer
 from kanosa.arrays import Array, Ragged
 from kanosa.corpus import Recording
-from kanosa.emissions.codebook import kmeans, nearest
+from kanosa.emissions.clustering import kmeans, nearest
 from kanosa.features import FrontEnd
 from kanosa.hmm.initial import owners_along
 

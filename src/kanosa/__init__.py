@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from kanosa.api import Recognizer, load, train
     from kanosa.api.language_models import lm
     from kanosa.corpus.checks import check
+    from kanosa.decoding.results import Hit, Result
     from kanosa.evaluation.protocols import crossvalidate, evaluate
     from kanosa.evaluation.temporal_plot import decompose
-    from kanosa.search.results import Hit, Result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,9 +32,9 @@ __all__ = [
 
 # Imported on first use, so that `kanosa --help` does not wait for Numba.
 _HOMES = {
-    "Hit": "search.results",
+    "Hit": "decoding.results",
     "Recognizer": "api",
-    "Result": "search.results",
+    "Result": "decoding.results",
     "check": "corpus.checks",
     "crossvalidate": "evaluation.protocols",
     "decompose": "evaluation.temporal_plot",

@@ -1,6 +1,6 @@
 """Array types, and `Ragged`: many sequences in one array, so that a kernel takes them at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
@@ -11,10 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
-
-# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it returns
-# each batch's arrays to the system, and a tenth of our time goes on faulting them back in.
-np.empty(30_000_000, np.uint8)
 
 
 def offsets_of(sizes: ArrayLike) -> Integers:
@@ -44,6 +40,13 @@ def unit_rows(frames: Floats) -> Floats:
     """Each scaled to length 1, unless it is all zeros."""
     scaled: Floats = frames / np.sqrt(np.vecdot(frames, frames) + 1e-12)[:, None]
     return scaled
+
+
+def with_prefix(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
+    """Return the arrays whose names start with `prefix`, under the rest of their names."""
+    return {
+        name.removeprefix(prefix): own for name, own in arrays.items() if name.startswith(prefix)
+    }
 
 
 class Distinct(NamedTuple):

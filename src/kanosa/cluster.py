@@ -10,19 +10,22 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cachetools
 
 import kanosa
+from kanosa.blas import single_threaded_blas
 from kanosa.errors import KanosaError, require
-from kanosa.workers import Item, Outcome, single_threaded_blas
 
 try:
     import cloudpickle
     import distributed
 except ImportError:
     raise KanosaError('a cluster needs Dask; in the clone, run: pip install ".[cluster]"') from None
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 _PATIENCE_SECONDS = 20
 # What a task cannot read comes back as a KanosaError, so an OSError is the connection's.

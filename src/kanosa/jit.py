@@ -7,7 +7,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, so that they vectorise. Infinities keep their meaning: -inf is log 0.
+# Accumulator may be reordered, so that they vectorise. Infinities keep their meaning: -inf is log 0.
 _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",

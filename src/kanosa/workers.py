@@ -1,16 +1,13 @@
 """Threads that own the cores, and hand results back in order."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from kanosa.blas import single_threaded_blas
 from kanosa.errors import require
 
 Item = TypeVar("Item")
@@ -18,37 +15,6 @@ Outcome = TypeVar("Outcome")
 
 Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, the steps done and the steps in all."""
-
-
-class _SingleThreadedBlas:
-    """The limit holds for the whole process: the first caller in sets it, the last out lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-        self._limit = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._callers == 0:
-                self._limit.enter_context(_blas_libraries().limit(limits=1))
-            self._callers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if self._callers == 0:
-                self._limit.close()
-
-
-@cache
-def _blas_libraries() -> ThreadpoolController:
-    import scipy.linalg.cython_blas  # noqa: F401  Kernels call SciPy's BLAS, so it must be loaded.
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-single_threaded_blas = _SingleThreadedBlas()
 
 
 def _usable_cores() -> int:

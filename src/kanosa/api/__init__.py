@@ -45,7 +45,9 @@ def load(path: PathLike, weights: PathLike | None = None) -> Recognizer:
     `weights` is a folder with those of the pretrained encoder, if they are not to be downloaded.
     """
     model = load_model(located(path))
-    if weights and isinstance(model.front_end, Encoder):
-        model = replace(model, front_end=replace(model.front_end, folder=Path(weights)))
+    if weights and isinstance(model.acoustic.front_end, Encoder):
+        model = model.with_acoustic(
+            front_end=replace(model.acoustic.front_end, folder=Path(weights))
+        )
     with naming(path):
         return Recognizer(model)

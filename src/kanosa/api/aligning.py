@@ -5,12 +5,12 @@ from itertools import chain
 
 from kanosa.arrays import runs_within
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import Source, listen
+from kanosa.corpus.analysis import Source, analyse_recordings
+from kanosa.decoding.alignment import align
+from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.results import Alignment
 from kanosa.errors import KanosaError
 from kanosa.model.model import Model
-from kanosa.search.alignment import align
-from kanosa.search.expectation import Vocabulary
-from kanosa.search.results import Alignment
 from kanosa.workers import Workers
 
 _NO_PATH = "does not fit its transcript: it is too short for the words, or they are not its own"
@@ -22,12 +22,12 @@ _MOST_WORDS = 40_000
 def align_all(
     model: Model, sources: Sequence[Source], texts: Sequence[str], workers: Workers
 ) -> Iterator[Alignment | KanosaError]:
-    model.front_end.prepare()
+    model.acoustic.front_end.prepare()
     vocabulary = Vocabulary(model)
     transcripts = list(map(vocabulary.words_in, texts))
     model, spellings = vocabulary.extended(chain.from_iterable(transcripts))
-    if model.pronouncer and max(map(len, transcripts), default=0) > _MANY_WORDS:
-        model.pronouncer.pack_up()
+    if model.g2p and max(map(len, transcripts), default=0) > _MANY_WORDS:
+        model.g2p.pack_up()
 
     def fault(words: Sequence[str]) -> str | None:
         if missing := [word for word in dict.fromkeys(words) if word not in spellings]:
@@ -40,7 +40,9 @@ def align_all(
         task: Sequence[tuple[Source, list[str], str | None]],
     ) -> list[Alignment | KanosaError]:
         sound = [(source, words) for source, words, fault in task if not fault]
-        heard = listen([source for source, _ in sound], model.front_end, model.frames)
+        heard = analyse_recordings(
+            [source for source, _ in sound], model.acoustic.front_end, model.acoustic.frames
+        )
         aligned = align(model, spellings, [words for _, words in sound], heard)
         return [
             (None if fault else next(aligned)) or _named(source, fault or _NO_PATH)

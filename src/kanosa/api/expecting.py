@@ -6,6 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kanosa.decoding.expectation import Expectation, Vocabulary
+from kanosa.decoding.isolated import WordSearch
+from kanosa.decoding.results import MOST_ALTERNATIVES
+from kanosa.decoding.seconded import Seconded
+from kanosa.decoding.sentences import SentenceSearch
 from kanosa.errors import naming, require
 from kanosa.features import Encoder
 from kanosa.files import PathLike, read_text
@@ -14,11 +19,6 @@ from kanosa.language.labels import normalised
 from kanosa.language.network import one_of
 from kanosa.model.model import Model
 from kanosa.model.warping import LEAST_FACTOR, MOST_FACTOR
-from kanosa.search.expectation import Expectation, Vocabulary
-from kanosa.search.isolated import WordSearch
-from kanosa.search.results import MOST_ALTERNATIVES
-from kanosa.search.seconded import Seconded
-from kanosa.search.sentences import SentenceSearch
 
 _MOST_ALTERNATIVES = 1000
 _log = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSea
     with naming(listed if isinstance(listed, str | os.PathLike) else "the word list"):
         require(phrases, "holds no words; write one word or phrase on each line")
         extended, network = vocabulary.for_network(one_of(phrases))
-        if not (model.ngram or model.pronouncer) and len(network.arcs) == len(phrases):
+        if not (model.ngram or model.g2p) and len(network.arcs) == len(phrases):
             return WordSearch(model, network.words, options.alternatives)
         expected = Expectation(network, alternatives=options.alternatives)
         if second := _by_whole_sound(model, phrases, vocabulary, options.language):
@@ -131,10 +131,10 @@ def _by_whole_sound(
     model: Model, phrases: list[list[str]], vocabulary: Vocabulary, language: str | None
 ) -> WordSearch | None:
     """For phrases of a language whose phones the model only borrows."""
-    if not (language and vocabulary.borrows and isinstance(model.front_end, Encoder)):
+    if not (language and vocabulary.borrows and isinstance(model.acoustic.front_end, Encoder)):
         return None
     from kanosa.training.synthetic_words import synthetic_words  # Others need not wait for it.
 
     texts = list(dict.fromkeys(" ".join(vocabulary.known(w) or w for w in own) for own in phrases))
-    words = synthetic_words(texts, language, model.front_end)
+    words = synthetic_words(texts, language, model.acoustic.front_end)
     return WordSearch(words, texts, len(texts)) if words else None

@@ -22,16 +22,16 @@ from kanosa.api.utterances import SentenceUtterance, Utterance, WordUtterance
 from kanosa.api.voices import Settling, Voices, Warping, by_speaker
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Corpus, Recording, read_corpus
-from kanosa.corpus.listening import Source
+from kanosa.corpus.analysis import Source
 from kanosa.corpus.reading import read_perhaps_labelled
+from kanosa.decoding.isolated import WordSearch
+from kanosa.decoding.results import Alignment, Hit, Result
+from kanosa.decoding.seconded import Seconded
+from kanosa.decoding.sentences import SentenceSearch
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
-from kanosa.search.isolated import WordSearch
-from kanosa.search.results import Alignment, Hit, Result
-from kanosa.search.seconded import Seconded
-from kanosa.search.sentences import SentenceSearch
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
 
@@ -97,7 +97,7 @@ class Recognizer:
     @property
     def rate(self) -> int:
         """Audio at any other rate is resampled to this one."""
-        return self.model.front_end.rate
+        return self.model.acoustic.front_end.rate
 
     def save(self, path: PathLike) -> None:
         """Write the whole model or, if that fails, leave the old file."""
@@ -119,7 +119,7 @@ class Recognizer:
             else Warping(set_up(self.model, other._options))
         )
         if other._options.adapt:
-            from kanosa.training.adaptation import require_adaptable
+            from kanosa.adaptation.methods import require_adaptable
 
             require_adaptable(self.model)
         return other
@@ -147,7 +147,7 @@ class Recognizer:
         from kanosa.training.growing import with_words
         from kanosa.training.learning_by_ear import with_heard_words
 
-        if self.model.pronouncer:
+        if self.model.g2p:
             given = [name for name, value in options.items() if value and name != "language"]
             require(
                 corpus and not given, "a model of phones takes a corpus, and perhaps a language"
@@ -213,7 +213,9 @@ class Recognizer:
         workers = Workers(jobs, progress, cluster)
         if self._options.adapt or self._options.warp == "speaker":
             return iter(self._by_speaker(list(inputs), workers))
-        is_quick = isinstance(self.search, WordSearch) and self.model.front_end.kind != "encoder"
+        is_quick = (
+            isinstance(self.search, WordSearch) and self.model.acoustic.front_end.kind != "encoder"
+        )
         size = _QUICK_ONES_A_TASK if is_quick else _SLOW_ONES_A_TASK
         groups = chunks(list(inputs), size)
         return chain.from_iterable(workers.spread(self._recognize_some, groups, "Recognising"))
@@ -238,7 +240,7 @@ class Recognizer:
         An utterance ends after `pause` seconds of quiet; with `math.inf`, only at `finish`.
         """
         given, search = self.rate if rate is None else rate, self.search
-        self.model.front_end.prepare()
+        self.model.acoustic.front_end.prepare()
 
         require(not self._options.adapt, "adapt is for recordings; for live use, run kanosa adapt")
         warp = Settling(self._voices)
@@ -344,7 +346,7 @@ class Recognizer:
     def _accounted(
         self, given: Sequence[Audio], hear: Callable[[Sequence[Source]], list[Outcome]]
     ) -> list[Outcome]:
-        self.model.front_end.prepare()
+        self.model.acoustic.front_end.prepare()
         inputs = list(map(_source_or_error, given))
         found = iter(hear([each for each in inputs if not isinstance(each, KanosaError)]))
         outcomes = (each if isinstance(each, KanosaError) else next(found) for each in inputs)

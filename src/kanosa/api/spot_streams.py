@@ -12,16 +12,16 @@ from kanosa.arrays import Floats
 from kanosa.audio.pieces import Piece
 from kanosa.audio.sound import Sound, require_rate
 from kanosa.audio.windows import Pace, Window, Windower
+from kanosa.blas import single_threaded_blas
+from kanosa.decoding.choosing import contested
+from kanosa.decoding.clues import Clues
+from kanosa.decoding.keyword_odds import probability
+from kanosa.decoding.keywords import Candidate, KeywordSearch
+from kanosa.decoding.results import Hit
 from kanosa.errors import require
 from kanosa.features import Encoder
 from kanosa.features.speech import Speech, analyse
 from kanosa.model.model import Model
-from kanosa.search.choosing import contested
-from kanosa.search.clues import Clues
-from kanosa.search.keyword_odds import probability
-from kanosa.search.keywords import Candidate, KeywordSearch
-from kanosa.search.results import Hit
-from kanosa.workers import single_threaded_blas
 
 FALSE_ALARMS = 0.5
 """An hour, for each keyword, in running speech."""
@@ -33,14 +33,14 @@ _WARPS_EVERY = 16  # Windows of speech, and more often just after a silence.
 
 
 def pace_of(model: Model) -> Pace:
-    if isinstance(model.front_end, Encoder):
+    if isinstance(model.acoustic.front_end, Encoder):
         return _ENCODER_PACE
     return _WORD_PACE if model.refusal else _PACE
 
 
 def step_of(window: Window, model: Model) -> Speech:
     assert window.piece
-    (speech,) = analyse([window.piece], model.front_end, model.frames)
+    (speech,) = analyse([window.piece], model.acoustic.front_end, model.acoustic.frames)
     own = slice(*speech.times.searchsorted((window.start - 1e-4, window.end - 1e-4)))
     return Speech(*(field[own] for field in speech))
 
@@ -54,8 +54,8 @@ class SpotStream:
         require(0.001 <= self._false_alarms <= 1000, "false alarms must be 0.001 to 1,000 an hour")
         self._ears, self._keywords, self._rate = keywords.ears, keywords, int(rate)
         model = self._ears.model
-        model.front_end.prepare()
-        self._windower = Windower(self._rate, model.front_end.rate, pace_of(model))
+        model.acoustic.front_end.prepare()
+        self._windower = Windower(self._rate, model.acoustic.front_end.rate, pace_of(model))
         self._warp, self._factor = Settling(self._ears.warping), self._ears.warping.fixed
         self._windows_of_speech, self._finished = 0, False
         self._forget()
@@ -133,7 +133,7 @@ class SpotStream:
     def _next_hit(self, search: KeywordSearch, now: float) -> tuple[Hit, int] | None:
         """And the frame after it."""
         (_, times, scores), odds = self._recent, self._ears.odds
-        period, judged, bars = self._ears.model.front_end.frame_seconds, {}, {}
+        period, judged, bars = self._ears.model.acoustic.front_end.frame_seconds, {}, {}
         for candidate in search.candidates(scores):
             if candidate.gain >= odds.least_gain and (
                 clues := self._clues_for(search, candidate, now)
@@ -155,7 +155,7 @@ class SpotStream:
 
     def _clues_for(self, search: KeywordSearch, candidate: Candidate, now: float) -> Clues | None:
         frames, times, _ = self._recent
-        start, end = candidate.times(times, self._ears.model.front_end.frame_seconds)
+        start, end = candidate.times(times, self._ears.model.acoustic.front_end.frame_seconds)
         if end + _SETTLED_SECONDS > now:
             return None
         if (key := (candidate.keyword, start, end)) not in self._clues:

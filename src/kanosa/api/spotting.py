@@ -10,21 +10,21 @@ from typing import NamedTuple
 from kanosa.api.voices import Settling, Warping
 from kanosa.audio.pieces import cut_up
 from kanosa.audio.sound import Sound
+from kanosa.blas import single_threaded_blas
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import Source, unheard
+from kanosa.corpus.analysis import Source, unheard
+from kanosa.decoding.background import Background
+from kanosa.decoding.choosing import chosen
+from kanosa.decoding.ear import Ear
+from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.keyword_odds import kind_of, odds_for
+from kanosa.decoding.keywords import KeywordSearch
+from kanosa.decoding.results import Result
 from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.features.speech import Speech, analyse
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
-from kanosa.search.background import Background
-from kanosa.search.choosing import chosen
-from kanosa.search.ear import Ear
-from kanosa.search.expectation import Vocabulary
-from kanosa.search.keyword_odds import kind_of, odds_for
-from kanosa.search.keywords import KeywordSearch
-from kanosa.search.results import Result
-from kanosa.workers import single_threaded_blas
 
 MOST_KEYWORDS, _MOST_LETTERS = 1000, 100
 _LONGEST_ANSWER = 120
@@ -57,7 +57,7 @@ class Ears:
             return (tuple(self._ear(phrase)),)
         if isinstance(phrase, os.PathLike):
             require(
-                self.model.pronouncer,
+                self.model.g2p,
                 "a recording as a keyword needs a model of phones, such as en",
             )
             require((path := Path(phrase)).is_file(), f"{path}: there is no such recording")
@@ -137,9 +137,9 @@ class Voice:
         self._ears, self._warp = ears, Settling(ears.warping)
 
     def choose(self, keywords: Keywords, source: Source) -> Result:
-        self._ears.model.front_end.prepare()
+        self._ears.model.acoustic.front_end.prepare()
         sounds, pieces = [source] if isinstance(source, Sound) else source.blocks(), []
-        for own, cutter in cut_up(sounds, self._ears.model.front_end.rate):
+        for own, cutter in cut_up(sounds, self._ears.model.acoustic.front_end.rate):
             pieces += own
             if cutter.seconds > _LONGEST_ANSWER:
                 return Result(None, reason="too long")
@@ -148,5 +148,5 @@ class Voice:
         with single_threaded_blas:
             search = keywords.at(factor := self._warp.hearing(pieces[0].samples))
             model = search.background.model
-            speech = Speech.joined(analyse(pieces, model.front_end, model.frames))
+            speech = Speech.joined(analyse(pieces, model.acoustic.front_end, model.acoustic.frames))
             return chosen(search, self._ears.odds, speech, keywords.names)._replace(warp=factor)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.api.utterances import Utterance
-from kanosa.audio.live_endpoints import Endpointer, Portion
 from kanosa.audio.sound import Sound, require_rate, require_short_enough
+from kanosa.audio.vad import Portion, VoiceActivityDetector
+from kanosa.blas import single_threaded_blas
+from kanosa.decoding.results import Result
 from kanosa.errors import require
-from kanosa.search.results import Result
-from kanosa.workers import single_threaded_blas
 
 _NOTHING_HEARD = ("silent", "too short")
 
@@ -25,7 +25,9 @@ class Stream:
         require_rate(rate)
         require(pause >= 0.1, "the pause must be at least 0.1 s")
         self._rate, self._begin, self._strictness = int(rate), begin, strictness
-        self._endpointer = Endpointer(self._rate, pause) if math.isfinite(pause) else None
+        self._endpointer = (
+            VoiceActivityDetector(self._rate, pause) if math.isfinite(pause) else None
+        )
         self._utterance: Utterance | None = None
         self._start, self._count, self._finished = 0.0, 0, False
 

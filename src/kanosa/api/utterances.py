@@ -9,11 +9,11 @@ from kanosa.api.voices import Settling, Voices
 from kanosa.arrays import Floats
 from kanosa.audio.pieces import Cutter, Piece
 from kanosa.audio.sound import Sound
-from kanosa.corpus.listening import unheard
+from kanosa.corpus.analysis import unheard
+from kanosa.decoding.results import Result
+from kanosa.decoding.sentences import MOST_RETRIED, SentenceSearch
 from kanosa.features.speech import Speech, analyse
-from kanosa.hmm.viterbi import Search
-from kanosa.search.results import Result
-from kanosa.search.sentences import MOST_RETRIED, SentenceSearch
+from kanosa.hmm.viterbi import ViterbiSearch
 
 _UNSETTLED_FRAMES = 5  # The last ones lack the neighbours that their deltas need.
 
@@ -56,9 +56,9 @@ class SentenceUtterance:
         sentences, self._voices = cast(SentenceSearch, voices.search), voices
         self._rate, self._warp, self._factor = rate, warp, cast(float | None, None)
         self._sentences, self._model, self._after = sentences, sentences.model, after
-        self._cutter = Cutter(self._rate, self._model.front_end.rate)
+        self._cutter = Cutter(self._rate, self._model.acoustic.front_end.rate)
         self._search, self._heard = sentences.start(after), list[Speech]()
-        self._scout: Search | None = None
+        self._scout: ViterbiSearch | None = None
         self._scouted: Floats = np.empty(0)  # The times of the frames that it has heard.
         self._scout_began_at = 0
 
@@ -69,11 +69,11 @@ class SentenceUtterance:
                 self._factor, self._scout = factor, None
                 self._sentences = cast(SentenceSearch, self._voices.at(factor))
                 self._model = self._sentences.model
-        return analyse(pieces, self._model.front_end, self._model.frames)
+        return analyse(pieces, self._model.acoustic.front_end, self._model.acoustic.frames)
 
     def take(self, samples: Floats, last: bool = False) -> None:
         for speech in self._analysed(self._cutter.feed(samples, last), is_final=True):
-            self._search.hear(self._model.parameters.emissions, speech.frames)
+            self._search.advance(self._model.acoustic.emissions, speech.frames)
             whole, self._scout = Speech.joined([*self._heard, speech]), None
             is_long = len(whole.times) > MOST_RETRIED
             self._heard = [whole._replace(frames=whole.frames[:0]) if is_long else whole]
@@ -88,8 +88,8 @@ class SentenceUtterance:
                 self._scout = self._search.fork()
                 self._scouted = np.empty(0)
                 self._scout_began_at = count
-            self._scout.hear(
-                self._model.parameters.emissions, speech.frames[len(self._scouted) : count]
+            self._scout.advance(
+                self._model.acoustic.emissions, speech.frames[len(self._scouted) : count]
             )
             search, self._scouted = self._scout, speech.times[:count]
             parts = [*parts, Speech(*(field[:count] for field in speech))]

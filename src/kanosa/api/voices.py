@@ -13,12 +13,12 @@ from kanosa.audio.clips import clip_word
 from kanosa.audio.pieces import MOST_SECONDS, Cutter
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import Source
+from kanosa.corpus.analysis import Source
+from kanosa.decoding.isolated import WordSearch
+from kanosa.decoding.results import Result
 from kanosa.errors import KanosaError, require
 from kanosa.model.model import Model
 from kanosa.model.warping import FACTORS, Warps
-from kanosa.search.isolated import WordSearch
-from kanosa.search.results import Result
 
 _KEPT_EVIDENCE = 0.8  # From one utterance of a stream to the next, so that a new voice is followed.
 _LEAST_CONFIDENCE = 0.3
@@ -56,7 +56,7 @@ class Voices(Warping):
 
     def evidence_in(self, source: Source) -> Floats:
         """From a word, or from the first piece of running speech."""
-        rate = self.search.model.front_end.rate
+        rate = self.search.model.acoustic.front_end.rate
         with suppress(KanosaError):  # Recognition meets the same fault, and reports it.
             if self.chooses and isinstance(self.search, WordSearch):
                 sound = source if isinstance(source, Sound) else source.read()
@@ -89,7 +89,9 @@ class Voices(Warping):
         return self.factor(sum(map(self.evidence_in, sources), no_evidence()))
 
     def as_one_speaker(self, sources: Sequence[Source], adapt: bool) -> list[Outcome]:
-        from kanosa.training import adaptation  # Plain recognition need not wait for it.
+        from kanosa.adaptation import (
+            methods as adaptation,  # Plain recognition need not wait for it.
+        )
 
         sources = list(map(repeatable, sources))
         search = self.at(factor := self.factor_of(sources))
@@ -97,16 +99,18 @@ class Voices(Warping):
 
         @cache
         def frames(index: int) -> Floats:
-            return frames_of(model.front_end, sources[index], isinstance(search, WordSearch))
+            return frames_of(
+                model.acoustic.front_end, sources[index], isinstance(search, WordSearch)
+            )
 
         for _ in range(_PASSES * adapt):
             examples = [
-                adaptation.Example(frames(index), [word.word for word in result.words])
+                adaptation.AdaptationUtterance(frames(index), [word.word for word in result.words])
                 for index, result in enumerate(outcomes)
                 if isinstance(result, Result) and is_worth_learning(result)
             ]
-            names = adaptation.suitable_steps(model, examples, transcribed=False)
-            personal = adaptation.adapted(model, examples, [adaptation.STEPS[n] for n in names])
+            names = adaptation.suitable_methods(model, examples, transcribed=False)
+            personal = adaptation.adapted(model, examples, names)
             outcomes = recognized(search.using(personal), sources)
         return _marked(outcomes, factor)
 

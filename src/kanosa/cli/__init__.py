@@ -24,6 +24,7 @@ from kanosa.cli import (
     stories,
 )
 from kanosa.cli.terminal import note
+from kanosa.process import tune_for_batches
 
 _INTERRUPTED = 128 + signal.SIGINT
 _COMMANDS = (
@@ -89,8 +90,7 @@ def _as_if_interrupted(_number: int, frame: FrameType | None) -> None:
 def main() -> None:
     atexit.register(gc.freeze)  # Or Python would look through all of Numba as it leaves.
     sys.unraisablehook = _stop_if_interrupted
-    # Kanosa's threads own the cores; the BLAS need not even start its own.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_for_batches()
     signal.signal(signal.SIGTERM, _as_if_interrupted)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

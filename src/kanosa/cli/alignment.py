@@ -38,11 +38,11 @@ def align(
     CORPUS may also be one recording, with its words in a .txt file of the same name. Those that
     cannot be aligned are listed in DIR/unaligned.txt, and make the exit status 1.
     """
-    from kanosa.api.alignment_files import write_alignments
     from kanosa.corpus.reading import list_corpus
-    from kanosa.memory import always_give_back_large_blocks
+    from kanosa.decoding.alignment_files import write_alignments
+    from kanosa.process import release_large_blocks
 
-    always_give_back_large_blocks()
+    release_large_blocks()
     with working() as progress:
         recognizer, (recordings, unlisted) = kanosa.load(model, weights), list_corpus(corpus)
         outcomes = recognizer.align_all(recordings, jobs, progress, cluster)

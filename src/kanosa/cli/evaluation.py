@@ -87,7 +87,7 @@ def crossvalidate(
     check_report(report, draw)
     with working() as progress:
         evaluation = kanosa.crossvalidate(corpus, progress=progress, **settings)
-    method = (*evaluation.trials, *evaluation.others)[0].recognizer.model.method
+    method = (*evaluation.trials, *evaluation.others)[0].recognizer.model.kind.method
     subtitle = f"{corpus}, method {method}, tested on {_SPLITS[settings['split']]}."
     present(evaluation, as_json, report, "Cross-validation", subtitle, draw)
 

@@ -11,6 +11,7 @@ from kanosa.cli.terminal import counted, note
 from kanosa.errors import require
 from kanosa.files import require_replaceable, write_atomically
 from kanosa.htk import TOOLS, tool_named
+from kanosa.process import without_cycle_collection
 
 
 class _Tool(click.Command):
@@ -21,7 +22,8 @@ class _Tool(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         from kanosa.htk.running import run_tool
 
-        status = run_tool(str(self.name), ctx.args)
+        with without_cycle_collection():
+            status = run_tool(str(self.name), ctx.args)
         ctx.exit(status)
 
 
@@ -138,8 +140,8 @@ def import_(
 @options.output("DIR")
 def export(model: Path, inputs: tuple[Path, ...], output: Path) -> None:
     """Write a model's files for HVite, and the features of any INPUTs."""
-    from kanosa.api.alignment_files import distinct_names
     from kanosa.corpus import read_inputs
+    from kanosa.decoding.alignment_files import distinct_names
     from kanosa.htk import exporting
 
     loaded = kanosa.load(model).model

@@ -32,12 +32,12 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     checkpoint.unlink(missing_ok=True)
     said = sum(model.takes.values())
     takes = f"{said:,} spoken words" if model.model.ngram else counted(said, "recording")
-    words = counted(len(model.words), "word") + " in phones" * bool(model.model.pronouncer)
+    words = counted(len(model.words), "word") + " in phones" * bool(model.model.g2p)
     note(f"Wrote {output}: {words} from {takes}{_others(model)}, at {model.rate} Hz.")
 
 
 def _others(recognizer: "kanosa.Recognizer") -> str:
-    count = len(recognizer.model.inventory.decoys)
+    count = len(recognizer.model.inventory.counter_examples)
     return f", and {counted(count, 'other')} to refuse" if count else ""
 
 

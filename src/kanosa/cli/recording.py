@@ -14,9 +14,9 @@ from kanosa.cli.terminal import announcing_compilation, counted, note
 from kanosa.errors import KanosaError
 
 if TYPE_CHECKING:
-    from kanosa.api.recording import Attempt
     from kanosa.arrays import Floats
     from kanosa.audio.sound import Sound
+    from kanosa.corpus.collecting import Attempt
 
 _MOST_TRIES = 5
 _METER_DECIBELS, _METER_WIDTH = 60, 30
@@ -51,8 +51,8 @@ def record(
 
     Put a phrase in quotes. Takes that are already there are kept, and these are added.
     """
-    from kanosa.api.recording import attempts, folder_for, save_take
     from kanosa.audio.live import microphone
+    from kanosa.corpus.collecting import attempts, folder_for, save_take
 
     folders = {word: folder_for(corpus, word, speaker) for word in words}
     pause = pause or (1.2 if any(" " in word.strip() for word in words) else 0.6)

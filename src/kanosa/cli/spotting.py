@@ -116,12 +116,12 @@ def serve(
 
     with working():
         recognizer = kanosa.load(model, weights)
-        pronouncer = recognizer.model.pronouncer
-        recognizer = recognizer.expecting(language=pronouncer and language, **expected)
+        g2p = recognizer.model.g2p
+        recognizer = recognizer.expecting(language=g2p and language, **expected)
         recognizer.warm_up()
         if wake_words := keywords or _taught(recognizer):
             recognizer.spot_stream(wake_words, false_alarms=false_alarms)
             recognizer.warm_up(wake_words)
-    language = language or (pronouncer and pronouncer.language) or "en"
+    language = language or (g2p and g2p.language) or "en"
     service = Service(recognizer, model.stem, language, wake_words, false_alarms)
     asyncio.run(server.serve(service, uri, lambda at: note(f"Serving on {at}. Ctrl-C stops.")))

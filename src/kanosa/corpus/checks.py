@@ -12,7 +12,7 @@ import numpy as np
 from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError, clip_word, working_rate
 from kanosa.audio.pieces import Cutter
 from kanosa.audio.sound import Sound
-from kanosa.corpus.listening import unheard
+from kanosa.corpus.analysis import unheard
 from kanosa.corpus.reading import Corpus, list_corpus
 from kanosa.corpus.recording import Recording, turn_to_read
 from kanosa.corpus.sentences import holds_sentences

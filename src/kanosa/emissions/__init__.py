@@ -1,16 +1,17 @@
-"""Frames to state scores, with each kind's statistics and update."""
+"""Emission distributions: how each HMM state scores a frame, and how it is re-estimated."""
 
+from kanosa.emissions.accumulator import Accumulator, Posteriors
 from kanosa.emissions.codebook import Codebook
-from kanosa.emissions.directions import Directions
 from kanosa.emissions.discrete import Discrete
 from kanosa.emissions.gaussians import Gaussians
-from kanosa.emissions.interface import Emissions, Posteriors, Scorer, Sums
+from kanosa.emissions.interface import Emissions, Scorer, TypicalFrames
 from kanosa.emissions.softmax import Softmax
 from kanosa.emissions.streams import Streams
+from kanosa.emissions.von_mises_fisher import VonMisesFisher
 
 __all__ = [
+    "Accumulator",
     "Codebook",
-    "Directions",
     "Discrete",
     "Emissions",
     "Gaussians",
@@ -18,5 +19,6 @@ __all__ = [
     "Scorer",
     "Softmax",
     "Streams",
-    "Sums",
+    "TypicalFrames",
+    "VonMisesFisher",
 ]

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers
-from kanosa.emissions.codebook import kmeans, nearest
+from kanosa.emissions.clustering import kmeans, nearest
 from kanosa.errors import require
 
 Metric = Literal["euclidean", "diagonal", "full"]

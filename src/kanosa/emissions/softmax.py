@@ -1,9 +1,13 @@
 """States scored by a neural network's last layer: their posteriors, divided by their priors."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.emissions.interface import Posteriors, Sums
+from kanosa.emissions.accumulator import Accumulator, Posteriors
+from kanosa.emissions.interface import Emissions
 from kanosa.errors import require
 
 SCALE = 5.0
@@ -12,11 +16,16 @@ SCALE = 5.0
 _STIFFNESS = 300.0
 
 
-class Softmax:
-    """Sound in general scores 0, as the priors are the average of the posteriors.
+class Softmax(Emissions):
+    """A hybrid's scaled likelihoods: log b_j(x) = SCALE * (log P(j | x) - log P(j)).
+
+    See Bourlard and Morgan (1994). The frames are the outputs of the network's hidden layers.
 
     matrix: (states, dimension). biases and log_priors: (states,).
     """
+
+    kind = "softmax"
+    map_rounds = 3
 
     FIELDS = ("matrix", "biases", "log_priors")
 
@@ -31,6 +40,7 @@ class Softmax:
         self.statistics_shape = (self.state_count, 1 + self.dimension)
 
     def log_posteriors(self, frames: Array) -> Floats:
+        """Return log P(j | x), shaped (frames, states)."""
         logits: Floats = frames @ self.matrix.T
         logits += self.biases
         logits -= logits.max(axis=1, keepdims=True)
@@ -38,19 +48,38 @@ class Softmax:
         return logits
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
+        """Return the scaled likelihoods."""
         scores: Floats = self.log_posteriors(frames).take(states, axis=1) - self.log_priors[states]
         return scores * np.float32(SCALE)
 
-    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
-        """The gradient of the log posteriors of the given states."""
-        at, states, weights = posteriors.listed()
+    def accumulate(self, frames: Array, posteriors: Posteriors) -> Accumulator:
+        """Sum the gradient of the log posteriors of the given states."""
+        at, states, weights = posteriors.flattened()
         surprise = -np.exp(self.log_posteriors(frames[at]))
         surprise[np.arange(len(at)), states] += 1
         terms = weights[:, None] * np.column_stack((np.ones(len(at)), frames[at]))
-        return Sums(np.arange(self.state_count), surprise.T @ terms)
+        return Accumulator(np.arange(self.state_count), surprise.T @ terms)
 
     def updated(self, statistics: Floats) -> "Softmax":
-        """One cautious step: no state moves far, however much was heard."""
+        """Take one cautious step up the gradient: no state moves far, however much was heard."""
         sizes = np.linalg.norm(statistics, axis=1, keepdims=True)
         step = statistics / (_STIFFNESS + 5 * sizes)
         return Softmax(self.matrix + step[:, 1:], self.biases + step[:, 0], self.log_priors)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Store the `FIELDS`."""
+        return {"kind": self.kind}, {name: getattr(self, name) for name in self.FIELDS}
+
+    @classmethod
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Softmax":
+        """Read what `stored` gave."""
+        return cls(*(arrays[name] for name in cls.FIELDS))
+
+    @property
+    def adaptation_methods(self) -> tuple[str, ...]:
+        """Only the last layer is adapted."""
+        return ("map",)
+
+    def map_updated(self, statistics: Floats, prior_counts: Floats) -> "Softmax":
+        """Take a step of `updated`, whose caution stands in for a prior."""
+        return self.updated(statistics)

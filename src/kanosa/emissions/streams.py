@@ -1,16 +1,23 @@
 """Frames cut into independent parts, each with emissions and a weight of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
-from kanosa.arrays import Array, Floats, Integers, offsets_of
-from kanosa.emissions.interface import Emissions, Posteriors, Sums
+from kanosa.arrays import Array, Floats, Integers, offsets_of, with_prefix
+from kanosa.emissions.accumulator import Accumulator, Posteriors
+from kanosa.emissions.interface import Emissions, TypicalFrames
 from kanosa.errors import require
 
 
-class Streams:
-    """Each part reads the next `part.dimension` values of a frame; weighted log scores add up."""
+class Streams(Emissions):
+    """HTK's streams: log b_j(x) is the weighted sum of the log scores of the parts.
+
+    Each part reads the next `part.dimension` values of a frame.
+    """
+
+    kind = "streams"
 
     def __init__(self, parts: Sequence[Emissions], weights: Sequence[float]) -> None:
         require(len(parts) == len(weights) > 0, "each stream needs one weight")
@@ -27,29 +34,66 @@ class Streams:
         self.dimension = int(self._columns[-1])
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
+        """Add up the parts' weighted log scores."""
         pieces = zip(self.parts, self.weights, self._split(frames), strict=True)
         scores: Floats = np.sum(
             [weight * part.log_scores(piece, states) for part, weight, piece in pieces], axis=0
         )
         return scores
 
-    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
+    def accumulate(self, frames: Array, posteriors: Posteriors) -> Accumulator:
+        """Stack the parts' statistics."""
         rows, values = [], []
         for part, first_row, piece in zip(
             self.parts, self._rows, self._split(frames), strict=False
         ):
-            sums = part.collect(piece, posteriors)
+            own = part.accumulate(piece, posteriors)
             padding = self.statistics_shape[1] - part.statistics_shape[1]
-            rows.append(sums.rows + first_row)
-            values.append(np.pad(sums.values, ((0, 0), (0, padding))))
-        return Sums(np.concatenate(rows), np.concatenate(values))
+            rows.append(own.rows + first_row)
+            values.append(np.pad(own.sums, ((0, 0), (0, padding))))
+        return Accumulator(np.concatenate(rows), np.concatenate(values))
 
     def updated(self, statistics: Floats) -> "Streams":
-        tables = zip(self.parts, self.tables(statistics), strict=True)
+        """Update each part on its own."""
+        tables = zip(self.parts, self.split_by_stream(statistics), strict=True)
         return Streams([part.updated(table) for part, table in tables], self.weights)
 
-    def tables(self, statistics: Floats) -> list[Floats]:
-        """Each part's statistics."""
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Store each part, with its number before the names of its arrays."""
+        parts, arrays = zip(*(part.stored() for part in self.parts), strict=True)
+        named = {
+            f"{i}.{name}": array for i, own in enumerate(arrays) for name, array in own.items()
+        }
+        return {"kind": self.kind, "weights": self.weights, "parts": parts}, named
+
+    @classmethod
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Streams":
+        """Read what `stored` gave."""
+        parts = [
+            Emissions.from_stored(part, with_prefix(arrays, f"{number}."))
+            for number, part in enumerate(settings["parts"])
+        ]
+        return cls(parts, settings["weights"])
+
+    def garbage_model(
+        self, occupancy: Floats, pause_states: Integers, typical: TypicalFrames
+    ) -> "Streams":
+        """Combine the parts' garbage models as the parts are combined."""
+        counts = np.split(occupancy, self._rows[1:-1])
+        centres = map(TypicalFrames, *map(self._split, typical))
+        parts = [
+            cast(Emissions, part.garbage_model(own, pause_states, frames))
+            for part, own, frames in zip(self.parts, counts, centres, strict=True)
+        ]
+        return Streams(parts, self.weights)
+
+    @property
+    def streams(self) -> Sequence[Emissions]:
+        """The parts."""
+        return self.parts
+
+    def split_by_stream(self, statistics: Floats) -> list[Floats]:
+        """Cut the stacked statistics into each part's table."""
         tables = zip(self.parts, np.split(statistics, self._rows[1:-1]), strict=True)
         return [table[:, : part.statistics_shape[1]] for part, table in tables]
 

@@ -9,14 +9,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, members, offsets_of
+from kanosa.emissions.accumulator import Accumulator, Posteriors
 from kanosa.emissions.gaussians import Gaussians
-from kanosa.emissions.interface import Posteriors, Sums
+from kanosa.emissions.interface import Emissions
 from kanosa.jit import kernel
 
 _ROUNDS = 10
 
 
 def applied(transform: Floats, vectors: Floats) -> Floats:
+    """Return matrix @ vector + bias for each of the (count, dimension) vectors."""
     moved: Floats = vectors @ transform[:, 1:].T + transform[:, 0]
     return moved.astype(vectors.dtype)
 
@@ -39,7 +41,11 @@ def mean_transform(
     blocks: Sequence[int],
     bias: bool = True,
 ) -> Floats:
-    """MLLR: the likeliest transform of the `chosen` Gaussians' means."""
+    """Return the MLLR transform of the `chosen` Gaussians' means (Leggetter and Woodland, 1995).
+
+    With xi a mean that has a 1 before it, row i solves G_i w_i = k_i, where G_i is the sum of
+    count * xi xi' / variance_i over the Gaussians, and k_i that of frame_sum_i * xi / variance_i.
+    """
     counts, sums = emissions.occupancy(statistics)[chosen], emissions.frame_sums(statistics)[chosen]
     means, precisions = _extended(emissions.means[chosen]), 1 / emissions.covariances[chosen]
     transform = np.zeros((emissions.dimension, 1 + emissions.dimension))
@@ -50,8 +56,8 @@ def mean_transform(
     return transform
 
 
-class Constrained:
-    """Constrained MLLR: scores as the Gaussians do, but its statistics give a transform of frames.
+class CmllrEstimator(Emissions):
+    """CmllrEstimator MLLR: scores as the Gaussians do, but its statistics give a transform of frames.
 
     Row i of them holds, weighted by the i-th precision, the products of the extended frame with
     itself and with the i-th mean; and then the number of frames.
@@ -59,11 +65,16 @@ class Constrained:
 
     def __init__(self, gaussians: Gaussians) -> None:
         self._gaussians, size = gaussians, gaussians.dimension
-        self.log_scores, self.state_count = gaussians.log_scores, gaussians.state_count
+        self.state_count = gaussians.state_count
         self.dimension, self.statistics_shape = size, (size, (size + 1) * (size + 2) + 1)
 
-    def collect(self, frames: Array, posteriors: Posteriors) -> Sums:
-        (at, states, weights), own = posteriors.listed(), self._gaussians
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        """Score as the Gaussians do."""
+        return self._gaussians.log_scores(frames, states)
+
+    def accumulate(self, frames: Array, posteriors: Posteriors) -> Accumulator:
+        """Sum the statistics G_i and k_i of each row i of the transform."""
+        (at, states, weights), own = posteriors.flattened(), self._gaussians
         entry, gaussian = members(own.offsets, states)
         means, precisions = own.means[gaussian], 1 / own.covariances[gaussian]
         distances = np.vecdot(np.square(frames[at[entry]] - means), precisions)
@@ -73,7 +84,7 @@ class Constrained:
         precisions *= (shares * (weights / np.add.reduceat(shares, firsts))[entry])[:, None]
         pulls = np.add.reduceat(precisions * means, firsts)
         table = self._table(frames[at], np.add.reduceat(precisions, firsts), pulls, weights.sum())
-        return Sums(np.arange(self.dimension), table)
+        return Accumulator(np.arange(self.dimension), table)
 
     def _table(self, points: Floats, precisions: Floats, pulls: Floats, count: float) -> Floats:
         points = _extended(points)  # In float32, the transform would depend on the processor.
@@ -81,19 +92,20 @@ class Constrained:
         squares = [((across * column) @ points).ravel() for column in precisions.T.copy()]
         return np.column_stack((squares, pulls.T @ points, np.full(self.dimension, count)))
 
-    def expected(self, occupancy: Floats) -> Floats:
-        """The statistics of so many frames from each Gaussian itself: a prior for no change."""
+    def expected_statistics(self, occupancy: Floats) -> Floats:
+        """Return the statistics of frames from each Gaussian itself: a prior for no change."""
         own, size = self._gaussians, self.dimension
         precisions = occupancy[:, None] / own.covariances
         table = self._table(own.means, precisions, precisions * own.means, occupancy.sum())
         table[:, np.arange(1, size + 1) * (size + 2)] += precisions.T @ own.covariances
         return table
 
-    def updated(self, statistics: Floats) -> "Constrained":
-        """The Gaussians are never changed; see `transform`."""
+    def updated(self, statistics: Floats) -> "CmllrEstimator":
+        """Leave the Gaussians as they are: the estimate is that of `transform`."""
         return self
 
     def transform(self, statistics: Floats, blocks: Sequence[int], bias: bool = True) -> Floats:
+        """Return the likeliest transform of the frames, found row by row."""
         size = self.dimension
         squares = statistics[:, : (size + 1) ** 2].reshape(size, size + 1, size + 1)
         inverses = np.zeros_like(squares)

@@ -10,11 +10,11 @@ from PIL import Image
 
 from kanosa.arrays import Ragged
 from kanosa.audio.sound import Sound
+from kanosa.decoding.results import Alignment
 from kanosa.errors import KanosaError
 from kanosa.evaluation.scores import Trial
 from kanosa.features import FrontEnd
 from kanosa.features.mel import mel
-from kanosa.search.results import Alignment
 
 MOST_SECONDS = 120
 

@@ -11,12 +11,12 @@ from kanosa.corpus import Corpus, read_corpus
 from kanosa.corpus.checks import check
 from kanosa.corpus.reading import Inputs, read_all_inputs
 from kanosa.corpus.splits import Split, folds
+from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.isolated import WordSearch
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
 from kanosa.language.labels import folded
 from kanosa.language.word_errors import paired
-from kanosa.search.expectation import Vocabulary
-from kanosa.search.isolated import WordSearch
 from kanosa.workers import Progress
 
 _log = logging.getLogger(__name__)

@@ -3,6 +3,6 @@
 from kanosa.features.encoder import Encoder
 from kanosa.features.front_end import FrontEnd
 
-Analyser = FrontEnd | Encoder
+FeatureExtractor = FrontEnd | Encoder
 
-__all__ = ["Analyser", "Encoder", "FrontEnd"]
+__all__ = ["Encoder", "FeatureExtractor", "FrontEnd"]

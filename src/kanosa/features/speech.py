@@ -7,7 +7,7 @@ import numpy as np
 
 from kanosa.arrays import Floats, Ragged
 from kanosa.audio.pieces import Piece, block_powers
-from kanosa.features import Analyser
+from kanosa.features import FeatureExtractor
 
 
 class Speech(NamedTuple):
@@ -23,7 +23,7 @@ class Speech(NamedTuple):
 
 
 def analyse(
-    pieces: Sequence[Piece], front_end: Analyser, frames_of: Callable[[Ragged], Ragged]
+    pieces: Sequence[Piece], front_end: FeatureExtractor, frames_of: Callable[[Ragged], Ragged]
 ) -> list[Speech]:
     if not pieces:
         return []

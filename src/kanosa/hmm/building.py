@@ -17,10 +17,10 @@ class Arcs(NamedTuple):
     target: Integers
     weight: Floats
     label: Integers
-    cell: Integers
+    transition_id: Integers
 
 
-class Crossings(NamedTuple):
+class UnitCrossings(NamedTuple):
     """Ways through models, from one null node to another. Several may share a model."""
 
     model: Integers
@@ -54,41 +54,43 @@ class GraphBuilder:
         targets: ArrayLike,
         weights: ArrayLike = 0.0,
         labels: ArrayLike = NONE,
-        cells: ArrayLike = NONE,
+        transition_ids: ArrayLike = NONE,
     ) -> None:
-        columns = np.broadcast_arrays(sources, targets, weights, labels, cells)
+        columns = np.broadcast_arrays(sources, targets, weights, labels, transition_ids)
         self._arcs.append(Arcs(*map(np.ravel, columns)))
 
-    def add_models(self, matrices: Integers, states: Ragged, ways: Crossings) -> Integers:
+    def add_models(self, matrices: Integers, states: Ragged, ways: UnitCrossings) -> Integers:
         """Lay one model for each matrix and sequence of states; return their nodes, end to end."""
         owners = np.empty(len(matrices), np.int64)
         owners[ways.model] = self._owners[ways.source]
         nodes = self.add_nodes(states.values, owners.repeat(states.lengths))
         before = len(self._states) - len(nodes) + states.offsets[:-1] - 1  # A matrix's row 0.
-        matrix, row, column, cell = self._transitions.possible()
+        matrix, row, column, transition_id = self._transitions.possible()
         enters, leaves = row == 0, column > np.take(self._transitions.sizes, matrix)
 
-        def each_cell(kind: Integers, models: Integers) -> tuple[Integers, Integers]:
+        def each_transition(kind: Integers, models: Integers) -> tuple[Integers, Integers]:
             offsets = offsets_of(np.bincount(matrix[kind], minlength=matrix[-1] + 1))
             index, member = members(offsets, matrices[models])
             return index, np.flatnonzero(kind)[member]
 
         def once_for_each(ends: Integers, kind: Integers) -> tuple[Integers, Integers]:
             firsts = distinct(ways.model, ends).firsts
-            index, at = each_cell(kind, ways.model[firsts])
+            index, at = each_transition(kind, ways.model[firsts])
             return firsts[index], at
 
-        model, at = each_cell(~enters & ~leaves, np.arange(len(matrices)))
-        self.add_arcs(before[model] + row[at], before[model] + column[at], cells=cell[at])
+        model, at = each_transition(~enters & ~leaves, np.arange(len(matrices)))
+        self.add_arcs(
+            before[model] + row[at], before[model] + column[at], transition_ids=transition_id[at]
+        )
         way, at = once_for_each(ways.source, enters & ~leaves)
         inside = before[ways.model[way]] + column[at]
-        self.add_arcs(ways.source[way], inside, ways.weight[way], cells=cell[at])
+        self.add_arcs(ways.source[way], inside, ways.weight[way], transition_ids=transition_id[at])
         way, at = once_for_each(ways.target, leaves & ~enters)
         inside = before[ways.model[way]] + row[at]
-        self.add_arcs(inside, ways.target[way], 0.0, ways.label[way], cell[at])
-        way, at = each_cell(enters & leaves, ways.model)
+        self.add_arcs(inside, ways.target[way], 0.0, ways.label[way], transition_id[at])
+        way, at = each_transition(enters & leaves, ways.model)
         self.add_arcs(
-            ways.source[way], ways.target[way], ways.weight[way], ways.label[way], cell[at]
+            ways.source[way], ways.target[way], ways.weight[way], ways.label[way], transition_id[at]
         )
         return nodes
 
@@ -114,7 +116,7 @@ class GraphBuilder:
         ins, outs = (np.bincount(ends, minlength=size) for ends in (arcs.target, arcs.source))
         needless = null & (ins == 1) & (outs == 1) & (final == -np.inf)
         plain = arcs.label == NONE
-        certain = self._transitions.weights[arcs.cell] == 0
+        certain = self._transitions.weights[arcs.transition_id] == 0
         needless[arcs.target[~plain]] = False
         needless[arcs.source[~(plain & certain) | null[arcs.target]]] = False
 
@@ -137,7 +139,11 @@ class GraphBuilder:
         first_node = offsets_of(np.bincount(owners))
         # Unsigned indices spare the kernels a test for negative ones at every step.
         target = (targets - first_node[owners[targets]])[order].astype(np.uint32)
-        fixed, cell, label = arcs.weight[order], arcs.cell[order], arcs.label[order].astype("i4")
+        fixed, transition_id, label = (
+            arcs.weight[order],
+            arcs.transition_id[order],
+            arcs.label[order].astype("i4"),
+        )
 
         origin = nodes[self._states[nodes] != NONE]
         used = distinct(self._owners[origin], self._states[origin])
@@ -160,7 +166,7 @@ class GraphBuilder:
                 target=target[own_arcs],
                 weight=fixed[own_arcs],
                 fixed_weight=fixed[own_arcs],
-                cell=cell[own_arcs],
+                transition_id=transition_id[own_arcs],
                 label=label[own_arcs],
                 final=final[start:stop],
                 dense=False,

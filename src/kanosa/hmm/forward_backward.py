@@ -1,4 +1,4 @@
-"""Sums over the paths through a graph that stay within a beam, a block of frames at a time.
+"""Accumulator over the paths through a graph that stay within a beam, a block of frames at a time.
 
 The *trellis* lists the nodes that stand after 0 frames, after 1, and so on. So an arc into an
 emitting node leads to the next row, and an arc into a null node stays in its own.
@@ -11,11 +11,11 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers, Ragged
 from kanosa.emissions import Emissions, Posteriors
 from kanosa.hmm import dense
+from kanosa.hmm.backpointers import grown
 from kanosa.hmm.blocks import blocks_with_ends
 from kanosa.hmm.graph import GROUP_BITS, NONE, Graph
 from kanosa.hmm.pruning import EXACT, Pruning, cutoff
 from kanosa.hmm.tokens import null_nodes
-from kanosa.hmm.trail import grown
 from kanosa.jit import borrowing_kernel, inlined, kernel
 from kanosa.vector_math import exp, log
 
@@ -35,19 +35,19 @@ class Occupancy(NamedTuple):
 
 
 class _Sweep(NamedTuple):
-    offer: Floats
+    candidate: Floats
     waiting: Integers
     scored: Floats
-    """For each waiting node, its offer with its score."""
-    stirred: Array
+    """For each waiting node, its candidate with its score."""
+    active_groups: Array
     counts: Integers
 
     @classmethod
     def empty(cls, nodes: int) -> "_Sweep":
-        stirred = np.zeros((nodes >> GROUP_BITS) + 1, np.bool_)
+        active_groups = np.zeros((nodes >> GROUP_BITS) + 1, np.bool_)
         counts = np.array([NONE, 0, 0, 0, 0])
         return cls(
-            np.empty(nodes), np.empty(nodes + 1, np.uint32), np.empty(nodes), stirred, counts
+            np.empty(nodes), np.empty(nodes + 1, np.uint32), np.empty(nodes), active_groups, counts
         )
 
 
@@ -57,7 +57,7 @@ def forward_backward(
     if graph.dense and sequences.lengths.all():
         scores = emissions.log_scores(sequences.values, graph.states)
         totals, weights, arc_counts = dense.forward_backward(graph, scores, sequences.offsets)
-        return Occupancy(totals, Posteriors.of_all(graph.states, weights), arc_counts)
+        return Occupancy(totals, Posteriors.from_matrix(graph.states, weights), arc_counts)
 
     sweep, pruning = _Sweep.empty(len(graph.final)), pruning.checked()
     trellis, shares = np.empty(1 << 14, _ENTRY), np.empty(2 * len(sequences.values), _SHARE)
@@ -134,30 +134,33 @@ def _forward(
 
 @borrowing_kernel
 def _advance(graph: Graph, sweep: _Sweep, trellis: Array, scores: Floats, pruning: Pruning) -> int:
-    counts, offer, one = sweep.counts, sweep.offer, scores.dtype.type(1)
+    counts, candidate, one = sweep.counts, sweep.candidate, scores.dtype.type(1)
     for frame in range(-1 if counts[_ROW] == NONE else 0, len(scores)):
         first = entries = counts[_ENTRIES]
-        if entries + len(offer) > len(trellis):
+        if entries + len(candidate) > len(trellis):
             return frame
         row, waiting = counts[_ROW] + 1, 0
         if frame < 0:
-            for node in range(len(offer)):
-                offer[node] = -np.inf
-            offer[len(graph.column)], sweep.stirred[len(graph.column) >> GROUP_BITS] = 0.0, True
+            for node in range(len(candidate)):
+                candidate[node] = -np.inf
+            candidate[len(graph.column)], sweep.active_groups[len(graph.column) >> GROUP_BITS] = (
+                0.0,
+                True,
+            )
         else:
             entries = _take_frame(graph, sweep, trellis, scores[frame], row, pruning)
         for index in range(first, entries):
             waiting = _spread(graph, sweep, trellis[np.uintp(index)], waiting, one)
-        for group in range(len(graph.column) >> GROUP_BITS, len(sweep.stirred)):
-            if sweep.stirred[group]:
+        for group in range(len(graph.column) >> GROUP_BITS, len(sweep.active_groups)):
+            if sweep.active_groups[group]:
                 for node in null_nodes(graph, group):
-                    if offer[node] > -np.inf:
+                    if candidate[node] > -np.inf:
                         entry, entries = trellis[np.uintp(entries)], entries + 1
                         entry["node"], entry["row"] = node, row
-                        entry["arrived"] = entry["total"] = offer[node]
-                        offer[node] = -np.inf
+                        entry["arrived"] = entry["total"] = candidate[node]
+                        candidate[node] = -np.inf
                         waiting = _spread(graph, sweep, entry, waiting, one)
-                sweep.stirred[group] = False
+                sweep.active_groups[group] = False
         counts[_ROW], counts[_WAITING], counts[_ENTRIES] = row, waiting, entries
     return len(scores)
 
@@ -169,13 +172,15 @@ def _take_frame(
     """Enter the waiting nodes that stay within the beam, and return the trellis's new length."""
     scored, entries, best = sweep.scored[: sweep.counts[_WAITING]], sweep.counts[_ENTRIES], -np.inf
     for slot in range(len(scored)):
-        scored[slot] = sweep.offer[sweep.waiting[slot]] + scores[graph.column[sweep.waiting[slot]]]
+        scored[slot] = (
+            sweep.candidate[sweep.waiting[slot]] + scores[graph.column[sweep.waiting[slot]]]
+        )
         best = max(best, scored[slot])
     bar = cutoff(scored, best, pruning)
     for slot in range(len(scored)):
         node, entry = sweep.waiting[slot], trellis[np.uintp(entries)]
         entry["node"], entry["row"], entry["total"] = node, row, scored[slot]
-        entry["arrived"], sweep.offer[node] = sweep.offer[node], -np.inf
+        entry["arrived"], sweep.candidate[node] = sweep.candidate[node], -np.inf
         entries += scored[slot] > bar
     return int(entries)
 
@@ -184,12 +189,12 @@ def _take_frame(
 def _spread(graph: Graph, sweep: _Sweep, entry: Any, waiting: int, one: Any) -> int:
     node, total = entry["node"], entry["total"]
     for arc in range(graph.first_arc[node], graph.first_arc[node + np.uintp(1)]):
-        target, candidate = graph.target[arc], total + graph.weight[arc]
-        held = sweep.offer[target]
+        target, arriving = graph.target[arc], total + graph.weight[arc]
+        held = sweep.candidate[target]
         sweep.waiting[np.uintp(waiting)] = target
-        sweep.stirred[np.uintp(target >> GROUP_BITS)] = True
-        waiting += (held == -np.inf) & (candidate > held) & (target < len(graph.column))
-        sweep.offer[target] = _log_add(held, candidate, one)
+        sweep.active_groups[np.uintp(target >> GROUP_BITS)] = True
+        waiting += (held == -np.inf) & (arriving > held) & (target < len(graph.column))
+        sweep.candidate[target] = _log_add(held, arriving, one)
     return waiting
 
 

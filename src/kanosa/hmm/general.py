@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.blas import single_threaded_blas
 from kanosa.emissions import Discrete, Gaussians
 from kanosa.errors import KanosaError, require
 from kanosa.hmm import em, initial
 from kanosa.hmm import transitions as topologies
-from kanosa.hmm.building import Crossings, GraphBuilder
+from kanosa.hmm.building import GraphBuilder, UnitCrossings
 from kanosa.hmm.forward_backward import forward, forward_backward, log_likelihood
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.transitions import Transitions
-from kanosa.hmm.viterbi import best_paths
+from kanosa.hmm.viterbi import GraphDecoder
 from kanosa.probability import log_of, require_distributions
-from kanosa.workers import Workers, single_threaded_blas
+from kanosa.workers import Workers
 
 Topology = Literal["ergodic", "left-to-right", "parallel"]
 
@@ -164,7 +165,7 @@ class HMM:
         """The likeliest path. Paths that fall `beam` log units behind the best are dropped."""
         one = _finite([_frames(sequence)])
         with single_threaded_blas:
-            paths = best_paths(self._graph, self.emissions, one, Pruning(beam))
+            paths = GraphDecoder(self._graph, [Pruning(beam)]).best_paths(self.emissions, one)
         require(paths.scores[0, 0] > -np.inf, _IMPOSSIBLE)
         steps = paths.steps.values
         changes = np.append(steps["frame"], len(one.values))
@@ -221,7 +222,7 @@ def _graph_of(transitions: Transitions) -> Graph:
     """Node i is state i, and each change of state is labelled with the new state."""
     builder = GraphBuilder(transitions)
     zero, states = np.zeros(1, np.int64), Ragged.of([np.arange(transitions.sizes[0])])
-    across = Crossings(zero, zero, builder.add_nodes([NONE]), np.zeros(1), zero + NONE)
+    across = UnitCrossings(zero, zero, builder.add_nodes([NONE]), np.zeros(1), zero + NONE)
     (graph,) = builder.build(builder.add_models(zero, states, across))
     sources = np.repeat(np.arange(len(graph.final)), np.diff(graph.first_arc))
     return graph._replace(

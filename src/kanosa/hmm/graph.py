@@ -8,10 +8,10 @@ from kanosa.arrays import Floats, Integers
 from kanosa.hmm.transitions import Transitions
 
 NONE = -1
-"""In place of a label, a cell or a state."""
+"""In place of a label, a transition_id or a state."""
 
 GROUP_BITS = 4
-"""Algorithms note which groups of 16 nodes they have stirred, and skip the others' null nodes."""
+"""Algorithms note which groups of 16 nodes they have active_groups, and skip the others' null nodes."""
 
 _LEAST_DENSE_WEIGHT = np.log(1e-100)
 
@@ -32,9 +32,9 @@ class Graph(NamedTuple):
     """Node n's arcs are `first_arc[n]:first_arc[n + 1]`, sorted by target."""
     target: Integers
     weight: Floats
-    """An arc's log probability: its `fixed_weight` plus that of its `cell`."""
+    """An arc's log probability: its `fixed_weight` plus that of its `transition_id`."""
     fixed_weight: Floats
-    cell: Integers
+    transition_id: Integers
     """The trainable transition that an arc stands for, or NONE."""
     label: Integers
     """What the search reports when a path takes an arc, or NONE."""
@@ -44,7 +44,7 @@ class Graph(NamedTuple):
     """The start leads straight to emitting nodes, and their arcs form a full matrix."""
 
     def weighted_by(self, transitions: Transitions) -> "Graph":
-        weight = self.fixed_weight + transitions.weights[self.cell]
+        weight = self.fixed_weight + transitions.weights[self.transition_id]
         return self._replace(weight=weight, dense=self._is_dense(weight))
 
     def _is_dense(self, weight: Floats) -> bool:

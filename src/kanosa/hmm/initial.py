@@ -6,10 +6,9 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Discrete, Emissions, Gaussians, Posteriors, Sums
-from kanosa.emissions.codebook import kmeans, nearest
-from kanosa.emissions.interface import table_of
-from kanosa.workers import single_threaded_blas
+from kanosa.blas import single_threaded_blas
+from kanosa.emissions import Accumulator, Discrete, Emissions, Gaussians, Posteriors
+from kanosa.emissions.clustering import kmeans, nearest
 
 Kind = TypeVar("Kind", bound=Emissions)
 Covariance = Literal["diagonal", "full"]
@@ -52,12 +51,14 @@ class Assigned(NamedTuple):
     owners: Integers
     """The state that each frame is taken to come from."""
 
-    def sums(self, emissions: Emissions) -> Sums:
-        return emissions.collect(self.frames, Posteriors.certain(self.owners))
+    def sums(self, emissions: Emissions) -> Accumulator:
+        return emissions.accumulate(self.frames, Posteriors.from_alignment(self.owners))
 
 
 def statistics_of(emissions: Emissions, pieces: Iterable[Assigned]) -> Floats:
-    return table_of((piece.sums(emissions) for piece in pieces), emissions.statistics_shape)
+    return Accumulator.total(
+        (piece.sums(emissions) for piece in pieces), emissions.statistics_shape
+    ).sums
 
 
 def fitted_to(emissions: Kind, data: Assigned) -> Kind:

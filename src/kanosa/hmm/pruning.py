@@ -1,6 +1,7 @@
-"""Which paths are too unlikely to follow further."""
+"""Beam and histogram pruning, and trying again with a wider beam."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -8,10 +9,14 @@ from kanosa.arrays import Floats
 from kanosa.errors import require
 from kanosa.jit import inlined
 
+Outcome = TypeVar("Outcome")
+
 _SAMPLE_SIZE, _BISECTIONS = 64, 10
 
 
 class Pruning(NamedTuple):
+    """Which paths are too unlikely to follow into the next frame."""
+
     beam: float = np.inf
     """Paths this far behind the best, in log units, go no further."""
     most_active: int = 2**40
@@ -20,7 +25,7 @@ class Pruning(NamedTuple):
     """But about this many always do, so that a small graph is searched exactly."""
 
     def checked(self) -> "Pruning":
-        """With the types that kernels are compiled for."""
+        """Return the same settings, in the types that kernels are compiled for."""
         require(self.beam > 0 and self.most_active > 0, "the beam and the cap must be positive")
         least = min(self.least_active, self.most_active)
         return Pruning(float(self.beam), int(self.most_active), int(least))
@@ -29,9 +34,24 @@ class Pruning(NamedTuple):
 EXACT = Pruning()
 
 
+def with_retries(
+    beams: Sequence[Pruning],
+    attempt: Callable[[Pruning], Outcome],
+    has_succeeded: Callable[[Outcome], object],
+) -> Outcome:
+    """Try the beams in turn, and return the first outcome that has succeeded, or else the last.
+
+    A narrow beam is fast, but now and then it prunes every path that could have reached the end.
+    """
+    for pruning in beams:
+        if has_succeeded(outcome := attempt(pruning)):
+            break
+    return outcome
+
+
 @inlined
 def cutoff(scores: Floats, best: float, pruning: Pruning) -> float:
-    """The score that a path must beat to go on."""
+    """Return the score that a path must beat to go on. This is where every beam is applied."""
     bar = best - pruning.beam
     if len(scores) <= pruning.least_active:
         return -np.inf

@@ -15,7 +15,7 @@ from kanosa.probability import estimate_distributions, log_of, require_distribut
 
 
 class Transitions:
-    """Matrices stored end to end, so that one index, a *cell*, names any probability in them.
+    """Matrices stored end to end, so that one index, a *transition_id*, names any probability in them.
 
     sizes: each matrix's number of emitting states. The exit's row, all zeros, is not stored.
     floor: training takes no possible transition below it.
@@ -31,42 +31,42 @@ class Transitions:
             "transition matrices must match their numbers of states",
         )
         widths = np.array(sizes) + 2
-        self.first_cells = offsets_of(widths * (widths - 1))
+        self.first_ids = offsets_of(widths * (widths - 1))
         self._rows = offsets_of(np.repeat(widths, widths - 1))
         require_distributions(probabilities, self._rows, "transition probabilities")
         self.weights = np.append(log_of(probabilities.astype(np.float64)), 0)
-        """By cell, as log probabilities. The one more at the end is for cell -1: none."""
+        """By transition_id, as log probabilities. The one more at the end is for transition_id -1: none."""
 
     @classmethod
     def of(cls, matrices: Sequence[Floats], floor: float = 1e-30) -> "Transitions":
-        cells = np.concatenate([matrix[:-1].ravel() for matrix in matrices])
-        return cls(cells, [len(matrix) - 2 for matrix in matrices], floor)
+        transition_ids = np.concatenate([matrix[:-1].ravel() for matrix in matrices])
+        return cls(transition_ids, [len(matrix) - 2 for matrix in matrices], floor)
 
     def matrix(self, index: int) -> Floats:
-        cells = self.probabilities[self.first_cells[index] : self.first_cells[index + 1]]
+        transition_ids = self.probabilities[self.first_ids[index] : self.first_ids[index + 1]]
         width = self.sizes[index] + 2
-        matrix = np.append(cells, np.zeros(width)).reshape(width, width)
+        matrix = np.append(transition_ids, np.zeros(width)).reshape(width, width)
         matrix.flags.writeable = False  # It is a copy: a change to it would be lost.
         return matrix
 
     def possible(self) -> tuple[Integers, Integers, Integers, Integers]:
-        """The matrix, row, column and cell of each probability that is not 0."""
-        cells = np.flatnonzero(self.probabilities)
-        matrices = self.first_cells.searchsorted(cells, side="right") - 1
+        """The matrix, row, column and transition_id of each probability that is not 0."""
+        transition_ids = np.flatnonzero(self.probabilities)
+        matrices = self.first_ids.searchsorted(transition_ids, side="right") - 1
         widths = np.take(self.sizes, matrices) + 2
-        rows, columns = np.divmod(cells - self.first_cells[matrices], widths)
-        return matrices, rows, columns, cells
+        rows, columns = np.divmod(transition_ids - self.first_ids[matrices], widths)
+        return matrices, rows, columns, transition_ids
 
     def backwards(self) -> tuple["Transitions", Integers]:
-        """For the models with their states in reverse, and each cell's place there.
+        """For the models with their states in reverse, and each transition_id's place there.
 
         Those give reversed frames the same likelihood. Their rows do not sum to 1.
         """
-        matrices, rows, columns, cells = self.possible()
+        matrices, rows, columns, transition_ids = self.possible()
         last = np.take(self.sizes, matrices) + 1
         places, mirror = np.arange(len(self.probabilities)), copy.copy(self)
-        mirrored = self.first_cells[matrices] + (last - columns) * (last + 1) + last - rows
-        places[cells], places[mirrored] = mirrored, cells
+        mirrored = self.first_ids[matrices] + (last - columns) * (last + 1) + last - rows
+        places[transition_ids], places[mirrored] = mirrored, transition_ids
         mirror.probabilities = self.probabilities[places]
         mirror.weights = np.append(self.weights[places], 0)
         return mirror, places

@@ -7,10 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kanosa.emissions import Emissions
-from kanosa.emissions.editing import restored
-from kanosa.emissions.transforms import Constrained, mean_transform
-from kanosa.hmm.em import Statistics
+from kanosa.emissions import Accumulator, Emissions
+from kanosa.emissions.transforms import CmllrEstimator, mean_transform
 from kanosa.htk.command import Command
 from kanosa.htk.errors import check, note
 from kanosa.htk.observations import logical_name
@@ -18,15 +16,15 @@ from kanosa.htk.system import System
 from kanosa.htk.text import renamed, write_lines
 from kanosa.htk.transforms import KINDS, Transform, base_classes, gaussians_of, speaker_of
 
-Gather = Callable[[Emissions, Sequence[str]], Statistics]
+Gather = Callable[[Emissions, Sequence[str]], Accumulator]
 
 
-def with_prior(command: Command, system: System, statistics: Statistics) -> Statistics:
+def with_prior(command: Command, system: System, statistics: Accumulator) -> Accumulator:
     """For MAP, each Gaussian counts as MAPTAU frames."""
     emissions, weight = gaussians_of(system), command.config.get("MAPTAU", 20.0)
     check(weight >= 0, 2320, "MAPTAU cannot be negative")
-    prior = restored(emissions, np.full(len(emissions.means), weight))
-    return replace(statistics, emissions=statistics.emissions + prior)
+    prior = emissions.expected_statistics(np.full(len(emissions.means), weight))
+    return replace(statistics, sums=statistics.sums + prior)
 
 
 def write_transforms(
@@ -54,9 +52,9 @@ def write_transforms(
     for entry in files:
         speakers[speaker_of(command, logical_name(entry))].append(entry)
     for speaker, entries in speakers.items():
-        constrained = Constrained(emissions)
+        constrained = CmllrEstimator(emissions)
         statistics = gather(constrained if kind == "CMLLR" else emissions, entries)
-        table = statistics.emissions
+        table = statistics.sums
         counts = [statistics.frames] if kind == "CMLLR" else classes @ emissions.occupancy(table)
         is_fed = np.greater(counts, max(least, 0))
         if not is_fed.all():

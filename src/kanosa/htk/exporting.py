@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from kanosa.api.hearing import frames_of
 from kanosa.arrays import Floats, Ragged
 from kanosa.corpus import Recording
-from kanosa.emissions import Codebook, Directions, Gaussians
-from kanosa.emissions.codebook import nearest
-from kanosa.errors import KanosaError, require
+from kanosa.emissions import Codebook
+from kanosa.emissions.clustering import nearest
+from kanosa.errors import require
 from kanosa.htk.kinds import Kind
 from kanosa.htk.labels import in_context
 from kanosa.htk.model_set import Density, Hmm, Matrix, ModelSet, State
@@ -63,21 +64,27 @@ def export_features(
     model: Model, recordings: Sequence[Recording], names: Sequence[str], folder: Path
 ) -> None:
     """HCopy has no settings for Kanosa's front end, so the frames come ready made."""
-    emissions, period = model.parameters.emissions, round(model.front_end.frame_seconds * 1e7)
+    emissions, period = (
+        model.acoustic.emissions,
+        round(model.acoustic.front_end.frame_seconds * 1e7),
+    )
     for name, frames in zip(names, _frames(model, recordings), strict=True):
         data = Data(Kind("USER"), period, frames)
-        if isinstance(emissions, Codebook):
-            data = Data(DISCRETE, period, 1 + nearest(frames, emissions.codewords)[:, None])
+        if model.kind.method == "vq":
+            symbols = nearest(frames, cast(Codebook, emissions).codewords)
+            data = Data(DISCRETE, period, 1 + symbols[:, None])
         (path := folder / "features" / f"{name}.htk").parent.mkdir(parents=True, exist_ok=True)
         write_bytes(str(path), packed(data), 6311)
     write_lines(str(folder / "features.scp"), (f'"features/{name}.htk"' for name in names), 6311)
 
 
 def _frames(model: Model, recordings: Sequence[Recording]) -> Iterator[Floats]:
-    is_one_word = not (model.ngram or model.pronouncer)
+    is_one_word = model.kind.is_isolated_words
     for recording in recordings:
-        frames = model.transformed(Ragged.of([frames_of(model.front_end, recording, is_one_word)]))
-        yield frames.stretched_to(max(model.parameters.transitions.sizes) * is_one_word)[0]
+        frames = model.acoustic.transformed(
+            Ragged.of([frames_of(model.acoustic.front_end, recording, is_one_word)])
+        )
+        yield frames.stretched_to(max(model.acoustic.transitions.sizes) * is_one_word)[0]
 
 
 def _token(word: str) -> str:
@@ -118,23 +125,22 @@ class _Exporter:
 
     def __init__(self, model: Model) -> None:
         self._inventory = model.inventory
-        transitions = model.parameters.transitions
-        emissions = model.parameters.emissions
-        if isinstance(emissions, Directions):  # On frames of length 1, these score alike.
-            spread = np.full_like(emissions.means, 1 / emissions.concentration)
-            emissions = Gaussians(emissions.means, spread, sizes=emissions.sizes)
-        if isinstance(emissions, Gaussians):
+        transitions = model.acoustic.transitions
+        emissions = model.acoustic.emissions
+        is_plain = model.kind.method != "hybrid" and len(emissions.streams) == 1
+        require(is_plain, "hybrids, and models of several streams, cannot be exported")
+        if model.kind.method != "vq":
+            emissions = emissions.as_gaussians()
             parts = (
                 Ragged(own, emissions.offsets)
                 for own in (emissions.weights, emissions.means, emissions.covariances)
             )
             densities = list(map(Density, *parts))
             self.set = ModelSet(Kind("USER"), [emissions.dimension])
-        elif isinstance(emissions, Codebook):
-            densities = [Density(row, row[:0], row[:0]) for row in emissions.table.probabilities]
-            self.set = ModelSet(DISCRETE, [1])
         else:
-            raise KanosaError("hybrids, and models of several streams, cannot be exported")
+            table = cast(Codebook, emissions).table
+            densities = [Density(row, row[:0], row[:0]) for row in table.probabilities]
+            self.set = ModelSet(DISCRETE, [1])
         self._states = [
             State([density], (1.0,), f"s{number}") for number, density in enumerate(densities)
         ]

@@ -8,7 +8,6 @@ import numpy as np
 from kanosa.arrays import Floats, Integers
 from kanosa.emissions import Codebook, Discrete, Emissions, Streams
 from kanosa.errors import require
-from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
 from kanosa.htk.config import Config
 from kanosa.htk.contexts import Contexts
@@ -21,8 +20,9 @@ from kanosa.language.labels import normalised
 from kanosa.language.lexicon import PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.language.smoothing import estimate
+from kanosa.model.acoustic import AcousticModel
 from kanosa.model.inventory import Inventory, Unit
-from kanosa.model.model import Model, SearchSettings
+from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.model.tying import LEAF
 
 _SETTINGS = {
@@ -51,14 +51,14 @@ def imported(models: ModelSet, dictionary: Dictionary, config: Config, rate: int
     inventory, transitions = _with_optional_pause(
         _inventory(system, dictionary, config), system.parameters.transitions
     )
+    occupancy = np.zeros(emissions.statistics_shape[0], np.float32)
+    transform = _selecting(kind, front_end.dimension, columns)
+    # With no way to pronounce new words, its words are its units as far as users can tell.
     return Model(
-        method,
-        front_end,
-        _selecting(kind, front_end.dimension, columns),
+        ModelKind("vq" if models.is_discrete else "gmm", "words", "connected"),
+        AcousticModel(front_end, transitions, emissions, occupancy, transform=transform),
         inventory,
-        Parameters(transitions, emissions),
         _SETTINGS[method],
-        np.zeros(emissions.statistics_shape[0], np.float32),
         dict.fromkeys(inventory.words, 0),
         estimate([list(inventory.words)], 1),
     )
@@ -116,7 +116,7 @@ def _with_optional_pause(
 
 
 def _with_codebooks(emissions: Emissions, observations: Observations) -> Emissions:
-    tables, parts = emissions.parts if isinstance(emissions, Streams) else [emissions], []
+    tables, parts = emissions.streams, []
     quantisers = observations.vq_table.quantisers
     require(len(tables) == len(quantisers), "VQTABLE has another number of streams than the models")
     for table, (means, precisions, children, symbols) in zip(tables, quantisers, strict=True):

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Ragged
+from kanosa.decoding.lattice import Lattice
 from kanosa.emissions import Scorer
+from kanosa.hmm.backoff import BackoffAutomaton
 from kanosa.hmm.graph import NONE, Graph
-from kanosa.hmm.histories import Histories
 from kanosa.hmm.pruning import Pruning
-from kanosa.hmm.viterbi import Search, best_paths
+from kanosa.hmm.viterbi import GraphDecoder
 from kanosa.htk.command import Command
 from kanosa.htk.contexts import Contexts
 from kanosa.htk.dictionaries import Definition, Dictionary
@@ -26,7 +27,6 @@ from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import WordArc, WordNetwork
 from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.unit_network import WORD_END
-from kanosa.search.lattice import Lattice
 
 _STATES_A_MODEL = 3
 _LATTICE_BEAM = 250.0
@@ -48,7 +48,7 @@ class Stretch(NamedTuple):
     """With the weighted language score and the penalty."""
 
 
-class Heard(NamedTuple):
+class SpeakerFrames(NamedTuple):
     frames: Array
     emissions: Scorer
     """For their speaker."""
@@ -146,39 +146,49 @@ class Recognizer:
             f"{place}: needs triphones across words that the HMM list lacks; "
             "make them with HHEd's AU",
         )
-        return Prepared(compiled, list(map(saids.get, compiled.marks)))
+        return Prepared(compiled, list(map(saids.get, compiled.symbols)))
 
-    def steps(self, graph: Graph, heard: Heard) -> tuple[Array, float] | None:
+    def steps(self, graph: Graph, heard: SpeakerFrames) -> tuple[Array, float] | None:
         """Those of the best path, with its score, at the first beam that lets one through."""
-        for pruning in self.prunings if len(heard.frames) else ():
-            scores, steps = best_paths(graph, heard.emissions, Ragged.of([heard.frames]), pruning)
-            if scores[0, 0] > -np.inf:
-                return steps.values, float(scores[0, 0])
-        return None
+        if not len(heard.frames):
+            return None
+        decoder = GraphDecoder(graph, self.prunings)
+        scores, steps = decoder.best_paths(heard.emissions, Ragged.of([heard.frames]))
+        return (steps.values, float(scores[0, 0])) if scores[0, 0] > -np.inf else None
 
-    def unfinished_steps(self, graph: Graph, heard: Heard) -> Array:
-        search = Search(graph, self.prunings[-1])
-        search.hear(heard.emissions, heard.frames)
+    def unfinished_steps(self, graph: Graph, heard: SpeakerFrames) -> Array:
+        search = GraphDecoder(graph, self.prunings[-1:]).search(heard.emissions, heard.frames)
         survivors = search.survivors(finished=False)
         chain, at = [], survivors.ends[survivors.scores.argmax()] if len(survivors.ends) else NONE
         while at != NONE:
             chain.append(at)
-            at = survivors.trail["previous"][at]
-        return survivors.trail[chain[::-1]]
+            at = survivors.backpointers["previous"][at]
+        return survivors.backpointers[chain[::-1]]
 
-    def lattice(self, prepared: Prepared, graph: Graph, heard: Heard) -> Lattice | None:
+    def lattice(self, prepared: Prepared, graph: Graph, heard: SpeakerFrames) -> Lattice | None:
         """Paths stay apart while their last words differ, as with HVite's several tokens."""
         numbers: dict[str | None, int] = {None: NONE}
         symbols = np.array([numbers.setdefault(word, len(numbers) - 1) for word in prepared.words])
-        histories = Histories.of_last_symbol(symbols)
-        for beam, most, _ in self.prunings if len(heard.frames) else ():
-            search = Search(
-                graph, Pruning(beam, min(most, 20_000)), 1, histories, min(beam, _LATTICE_BEAM)
-            )
-            search.hear(heard.emissions, heard.frames)
-            if len((survivors := search.survivors()).ends):
-                return Lattice.of(survivors, prepared.words, len(heard.frames))
-        return None
+        histories = BackoffAutomaton.of_last_symbol(symbols)
+        if not len(heard.frames):
+            return None
+        beams = [Pruning(beam, min(most, 20_000)) for beam, most, _ in self.prunings]
+        decoder = GraphDecoder(graph, beams, automaton=histories, lattice_beam=_LATTICE_BEAM)
+        survivors = decoder.search(heard.emissions, heard.frames).survivors()
+        return (
+            Lattice.of(survivors, prepared.words, len(heard.frames))
+            if len(survivors.ends)
+            else None
+        )
+
+
+def labelled_by_arc(graph: Graph) -> Graph:
+    """Make a path report, by number, all its arcs that change state or carry anything."""
+    nodes, emitting = np.arange(len(graph.final)), len(graph.column)
+    sources = nodes.repeat(graph.first_arc[1:] - graph.first_arc[:-1])
+    noted = (graph.label != NONE) | (graph.fixed_weight != 0)
+    noted |= (graph.target < emitting) & (graph.target != sources)
+    return graph._replace(label=np.where(noted, np.arange(len(noted), dtype=np.int32), NONE))
 
 
 def stretches(

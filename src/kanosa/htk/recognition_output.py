@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array
+from kanosa.decoding.lattice import Lattice
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.htk.command import Command
 from kanosa.htk.labels import Label, bare
 from kanosa.htk.model_set import Hmm
 from kanosa.htk.networks import NULL, Network
 from kanosa.htk.recognition import Prepared, Recognizer, Said, Stretch, stretches
-from kanosa.search.lattice import Lattice
 
 
 class _Stay(NamedTuple):

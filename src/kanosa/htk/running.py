@@ -1,6 +1,5 @@
 """Running one tool, as its own program would."""
 
-import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,11 +12,7 @@ from kanosa.htk.command import STANDARD, Command
 
 def run_tool(tool: str, words: Sequence[str]) -> int:
     """Returns the exit status: as in HTK, an error's number, modulo 256."""
-    gc.disable()  # The tools make no cycles, and looking for some takes a tenth of their time.
-    try:
-        return _status_of(tool, import_module(f"kanosa.htk.tools.{tool.lower()}"), words)
-    finally:
-        gc.enable()
+    return _status_of(tool, import_module(f"kanosa.htk.tools.{tool.lower()}"), words)
 
 
 def _status_of(tool: str, module: ModuleType, words: Sequence[str]) -> int:

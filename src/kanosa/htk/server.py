@@ -11,13 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from kanosa.htk.running import run_tool
+from kanosa.process import tune_for_batches, without_cycle_collection
 
 _IDLE_SECONDS = 20
 _HANDLES = 4  # Standard input, output and error, and the current folder.
 
 
 def serve(address: str) -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_for_batches()
     os.closerange(3, 1024)  # Whatever else the first caller had open.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     Path(address).unlink(missing_ok=True)
@@ -67,7 +68,8 @@ def _status_of(tool: str, words: list[str]) -> int:
         for number, buffering in ((1, 1 if os.isatty(1) else -1), (2, 1))
     )
     try:
-        return run_tool(tool, words)
+        with without_cycle_collection():
+            return run_tool(tool, words)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except Exception:

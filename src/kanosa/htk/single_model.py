@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 import numpy as np
 
 from kanosa.arrays import Ragged
-from kanosa.hmm import em
+from kanosa.emissions import Accumulator
 from kanosa.hmm.graph import Graph
 from kanosa.htk.command import DATA, LABELS, MODELS, Command, Options
 from kanosa.htk.errors import check, note
@@ -104,7 +104,7 @@ class Trainee:
         ).graphs[0]
 
     def iterate(
-        self, gather: Callable[[System], em.Statistics], how: Update, updates_last: bool
+        self, gather: Callable[[System], Accumulator], how: Update, updates_last: bool
     ) -> None:
         """`updates_last` says whether the iteration that finds no more change still updates."""
         command, before = self._command, -np.inf

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats
-from kanosa.emissions import Discrete, Emissions, Gaussians, Streams
-from kanosa.hmm.em import Parameters, Statistics
+from kanosa.emissions import Accumulator, Discrete, Emissions, Gaussians, Streams
+from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, ModelSet
@@ -110,24 +110,17 @@ class System:
             )
         return data.values if len(self._parts) == 1 else data.values.take(self.columns, axis=1)
 
-    def _tables(self, statistics: Statistics) -> list[Floats]:
-        emissions = self.parameters.emissions
-        return (
-            emissions.tables(statistics.emissions)
-            if isinstance(emissions, Streams)
-            else [statistics.emissions]
-        )
-
-    def occupancies(self, statistics: Statistics) -> Floats:
+    def occupancies(self, statistics: Accumulator) -> Floats:
         """Of each state."""
-        part, table = self._parts[0], self._tables(statistics)[0]
+        part, table = self._parts[0], self.parameters.emissions.split_by_stream(statistics.sums)[0]
+        counts = part.occupancy(table)
         return (
-            table.sum(axis=1)
-            if isinstance(part, Discrete)
-            else np.add.reduceat(part.occupancy(table), part.offsets[:-1])
+            counts
+            if self.set.is_discrete
+            else np.add.reduceat(counts, part.as_gaussians().offsets[:-1])
         )
 
-    def update(self, statistics: Statistics, how: Update, models: Collection[Hmm]) -> None:
+    def update(self, statistics: Accumulator, how: Update, models: Collection[Hmm]) -> None:
         """Change these models in the set. This system still holds their old parameters."""
         wanted = {part for model in models for part in model.parts}
         transitions = self.parameters.transitions.updated(statistics.transitions)
@@ -135,9 +128,11 @@ class System:
             if matrix in wanted and "t" in how.flags:
                 matrix.values = transitions.matrix(index).copy()
         for stream, (part, table) in enumerate(
-            zip(self._parts, self._tables(statistics), strict=True)
+            zip(
+                self._parts, self.parameters.emissions.split_by_stream(statistics.sums), strict=True
+            )
         ):
-            new = part.updated(table) if isinstance(part, Gaussians) else None
+            new = None if self.set.is_discrete else part.updated(table).as_gaussians()
             for index, state in enumerate(self.states):
                 if state in wanted:
                     density = state.streams[stream]

@@ -108,9 +108,9 @@ def read_transform(file: str, size: int) -> Transform:
 
 def gaussians_of(system: System) -> Gaussians:
     emissions = system.parameters.emissions
-    if not isinstance(emissions, Gaussians) or emissions.full:
+    if "mllr" not in emissions.adaptation_methods:
         raise HtkError(7399, "adaptation needs diagonal Gaussians in one stream")
-    return emissions
+    return emissions.as_gaussians()
 
 
 def find(command: Command, name: str) -> str:

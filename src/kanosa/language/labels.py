@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from kanosa.language.network import SILENCE
 
-DECOY = "<other {:04}>"
+COUNTER_EXAMPLE = "<other {:04}>"
 """The name of a word that stands for something to be refused."""
 
 # Zero-width spaces and direction marks come along with pasted text. Joiners are not among them:
@@ -46,7 +46,7 @@ def words_of(text: str) -> list[str]:
     return list(filter(None, quoteless))
 
 
-def is_decoy(word: str) -> bool:
+def is_counter_example(word: str) -> bool:
     return word.startswith("<other ")
 
 
@@ -54,7 +54,7 @@ def label_fault(label: str) -> str | None:
     """Why a normalised label cannot be a word."""
     if not label:
         return "has a blank label; say which word it holds"
-    if label == SILENCE or is_decoy(label):
+    if label == SILENCE or is_counter_example(label):
         return f"has the label {label}, which is reserved; rename it"
     if "??" in label or "\ufffd" in label:
         return f"has the label {label}, whose letters were lost in saving; save it as CSV UTF-8"

@@ -16,7 +16,7 @@ from kanosa.hmm.building import GraphBuilder
 from kanosa.hmm.graph import NONE
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.transitions import Transitions, left_to_right
-from kanosa.hmm.viterbi import Search
+from kanosa.hmm.viterbi import ViterbiSearch
 from kanosa.jit import kernel
 from kanosa.language.labels import folded
 from kanosa.language.lexicon import Entry
@@ -54,7 +54,9 @@ class LetterToSound:
         position, pair = members(self._first_pair, known)
         builder.add_arcs([0, nodes[-2]], nodes[[0, -1]])
         builder.add_arcs(nodes[position], nodes[position + 1], labels=pair)
-        search = Search(builder.build(nodes[-1:])[0], _PRUNING, count=5, histories=self._histories)
+        search = ViterbiSearch(
+            builder.build(nodes[-1:])[0], _PRUNING, count=5, automaton=self._histories
+        )
         frames = np.zeros((len(known) + 1, 1), np.float32)
         paths = search.feed(frames, np.array([len(frames)])).steps
         guesses = ([s for pair in path["label"] for s in self._sounds[pair]] for path in paths)

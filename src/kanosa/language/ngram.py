@@ -9,8 +9,8 @@ import numpy as np
 
 from kanosa.arrays import Floats, Integers, offsets_of
 from kanosa.errors import require
+from kanosa.hmm.backoff import BackoffAutomaton
 from kanosa.hmm.graph import NONE
-from kanosa.hmm.histories import Histories
 
 START, END = "<s>", "</s>"
 NEVER = -99 * np.log(10)
@@ -116,7 +116,7 @@ class NGram:
     def history_after(self, words: Sequence[str]) -> int:
         return int(self._histories_after(self._gram([START, *words]))[0][0])
 
-    def histories(self, symbol_of: Integers, paid: Floats, scale: float) -> Histories:
+    def histories(self, symbol_of: Integers, look_ahead: Floats, scale: float) -> BackoffAutomaton:
         """As an automaton whose symbols are word numbers, with weights multiplied by `scale`."""
         end, arcs, backoffs = self.numbers.get(END, NONE), [], [(np.zeros(1), np.zeros(1, int))]
         for index, (grams, log_probabilities, own_backoffs) in enumerate(self.orders):
@@ -130,7 +130,7 @@ class NGram:
                 backoffs.append((own_backoffs[useful] + owed, targets))
         sources, symbols, weights, targets = map(np.concatenate, zip(*arcs, strict=True))
         backoff_weights, backoff_targets = map(np.concatenate, zip(*backoffs, strict=True))
-        return Histories(
+        return BackoffAutomaton(
             start=self.history_after([]),
             first_arc=offsets_of(np.bincount(sources)).astype(np.int32),
             symbol=symbols.astype(np.int32),
@@ -140,5 +140,5 @@ class NGram:
             backoff_target=backoff_targets.astype(np.int32),
             final_symbol=end,
             symbol_of=symbol_of.astype(np.int32),
-            paid=scale * paid.astype(np.float64),
+            look_ahead=scale * look_ahead.astype(np.float64),
         )

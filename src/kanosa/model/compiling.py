@@ -11,13 +11,13 @@ import numpy as np
 
 from kanosa.arrays import Array, Integers, Ragged, distinct, members, offsets_of, positions
 from kanosa.errors import require
-from kanosa.hmm.building import Crossings, GraphBuilder
+from kanosa.hmm.building import GraphBuilder, UnitCrossings
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.network import WordNetwork
 from kanosa.model.inventory import Inventory
 from kanosa.model.tying import Context, Place
-from kanosa.model.unit_network import Marks, UnitArcs, UnitNetworks, spell_out
+from kanosa.model.unit_network import SymbolTable, UnitArcs, UnitNetworks, spell_out
 
 MOST_UNITS = 3_000_000
 _TOO_LARGE = (
@@ -39,7 +39,7 @@ class Layout(NamedTuple):
 
 class Compiled(NamedTuple):
     graphs: list[Graph]
-    marks: Marks
+    symbols: SymbolTable
     layout: Layout
 
 
@@ -70,14 +70,14 @@ def compile_networks(
     through = pairs.transparent[arc]
     firsts, model = distinct(arc, kind, left * (both_vary | through), right * through)
     states = states.picked(case[firsts])
-    ways = Crossings(model, source[spoken], target[spoken], weight[spoken], label[spoken])
+    ways = UnitCrossings(model, source[spoken], target[spoken], weight[spoken], label[spoken])
     nodes = builder.add_models(inventory.matrices[unit[firsts]], states, ways)
 
     index, final = pairs.before_silence(spelt.finals)
     by_model = np.arange(len(firsts)), unit[firsts], contexts.place[firsts]
     by_node = *(each.repeat(states.lengths) for each in by_model), positions(states.lengths)
     layout = Layout(*(np.pad(each.astype(np.int32), (nodes[0], 0)) for each in by_node))
-    return Compiled(builder.build(final + first, spelt.final_weights[index]), spelt.marks, layout)
+    return Compiled(builder.build(final + first, spelt.final_weights[index]), spelt.symbols, layout)
 
 
 def _kinds(sequences: Ragged) -> Integers:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kanosa.arrays import Integers, Ragged
 from kanosa.errors import require
-from kanosa.language.labels import is_decoy
+from kanosa.language.labels import is_counter_example
 from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.model.tying import Context, Place, Tying
@@ -52,11 +52,11 @@ class Inventory:
 
     @cached_property
     def words(self) -> list[str]:
-        return [word for word in self.lexicon if word != SILENCE and not is_decoy(word)]
+        return [word for word in self.lexicon if word != SILENCE and not is_counter_example(word)]
 
     @cached_property
-    def decoys(self) -> list[str]:
-        return list(filter(is_decoy, self.lexicon))
+    def counter_examples(self) -> list[str]:
+        return list(filter(is_counter_example, self.lexicon))
 
     @cached_property
     def pause_states(self) -> Integers:

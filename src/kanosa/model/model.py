@@ -1,31 +1,26 @@
-"""Everything that recognition needs."""
+"""A trained model: its kind, its acoustic model, its lexicon and its settings."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Floats, Ragged
 from kanosa.audio.clips import LEAST_SECONDS
-from kanosa.emissions import Codebook, Directions, Emissions, Gaussians
 from kanosa.errors import require
-from kanosa.features import Analyser
-from kanosa.features.layers import Layer, output_size, through
-from kanosa.features.splicing import projected
-from kanosa.hmm.em import Parameters
+from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.lexicon import ANY_PHONE
 from kanosa.language.network import SILENCE, WordNetwork
 from kanosa.language.ngram import NGram
-from kanosa.language.pronouncer import Pronouncer
+from kanosa.model.acoustic import AcousticModel
 from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
 from kanosa.model.refusal import Refusal
 
 
 class SearchSettings(NamedTuple):
-    """In the log units of the model's own scores."""
+    """How a model is searched by default, in the log units of its own scores."""
 
     lm_weight: float
     """Multiplies the log probabilities of an n-gram or a grammar."""
@@ -40,6 +35,7 @@ class SearchSettings(NamedTuple):
     """The word penalty where there is no n-gram, which would have charged for each word too."""
 
     def check(self) -> None:
+        """Raise KanosaError if a setting is out of range."""
         require(0 <= self.lm_weight <= 1000, "the language model's weight must be 0 to 1,000")
         penalties = self.word_penalty, self.grammar_penalty or 0
         require(
@@ -52,99 +48,82 @@ class SearchSettings(NamedTuple):
         require(0 < self.confidence_scale <= 1, "the confidence scale must be above 0, up to 1")
 
 
+class ModelKind(NamedTuple):
+    """What a model is. Its file states this, so nothing guesses it from the parts that it has."""
+
+    method: Literal["encoder", "gmm", "vq", "hybrid"]
+    units: Literal["words", "phones"]
+    speech: Literal["isolated", "connected"]
+    """Whether each training transcript was one fixed phrase, or a sentence of words."""
+
+    @property
+    def is_isolated_words(self) -> bool:
+        """Whether it was taught whole words, one in each recording."""
+        return self.units == "words" and self.speech == "isolated"
+
+    @property
+    def has_phones(self) -> bool:
+        """Whether it can hear words that it was not taught, given their pronunciations."""
+        return self.units == "phones"
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    method: str
-    front_end: Analyser
-    transform: Floats | None
-    """A matrix that takes the front end's frames, perhaps with their neighbours, to
-    those that the emissions read."""
+    """Everything that recognition needs, and that a `.kanosa` file holds."""
+
+    kind: ModelKind
+    acoustic: AcousticModel
     inventory: Inventory
-    parameters: Parameters[Emissions]
+    """The lexicon, which spells words in units, and the states of those units."""
     search: SearchSettings
-    occupancy: Floats
-    """Training frames behind each Gaussian or table row. With the parameters, it restores the
-    training statistics, so that new recordings can be weighed against the old."""
-    takes: Mapping[str, int]
+    takes: Mapping[str, int] = field(default_factory=dict)
     """How often each word was said in training."""
     ngram: NGram | None = None
-    """Of the transcripts, if those were sentences."""
-    pronouncer: Pronouncer | None = None
-    """If the units are phones."""
+    """The language model of the transcripts, if those were sentences."""
+    g2p: GraphemeToPhoneme | None = None
+    """How a model of phones pronounces words that its lexicon lacks."""
     durations: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """For some words, the mean and the standard deviation of the log of their frames."""
     refusal: Refusal | None = None
-    """If it was taught single words."""
-    inverse: Floats | None = None
-    """For a learnt transform, which has none: the best way back from its frames."""
-    canonical: Gaussians | None = None
-    """From speaker-adaptive training: the emissions, for frames fitted to their speaker."""
-    layers: tuple[Layer, ...] = ()
-    """A hybrid's network, all but its last layer. It comes before any transform."""
 
     def __post_init__(self) -> None:
-        """Kernels check no index, so all that a file could get wrong is checked here."""
-        emissions = self.parameters.emissions
-        shape = (output_size(self.layers, self.front_end.dimension), emissions.dimension)
-        if self.transform is None:
-            require(shape[0] == shape[1], "the front end does not fit the emissions")
-        else:
-            width = len(self.transform) // shape[0] | 1
-            fits = self.transform.shape == (width * shape[0], shape[1])
-            is_sound = self.transform.dtype == np.float32 and np.isfinite(self.transform).all()
-            require(fits and is_sound, "the transform does not fit the front end and the emissions")
-        if self.inverse is not None:
-            fits = self.transform is not None and self.inverse.shape == self.transform.T.shape
-            require(fits and np.isfinite(self.inverse).all(), "the transform's inverse is wrong")
-        if second := self.canonical:
-            fits = isinstance(emissions, Gaussians) and np.array_equal(
-                second.sizes, emissions.sizes
-            )
-            require(fits and second.dimension == shape[1], "its two sets of Gaussians differ")
+        """Check all that a file could get wrong, since kernels check no index."""
         self.search.check()
-        self.inventory.check(emissions.state_count, self.parameters.transitions.sizes)
-        require(not self.pronouncer or ANY_PHONE in self.inventory.units, "a unit is missing")
-        habits = self.durations.values()
+        self.inventory.check(self.acoustic.emissions.state_count, self.acoustic.transitions.sizes)
+        require(not self.g2p or ANY_PHONE in self.inventory.units, "a unit is missing")
         require(
-            all(0 <= mean < 20 and spread > 0.01 for mean, spread in habits), "a duration is wrong"
+            all(0 <= mean < 20 and spread > 0.01 for mean, spread in self.durations.values()),
+            "a duration is wrong",
         )
         if self.ngram:
             self.ngram.check()
         if self.refusal:
-            self.refusal.check(emissions.dimension, self.inventory.words)
+            self.refusal.check(self.acoustic.emissions.dimension, self.inventory.words)
 
     def require_usable(self) -> None:
-        """More than a model in training, or one of HTK's, need satisfy."""
+        """Check what recognition needs, which a model that is still in training may lack."""
         require(
-            (self.inventory.words or (self.pronouncer and self.ngram))
-            and SILENCE in self.inventory.lexicon,
-            "is damaged: it lacks words or silence",
+            (self.inventory.words or (self.g2p and self.ngram))
+            and SILENCE in self.inventory.lexicon
+            and self.kind.has_phones == bool(self.g2p),
+            "is damaged: it lacks words, silence or pronunciations",
         )
-        front_end, emissions = self.front_end, self.parameters.emissions
+        front_end, occupancy = self.acoustic.front_end, self.acoustic.occupancy
         require(
             max(front_end.window_samples, front_end.shift_samples)
             <= LEAST_SECONDS * front_end.rate,
             f"its frames are longer than {LEAST_SECONDS} s",
         )
-        is_counted = (
-            self.occupancy.shape == emissions.statistics_shape[:1] and (self.occupancy >= 0).all()
-        )
+        is_counted = occupancy.shape == self.acoustic.emissions.statistics_shape[:1]
         require(
-            is_counted or not isinstance(emissions, Gaussians | Codebook | Directions),
+            is_counted and (occupancy >= 0).all() and np.isfinite(occupancy).all(),
             "is damaged: its counts are wrong",
         )
-        require(
-            not self.refusal or self.method in ("encoder", "gmm", "vq"),
-            "is damaged: its method is unknown",
-        )
 
-    def frames(self, recordings: Ragged) -> Ragged:
-        """From samples at the front end's rate to what the emissions read."""
-        return self.transformed(self.front_end(recordings))
-
-    def transformed(self, frames: Ragged) -> Ragged:
-        frames = through(self.layers, frames) if self.layers else frames
-        return frames if self.transform is None else projected(frames, self.transform)
+    def with_acoustic(self, **changes: Any) -> "Model":
+        """Return a copy in which some fields of the acoustic model are replaced."""
+        return replace(self, acoustic=replace(self.acoustic, **changes))
 
     def compile(self, networks: Sequence[WordNetwork]) -> Compiled:
-        return compile_networks(networks, self.inventory, self.parameters.transitions)
+        """Compile each word network to a graph of this model's states."""
+        return compile_networks(networks, self.inventory, self.acoustic.transitions)

@@ -7,20 +7,23 @@ from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from kanosa.arrays import Array
-from kanosa.emissions import Codebook, Directions, Discrete, Emissions, Gaussians, Softmax, Streams
+from kanosa.arrays import Array, with_prefix
+from kanosa.emissions import (
+    Emissions,
+    Gaussians,
+)
 from kanosa.errors import KanosaError, require
-from kanosa.features import Analyser, Encoder, FrontEnd
+from kanosa.features import Encoder, FeatureExtractor, FrontEnd
 from kanosa.features.encoder.weights import Pretrained
-from kanosa.features.layers import Layer
-from kanosa.hmm.em import Parameters
+from kanosa.features.tdnn import TdnnLayer
 from kanosa.hmm.transitions import Transitions
+from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.ngram import NGram, Order
-from kanosa.language.pronouncer import Pronouncer
+from kanosa.model.acoustic import AcousticModel
 from kanosa.model.container import DAMAGED, Contents, read_contents, write_contents
 from kanosa.model.inventory import Inventory, Unit
-from kanosa.model.model import Model, SearchSettings
+from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.model.refusal import Refusal
 from kanosa.model.tying import Tying
 
@@ -38,30 +41,32 @@ def load_model(path: Path) -> Model:
 
 
 def contents_of(model: Model) -> Contents:
-    transitions = model.parameters.transitions
+    transitions = model.acoustic.transitions
     arrays: dict[str, Array] = {"transitions": transitions.probabilities}
-    arrays["occupancy"] = model.occupancy
+    arrays["occupancy"] = model.acoustic.occupancy
     description: dict[str, Any] = {
-        "method": model.method,
+        **model.kind._asdict() | {"units": dict(model.inventory.units)},
+        "kind": model.kind._asdict(),
         "search": model.search._asdict(),
         "takes": dict(model.takes),
         "durations": dict(model.durations),
-        "front_end": _pack_front_end(model.front_end, arrays),
-        "units": dict(model.inventory.units),
+        "front_end": _pack_front_end(model.acoustic.front_end, arrays),
         "lexicon": dict(model.inventory.lexicon),
         "transitions": {"sizes": transitions.sizes, "floor": transitions.floor},
-        "emissions": _pack(model.parameters.emissions, arrays, "emissions."),
+        "emissions": _pack(model.acoustic.emissions, arrays, "emissions."),
     }
-    if model.transform is not None:
-        arrays["transform"] = model.transform
-    if model.inverse is not None:
-        arrays["inverse"] = model.inverse
-    if model.layers:
-        description["layers"] = [layer.step for layer in model.layers]
-    for number, (matrix, bias, _) in enumerate(model.layers):  # Training rounded them already.
+    if model.acoustic.transform is not None:
+        arrays["transform"] = model.acoustic.transform
+    if model.acoustic.inverse is not None:
+        arrays["inverse"] = model.acoustic.inverse
+    if model.acoustic.layers:
+        description["layers"] = [layer.step for layer in model.acoustic.layers]
+    for number, (matrix, bias, _) in enumerate(
+        model.acoustic.layers
+    ):  # Training rounded them already.
         arrays[f"layers.{number}"] = np.vstack((matrix, bias), dtype=np.float16)
-    if model.canonical:
-        description["canonical"] = _pack(model.canonical, arrays, "canonical.")
+    if model.acoustic.canonical:
+        description["canonical"] = _pack(model.acoustic.canonical, arrays, "canonical.")
     if tying := model.inventory.tying:
         description["tying"] = {
             "cross_word": tying.cross_word,
@@ -73,7 +78,7 @@ def contents_of(model: Model) -> Contents:
         description["ngram"] = {"words": ngram.words, "order": len(ngram.orders)}
         for length, order in enumerate(ngram.orders, 1):
             arrays |= {f"ngram.{length}.{name}": array for name, array in order._asdict().items()}
-    if pronouncer := model.pronouncer:
+    if pronouncer := model.g2p:
         description["pronouncer"] = {
             "language": pronouncer.language,
             "english": pronouncer.is_english,
@@ -112,36 +117,42 @@ def model_of(contents: Contents) -> Model:
         ngram = NGram(about["words"], orders)
     if about := description.get("pronouncer"):
         packed = arrays["pronouncer.lexicon"].tobytes()
-        _typed({"language": about["language"]}, Pronouncer)
-        pronouncer = Pronouncer(packed, about["language"], bool(about.get("english")))
+        _typed({"language": about["language"]}, GraphemeToPhoneme)
+        pronouncer = GraphemeToPhoneme(packed, about["language"], bool(about.get("english")))
     if about := description.get("refusal"):
         background = _unpack(about["background"], arrays, "background.")
         refusal = Refusal(**about | {"background": background, "weights": tuple(about["weights"])})
     about = description.get("canonical")
     canonical = cast(Gaussians | None, about and _unpack(about, arrays, "canonical."))
     layers = [
-        Layer((rows := arrays[f"layers.{number}"].astype(np.float32))[:-1], rows[-1], step)
+        TdnnLayer((rows := arrays[f"layers.{number}"].astype(np.float32))[:-1], rows[-1], step)
         for number, step in enumerate(description.get("layers", ()))
     ]
-    return Model(
-        method=description["method"],
+    acoustic = AcousticModel(
         front_end=_unpack_front_end(description["front_end"], arrays),
-        transform=arrays.get("transform"),
-        inventory=Inventory(units, lexicon, tying),
-        parameters=Parameters(
-            Transitions(arrays["transitions"], **description["transitions"]),
-            _unpack(description["emissions"], arrays, "emissions."),
-        ),
-        search=SearchSettings(**description["search"]),
+        transitions=Transitions(arrays["transitions"], **description["transitions"]),
+        emissions=_unpack(description["emissions"], arrays, "emissions."),
         occupancy=arrays["occupancy"],
-        takes=description["takes"],
-        durations={word: tuple(habit) for word, habit in description["durations"].items()},
-        ngram=ngram,
-        pronouncer=pronouncer,
-        refusal=refusal,
+        layers=tuple(layers),
+        transform=arrays.get("transform"),
         inverse=arrays.get("inverse"),
         canonical=canonical,
-        layers=tuple(layers),
+    )
+    kind = description.get("kind") or {
+        "method": description["method"],
+        "units": "phones" if pronouncer else "words",
+        "speech": "connected" if ngram else "isolated",
+    }
+    return Model(
+        kind=ModelKind(**_typed(kind, ModelKind)),
+        acoustic=acoustic,
+        inventory=Inventory(units, lexicon, tying),
+        search=SearchSettings(**description["search"]),
+        takes=description["takes"],
+        durations={word: tuple(own) for word, own in description["durations"].items()},
+        ngram=ngram,
+        g2p=pronouncer,
+        refusal=refusal,
     )
 
 
@@ -162,7 +173,7 @@ def _typed(values: dict[str, Any], kind: type) -> dict[str, Any]:
     return values
 
 
-def _pack_front_end(front_end: Analyser, arrays: dict[str, Array]) -> dict[str, Any]:
+def _pack_front_end(front_end: FeatureExtractor, arrays: dict[str, Array]) -> dict[str, Any]:
     if isinstance(front_end, FrontEnd):
         return asdict(front_end)
     # They were rounded to float16 when made, so nothing is lost.
@@ -177,7 +188,7 @@ def _pack_front_end(front_end: Analyser, arrays: dict[str, Array]) -> dict[str, 
     }
 
 
-def _unpack_front_end(settings: dict[str, Any], arrays: dict[str, Array]) -> Analyser:
+def _unpack_front_end(settings: dict[str, Any], arrays: dict[str, Array]) -> FeatureExtractor:
     if settings["kind"] != Encoder.kind:
         settings = settings | {"delta_windows": tuple(settings["delta_windows"])}
         return FrontEnd(**_typed(settings, FrontEnd))
@@ -191,42 +202,10 @@ def _unpack_front_end(settings: dict[str, Any], arrays: dict[str, Array]) -> Ana
 
 def _pack(emissions: Emissions, arrays: dict[str, Array], prefix: str) -> dict[str, Any]:
     """Describe the emissions, and add their arrays to `arrays`."""
-    match emissions:
-        case Gaussians():
-            arrays |= {prefix + name: getattr(emissions, name) for name in Gaussians.FIELDS}
-            return {"kind": "gaussians"}
-        case Directions():
-            arrays |= {prefix + "directions": emissions.means, prefix + "sizes": emissions.sizes}
-            return {"kind": "directions", "concentration": emissions.concentration}
-        case Softmax():
-            arrays |= {prefix + name: getattr(emissions, name) for name in Softmax.FIELDS}
-            return {"kind": "softmax"}
-        case Discrete():
-            arrays[prefix + "probabilities"] = emissions.probabilities
-            return {"kind": "discrete", "floor": emissions.floor}
-        case Codebook():
-            arrays[prefix + "codewords"] = emissions.codewords
-            return _pack(emissions.table, arrays, prefix) | {"kind": "codebook"}
-        case Streams():
-            parts = [_pack(part, arrays, f"{prefix}{i}.") for i, part in enumerate(emissions.parts)]
-            return {"kind": "streams", "weights": emissions.weights, "parts": parts}
-    raise TypeError(f"{type(emissions).__name__} has no stored form")
+    settings, own = emissions.stored()
+    arrays |= {prefix + name: array for name, array in own.items()}
+    return settings
 
 
-def _unpack(description: dict[str, Any], arrays: dict[str, Array], prefix: str) -> Emissions:
-    match description:
-        case {"kind": "gaussians"}:
-            return Gaussians(**{name: arrays[prefix + name] for name in Gaussians.FIELDS})
-        case {"kind": "directions", "concentration": concentration}:
-            return Directions(
-                arrays[prefix + "directions"], arrays[prefix + "sizes"], concentration
-            )
-        case {"kind": "softmax"}:
-            return Softmax(*(arrays[prefix + name] for name in Softmax.FIELDS))
-        case {"kind": "discrete" | "codebook" as kind, "floor": floor}:
-            table = Discrete(arrays[prefix + "probabilities"], floor)
-            return table if kind == "discrete" else Codebook(arrays[prefix + "codewords"], table)
-        case {"kind": "streams", "weights": weights, "parts": parts}:
-            unpacked = [_unpack(part, arrays, f"{prefix}{i}.") for i, part in enumerate(parts)]
-            return Streams(unpacked, weights)
-    raise KanosaError("its emissions are of an unknown kind")
+def _unpack(settings: dict[str, Any], arrays: dict[str, Array], prefix: str) -> Emissions:
+    return Emissions.from_stored(settings, with_prefix(arrays, prefix))

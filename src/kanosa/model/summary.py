@@ -5,7 +5,7 @@ from typing import Any
 
 from kanosa.arrays import Array
 from kanosa.errors import KanosaError
-from kanosa.language.labels import is_decoy
+from kanosa.language.labels import is_counter_example
 from kanosa.model.container import DAMAGED, read_contents
 from kanosa.model.tying import LEAF
 
@@ -46,7 +46,7 @@ def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
         "denoise": description["front_end"].get("denoise"),
         "speaker_adaptive": "canonical" in description,
         "warp": description["front_end"].get("warp", 1) != 1 and description["front_end"]["warp"],
-        "others": sum(map(is_decoy, description["lexicon"])),
+        "others": sum(map(is_counter_example, description["lexicon"])),
     }
     return {name: fact for name, fact in facts.items() if fact}
 

@@ -14,7 +14,7 @@ from kanosa.model.tying import Place
 WORD_END = 0
 """A word's label lies at its end, unless it shares its last unit. Then this label follows there."""
 
-Marks = Sequence[str | Tag | None]
+SymbolTable = Sequence[str | Tag | None]
 """What each label stands for."""
 
 
@@ -37,14 +37,14 @@ class UnitNetworks(NamedTuple):
     starts: Integers
     finals: Integers
     final_weights: Floats
-    marks: Marks
+    symbols: SymbolTable
 
 
 def spell_out(networks: Sequence[WordNetwork], inventory: Inventory) -> UnitNetworks:
     rows = [arc for network in networks for arc in network.arcs]
     sources, targets, words, weights = zip(*rows, strict=True)
-    marks = list(dict.fromkeys([None, *words]))
-    numbers = {mark: number for number, mark in enumerate(marks)} | {None: NONE}
+    symbols = list(dict.fromkeys([None, *words]))
+    numbers = {symbol: number for number, symbol in enumerate(symbols)} | {None: NONE}
     label, weight = np.array([numbers[word] for word in words]), np.array(weights, float)
     source, target = np.array(sources), np.array(targets)
 
@@ -57,7 +57,7 @@ def spell_out(networks: Sequence[WordNetwork], inventory: Inventory) -> UnitNetw
     ]
     finals, final_weights = map(np.array, zip(*ends, strict=True))
 
-    variants = [inventory.lexicon[mark] if isinstance(mark, str) else () for mark in marks]
+    variants = [inventory.lexicon[symbol] if isinstance(symbol, str) else () for symbol in symbols]
     listed = [variant for own in variants for variant in own]
     units = [inventory.numbers[name] for variant in listed for name in variant.units]
     spellings = Ragged(np.array(units), offsets_of([len(variant.units) for variant in listed]))
@@ -69,7 +69,7 @@ def spell_out(networks: Sequence[WordNetwork], inventory: Inventory) -> UnitNetw
     tree.add(source[silent], target[silent], weight[silent], label[silent])
     tree.add_words(source[arc], target[arc], totals, label[arc], spellings.picked(variant))
     arcs = UnitArcs(*map(np.concatenate, zip(*tree.arcs, strict=True)))
-    return UnitNetworks(arcs, tree.owners, starts, finals, final_weights, marks)
+    return UnitNetworks(arcs, tree.owners, starts, finals, final_weights, symbols)
 
 
 class _Tree:

@@ -2,19 +2,16 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged
 from kanosa.audio.pieces import block_powers
 from kanosa.emissions import Codebook, Emissions, Gaussians
-from kanosa.emissions.editing import blended, rows_of
-from kanosa.emissions.interface import ONLY_STATE
 from kanosa.errors import require
 from kanosa.features import FrontEnd
 from kanosa.features.warping import unwarping, warped_by
-from kanosa.hmm.em import Parameters
 from kanosa.model.model import Model
 
 FACTORS = np.round(np.arange(0.68, 1.17, 0.04), 2)
@@ -33,7 +30,7 @@ class Warps:
     """In the form of `model.search.vtln`."""
 
     def __init__(self, model: Model) -> None:
-        front_end, emissions = model.front_end, model.parameters.emissions
+        front_end, emissions = model.acoustic.front_end, model.acoustic.emissions
         self._on_features = model.search.vtln == "feature"
         kinds = ("mfcc", "fbank", "plp") if self._on_features else ("mfcc",)
         require(
@@ -51,18 +48,19 @@ class Warps:
     def model_at(self, factor: float) -> Model:
         model = replace(self._model, search=self._model.search._replace(vtln="off"))
         if self._on_features:
-            return replace(model, front_end=warped_by(self._front_end, factor))
-        emissions, refusal = self._moved(model.parameters.emissions, factor), model.refusal
+            return model.with_acoustic(front_end=warped_by(self._front_end, factor))
+        emissions, refusal = self._moved(model.acoustic.emissions, factor), model.refusal
         if refusal:
             refusal = refusal._replace(background=self._moved(refusal.background, factor))
-        parameters = Parameters(model.parameters.transitions, emissions)
-        canonical = model.canonical and self._moved(model.canonical, factor)
-        return replace(model, parameters=parameters, refusal=refusal, canonical=canonical)
+        canonical = model.acoustic.canonical and self._moved(model.acoustic.canonical, factor)
+        return replace(
+            model.with_acoustic(emissions=emissions, canonical=canonical), refusal=refusal
+        )
 
     def evidence(self, samples: Floats) -> Floats:
         """For each of the factors, the log likelihood of the speech frames, as any voice's."""
         recording, model = Ragged.of([samples]), self._model
-        plain = model.frames(recording).values
+        plain = model.acoustic.frames(recording).values
         powers = block_powers(samples, self._front_end.shift_samples)[: len(plain)]
         loud = np.flatnonzero(powers >= _SPEECH_RANGE * powers.max(initial=0))
         if not len(loud):
@@ -70,8 +68,8 @@ class Warps:
         loud = loud[:: (stride := 1 + len(loud) // _MOST_FRAMES)]
 
         def total(front_end: FrontEnd | None, voices: Gaussians) -> float:
-            frames = model.transformed(front_end(recording)).values if front_end else plain
-            return stride * float(voices.log_scores(frames[loud], ONLY_STATE).sum())
+            frames = model.acoustic.transformed(front_end(recording)).values if front_end else plain
+            return stride * float(voices.log_scores(frames[loud], np.zeros(1, np.int64)).sum())
 
         return np.array([total(*judge) for judge in self._judges])
 
@@ -91,25 +89,19 @@ class Warps:
 
     def _voices(self) -> Gaussians:
         """One small mixture for all the speech that the model knows."""
-        emissions = self._model.parameters.emissions
-        if isinstance(emissions, Codebook):
-            spread = np.ones_like(emissions.codewords)  # Its transform has made scatter round.
-            return Gaussians(emissions.codewords, spread, sizes=len(spread))
-        assert isinstance(emissions, Gaussians)
-        occupancy = self._model.occupancy + 1
-        occupancy[rows_of(emissions, self._model.inventory.pause_states)] = 0
-        voices = blended(emissions, occupancy, _VOICE_GAUSSIANS)
-        assert isinstance(voices, Gaussians)
-        return voices
+        acoustic = self._model.acoustic
+        return acoustic.emissions.speech_mixture(
+            acoustic.occupancy, self._model.inventory.pause_states, _VOICE_GAUSSIANS
+        )
 
     def _moved(self, emissions: Kind, factor: float) -> Kind:
         """Back through the model's transform, to the filter bank, along it, and forward again."""
-        transform, change = self._model.transform, unwarping(self._front_end, factor)
+        transform, change = self._model.acoustic.transform, unwarping(self._front_end, factor)
         if transform is not None:
-            back = np.linalg.pinv(transform) if self._model.inverse is None else self._model.inverse
+            back = (
+                np.linalg.pinv(transform)
+                if self._model.acoustic.inverse is None
+                else self._model.acoustic.inverse
+            )
             change = back @ np.kron(np.eye(len(transform) // len(change)), change) @ transform
-        change = change.astype(np.float32)
-        if isinstance(emissions, Codebook):
-            return cast(Kind, Codebook(emissions.codewords @ change, emissions.table))
-        assert isinstance(emissions, Gaussians)
-        return cast(Kind, emissions.replace(means=emissions.means @ change))
+        return emissions.transformed(change.astype(np.float32))

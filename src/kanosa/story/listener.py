@@ -6,11 +6,11 @@ from functools import lru_cache
 from kanosa.api import Recognizer
 from kanosa.api.spotting import Keywords, Phrase, Typed, Voice
 from kanosa.arrays import Floats
-from kanosa.audio.live_endpoints import Endpointer
 from kanosa.audio.sound import Sound
+from kanosa.audio.vad import VoiceActivityDetector
+from kanosa.decoding.results import Result
 from kanosa.errors import KanosaError
 from kanosa.language.labels import folded
-from kanosa.search.results import Result
 from kanosa.story.books import Book
 from kanosa.story.engine import Answer, Engine, Segment
 from kanosa.story.story import Branch, Keyword, Node
@@ -36,7 +36,7 @@ class Listener:
 
     def typed(self, keyword: Keyword) -> Typed:
         language = keyword.language or self._book.story.language
-        return Typed(keyword.text, language if self._recognizer.model.pronouncer else None)
+        return Typed(keyword.text, language if self._recognizer.model.g2p else None)
 
     def fault_in(self, phrase: Phrase) -> str | None:
         try:
@@ -76,11 +76,7 @@ class Listener:
         if not (keywords := self.keywords_at(*segment[:2])):
             return Result(None, reason="silent")
         result = self._voice.choose(keywords, sound).judged(_STRICTNESS)
-        if (
-            result.text
-            and result.confidence > _WORTH_LEARNING
-            and self._recognizer.model.pronouncer
-        ):
+        if result.text and result.confidence > _WORTH_LEARNING and self._recognizer.model.g2p:
             first, stop = (round(seconds * sound.rate) for seconds in result.words[0][1:3])
             phrases = tuple(self._options(*segment[:2])[result.text])
             self._as_said[phrases] = Sound(sound.samples[first:stop].copy(), sound.rate)
@@ -96,7 +92,11 @@ class Playing:
     ) -> None:
         self.engine, self._listener = Engine(book.story, start), Listener(recognizer, book)
         self._rate, self._deaf_for = rate, 0
-        self._endpointer, self._misses, self._quiet = Endpointer(rate, PAUSE_SECONDS), 0, 0
+        self._endpointer, self._misses, self._quiet = (
+            VoiceActivityDetector(rate, PAUSE_SECONDS),
+            0,
+            0,
+        )
 
     def prepare(self) -> None:
         """Best done while the segment is being told."""

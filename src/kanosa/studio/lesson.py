@@ -9,8 +9,8 @@ from pathlib import Path
 
 import kanosa
 from kanosa.api import Recognizer
-from kanosa.api.recording import folder_for
 from kanosa.corpus import Recording
+from kanosa.corpus.collecting import folder_for
 from kanosa.corpus.folders import recordings_below
 from kanosa.errors import require
 from kanosa.evaluation.scores import Evaluation, pooled
@@ -65,7 +65,7 @@ class Lesson:
 
     def held_out(self) -> Evaluation | None:
         """Each take is tried by a model that was trained without it."""
-        takes, method, trials = self.takes().items(), self.recognizer().model.method, []
+        takes, method, trials = self.takes().items(), self.recognizer().model.kind.method, []
         for fold in range(_FOLDS):
             rows = [
                 (Recording(t, word), len(own) > 1 and n % _FOLDS == fold)

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from kanosa.api import Recognizer
-from kanosa.api.recording import Attempts
+from kanosa.corpus.collecting import Attempts
 from kanosa.errors import KanosaError
 from kanosa.story.engine import Segment
 from kanosa.story.listener import Playing, answer_in

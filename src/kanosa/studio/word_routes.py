@@ -5,8 +5,8 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
-from kanosa.api.recording import save_take
 from kanosa.audio.files import read_sound
+from kanosa.corpus.collecting import save_take
 from kanosa.studio.lesson import Lesson
 from kanosa.studio.sounds import Spoken, playable
 

@@ -22,7 +22,7 @@ from kanosa.arrays import Ragged
 from kanosa.audio.augmentation import Augmentation
 from kanosa.corpus import Recording
 from kanosa.errors import KanosaError, require
-from kanosa.features import Analyser, FrontEnd
+from kanosa.features import FeatureExtractor, FrontEnd
 from kanosa.model.container import Contents, read_contents, write_contents
 
 Kept = TypeVar("Kept")
@@ -53,7 +53,7 @@ def key_of(settings: object, recordings: Iterable[Recording]) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:40]
 
 
-def settings_of(front_end: Analyser) -> object:
+def settings_of(front_end: FeatureExtractor) -> object:
     if isinstance(front_end, FrontEnd):
         return front_end
     return (

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from kanosa.arrays import Floats, Integers
 from kanosa.emissions import Codebook, Discrete, Gaussians
-from kanosa.emissions.codebook import kmeans, nearest
+from kanosa.emissions.clustering import kmeans, nearest
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.initial import Assigned
 from kanosa.training.discriminant import discriminant_transform
@@ -76,7 +76,7 @@ def train_tables(
     table = even.updated(lesson.statistics(even, aligned_by(guide), symbols))
     start = Parameters(guide.transitions, table)
     parameters, statistics = lesson.changed(quantised).train(start, _PASSES, "Training the words")
-    occupancy = statistics.emissions.sum(axis=1)
+    occupancy = statistics.sums.sum(axis=1)
     emissions = Codebook(codewords, _smoothed(parameters.emissions, occupancy, codewords))
     return Parameters(parameters.transitions, emissions), occupancy
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.emissions import Gaussians, Posteriors, Sums
-from kanosa.hmm.em import Parameters
+from kanosa.emissions import Accumulator, Gaussians, Posteriors
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
 from kanosa.model.model import Model
 from kanosa.model.tying import Context, Place, Tying
@@ -73,13 +72,13 @@ def _evidence(
 ) -> Evidence:
     seen = reduce(np.union1d, course.each(lambda shard: np.unique(stays.of(shard)[0])))
 
-    def collect(shard: Shard) -> Sums:
+    def collect(shard: Shard) -> Accumulator:
         numbers, durations = stays.of(shard)
         kinds, kind = np.unique(numbers, return_inverse=True)
         frames = labelled(frames_of(shard, transform), stays.traced.fitting(shard)).values
-        posteriors = Posteriors.certain(kind.repeat(durations))
-        rows, sums = repeated(flat, max(len(kinds), 1)).collect(frames, posteriors)
-        return Sums(seen.searchsorted(kinds[rows]), sums)
+        posteriors = Posteriors.from_alignment(kind.repeat(durations))
+        own = repeated(flat, max(len(kinds), 1)).accumulate(frames, posteriors)
+        return Accumulator(seen.searchsorted(kinds[own.rows]), own.sums)
 
     sums = course.summed(collect, (len(seen), flat.statistics_shape[1]))
     return Evidence(*stays.parts(seen), sums[:, : 1 + 2 * flat.dimension])
@@ -98,7 +97,7 @@ def tied(
     sizes = {name: len(unit.states) for name, unit in model.inventory.units.items()}
     untied = Inventory(untied_units(sizes), {})
     evidence = _evidence(
-        course, stays := _InContext(traced, untied, cross_word), model.transform, flat
+        course, stays := _InContext(traced, untied, cross_word), model.acoustic.transform, flat
     )
 
     root_count = 1 + max(max(unit.states) for unit in untied.units.values())
@@ -110,10 +109,9 @@ def tied(
     )
     emissions = repeated(flat, (len(tying.nodes) + root_count) // 2)
     inventory = Inventory(untied.units, model.inventory.lexicon, tying)
-    parameters = Parameters(model.parameters.transitions, emissions)
-    return replace(model, inventory=inventory, parameters=parameters), _Retied(
-        stays, tying, new_token()
-    )
+    return replace(
+        model, inventory=inventory, acoustic=replace(model.acoustic, emissions=emissions)
+    ), _Retied(stays, tying, new_token())
 
 
 def repeated(flat: Gaussians, states: int) -> Gaussians:

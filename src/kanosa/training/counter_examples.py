@@ -9,9 +9,9 @@ from kanosa.audio.clips import NotAWordError, working_rate
 from kanosa.corpus import Recording
 from kanosa.corpus.reading import Inputs, read_all_inputs
 from kanosa.errors import KanosaError, refuse_all, require
-from kanosa.language.labels import DECOY, word_key
+from kanosa.language.labels import COUNTER_EXAMPLE, word_key
 
-MOST_DECOYS = 1000
+MOST_COUNTER_EXAMPLES = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -36,11 +36,11 @@ def read_counter_examples(
     refuse_all([f"{example.name}: {advice}" for example in clashes], "others cannot be used")
 
     keys = [word_key(example.text) or example for example in examples]
-    free = (name for name in map(DECOY.format, count()) if name not in decoys)
+    free = (name for name in map(COUNTER_EXAMPLE.format, count()) if name not in decoys)
     names = dict(zip(dict.fromkeys(keys), free, strict=False))
     require(
-        len(decoys) + len(names) <= MOST_DECOYS,
-        f"the others pass the limit of {MOST_DECOYS:,}; keep those that were taken for a word",
+        len(decoys) + len(names) <= MOST_COUNTER_EXAMPLES,
+        f"the others pass the limit of {MOST_COUNTER_EXAMPLES:,}; keep those that were taken for a word",
     )
     labelled = (replace(r, text=names[k]) for r, k in zip(examples, keys, strict=True))
     return list(filter(_is_audible, labelled))

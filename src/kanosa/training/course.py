@@ -5,33 +5,30 @@ Each step is a function of one shard, whose small results add up. So frames stay
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
+from operator import add
 from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
-from kanosa.emissions import Emissions, Gaussians, Sums
-from kanosa.emissions.interface import table_of
-from kanosa.features import Analyser
+from kanosa.emissions import Accumulator, Emissions, Gaussians
+from kanosa.features import FeatureExtractor
 from kanosa.features.splicing import projected
 from kanosa.hmm import em
+from kanosa.hmm.alignment import widening_beams
 from kanosa.hmm.initial import Assigned, flat_from, moments_of
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.network import transcript
-from kanosa.memory import give_back_freed_memory
 from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
 from kanosa.model.model import Model
-from kanosa.search.tracing import widening
 from kanosa.training.cache import new_token, remembered
 from kanosa.training.shards import Shard, Summary, Utterance, sharded
 from kanosa.workers import Outcome, Workers, chunks
 
 BEAM = 250.0
-_MANY_FRAMES = 1_000_000
 _MOST_TASKS = 200  # Each sends statistics back in every pass, and one computer adds them up.
 
 
@@ -60,13 +57,12 @@ class Graphs(NamedTuple):
 
 
 def gaussians_of(model: Model) -> Gaussians:
-    return cast(Gaussians, model.parameters.emissions)
+    return cast(Gaussians, model.acoustic.emissions)
 
 
 def with_gaussians(model: Model, emissions: Gaussians, occupancy: Floats | None = None) -> Model:
-    parameters = em.Parameters(model.parameters.transitions, emissions)
-    occupancy = model.occupancy if occupancy is None else occupancy
-    return replace(model, parameters=parameters, occupancy=occupancy.astype(np.float32))
+    occupancy = model.acoustic.occupancy if occupancy is None else occupancy
+    return model.with_acoustic(emissions=emissions, occupancy=occupancy.astype(np.float32))
 
 
 def frames_of(shard: Shard, transform: Floats | None) -> Ragged:
@@ -88,7 +84,7 @@ def assigned(shard: Shard, transform: Floats | None, labels: Labels) -> Assigned
 
 class Course:
     def __init__(
-        self, utterances: Sequence[Utterance], front_end: Analyser, workers: Workers
+        self, utterances: Sequence[Utterance], front_end: FeatureExtractor, workers: Workers
     ) -> None:
         self.utterances, self.front_end, self.workers = utterances, front_end, workers
         self.shards, self._graphs = sharded(utterances, front_end), cast(Graphs | None, None)
@@ -103,19 +99,19 @@ class Course:
     def each(self, work: Callable[[Shard], Outcome], stage: str = "") -> Iterator[Outcome]:
         return chain.from_iterable(self._by_task(lambda task: list(map(work, task)), stage))
 
-    def summed(self, work: Callable[[Shard], Sums], shape: tuple[int, int]) -> Floats:
-        return table_of(self._by_task(lambda task: reduce(Sums.plus, map(work, task))), shape)
+    def summed(self, work: Callable[[Shard], Accumulator], shape: tuple[int, int]) -> Floats:
+        return Accumulator.total(
+            self._by_task(lambda task: reduce(add, map(work, task))), shape
+        ).sums
 
     def _by_task(
         self, work: Callable[[Sequence[Shard]], Outcome], stage: str = ""
     ) -> Iterator[Outcome]:
-        if self.frame_count > _MANY_FRAMES:
-            give_back_freed_memory()
         return self.workers.spread(work, self._tasks, stage)
 
     def graphs(self, model: Model) -> Graphs:
         if not self._graphs or self._graphs.inventory is not model.inventory:
-            self._graphs = Graphs(model.inventory, model.parameters.transitions, new_token())
+            self._graphs = Graphs(model.inventory, model.acoustic.transitions, new_token())
         return self._graphs
 
     def flat(self, transform: Floats | None, states: int, floor_share: float) -> Gaussians:
@@ -123,22 +119,22 @@ class Course:
         return flat_from(np.sum(list(moments), axis=0), states, floor_share)
 
     def baum_welch(self, model: Model, passes: int = 1) -> Model:
-        transform, graphs = model.transform, self.graphs(model)
+        transform, graphs = model.acoustic.transform, self.graphs(model)
 
-        def one_pass(parameters: em.Parameters[Emissions]) -> Iterator[em.Share]:
+        def one_pass(parameters: em.Parameters[Emissions]) -> Iterator[Accumulator]:
             work = partial(_all_paths, parameters, transform, graphs)
-            return self._by_task(lambda task: reduce(em.Share.plus, map(work, task)))
+            return self._by_task(lambda task: reduce(add, map(work, task)))
 
-        for parameters, statistics in em.reestimate(model.parameters, one_pass, passes):
-            occupancy = gaussians_of(model).occupancy(statistics.emissions).astype(np.float32)
-            model = replace(model, parameters=parameters, occupancy=occupancy)
+        for parameters, statistics in em.reestimate(model.acoustic.parameters, one_pass, passes):
+            occupancy = gaussians_of(model).occupancy(statistics.sums).astype(np.float32)
+            model = model.with_acoustic(**vars(parameters), occupancy=occupancy)
         return model
 
     def fitted(self, model: Model, labels: Labels, rounds: int = 1) -> Model:
         """Far quicker than Baum-Welch, as the frames stay with their states."""
         for _ in range(rounds):
             model = self.refitted(
-                model, partial(assigned, transform=model.transform, labels=labels)
+                model, partial(assigned, transform=model.acoustic.transform, labels=labels)
             )
         return model
 
@@ -152,7 +148,7 @@ class Course:
 
 def _all_paths(
     parameters: em.Parameters[em.Kind], transform: Floats | None, graphs: Graphs, shard: Shard
-) -> em.Share:
+) -> Accumulator:
     frames = (Ragged.of([own]) for own in frames_of(shard, transform))
     batches = list(map(em.Batch, graphs.of(shard).graphs, frames))
-    return em.gather(parameters, batches, em.Method(em.all_paths, widening(BEAM)))
+    return em.EStep(beams=widening_beams(BEAM)).accumulate(parameters, batches)

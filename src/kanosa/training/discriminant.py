@@ -7,8 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from kanosa.arrays import Floats, Integers, Ragged, offsets_of
-from kanosa.emissions import Sums
-from kanosa.emissions.interface import table_of
+from kanosa.emissions import Accumulator
 
 _EMPHASIS = 0.25
 _ROTATION_ROUNDS = 8
@@ -21,17 +20,17 @@ def grouped(owners: Integers) -> Ragged:
     return Ragged(owners.argsort(kind="stable"), offsets_of(sizes[sizes > 0]))
 
 
-def state_sums(frames: Floats, owners: Integers) -> Sums:
+def state_sums(frames: Floats, owners: Integers) -> Accumulator:
     """For each state that has any: the number of its frames, and their sum."""
     states, rows, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-    sums = table_of([Sums(rows, frames)], (len(states), frames.shape[1]))
-    return Sums(states, np.column_stack((sizes, sums)))
+    sums = Accumulator.total([Accumulator(rows, frames)], (len(states), frames.shape[1])).sums
+    return Accumulator(states, np.column_stack((sizes, sums)))
 
 
-def scatters_of(offsets: Floats, owners: Integers) -> Sums:
+def scatters_of(offsets: Floats, owners: Integers) -> Accumulator:
     """From each frame's offset from its state's mean: each state's scatter matrix, flattened."""
     scatters = [(own.T @ own).ravel() for own in map(offsets.__getitem__, grouped(owners))]
-    return Sums(np.unique(owners), np.reshape(scatters, (-1, offsets.shape[1] ** 2)))
+    return Accumulator(np.unique(owners), np.reshape(scatters, (-1, offsets.shape[1] ** 2)))
 
 
 def discriminants(sums: Floats, squares: Floats, shrinkage: float) -> tuple[Floats, Floats]:
@@ -53,7 +52,7 @@ def discriminant_transform(frames: Floats, owners: Integers) -> Floats:
     """A square matrix that makes each state's scatter round, and stretches where states differ."""
     centred = frames - frames.mean(axis=0)
     squares = (centred.T @ centred).astype(float)
-    directions, ratios = discriminants(state_sums(centred, owners).values, squares, shrinkage=0.1)
+    directions, ratios = discriminants(state_sums(centred, owners).sums, squares, shrinkage=0.1)
     return np.ascontiguousarray(directions * ratios**_EMPHASIS, np.float32)
 
 

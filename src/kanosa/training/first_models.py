@@ -10,9 +10,9 @@ from kanosa.arrays import Array, Integers
 from kanosa.errors import refuse_all, require
 from kanosa.hmm.initial import spread_evenly
 from kanosa.hmm.transitions import Transitions, left_to_right
+from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.lexicon import ANY_PHONE, Pronunciation
 from kanosa.language.network import SILENCE
-from kanosa.language.pronouncer import Pronouncer
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory, Unit, Variants
 from kanosa.training.course import Course
 from kanosa.training.shards import Shard
@@ -29,8 +29,8 @@ _SECONDS_A_STATE, _LEAST_FRAMES_A_STATE = 0.04, 3
 _LEAST_STATES, _MOST_STATES = 3, 24
 
 
-def pronounced(words: Sequence[str], pronouncer: Pronouncer) -> Variants:
-    said = pronouncer(words)
+def pronounced(words: Sequence[str], g2p: GraphemeToPhoneme) -> Variants:
+    said = g2p(words)
     advice = "has no pronunciation; spell it out in letters, or add it to a lexicon"
     refuse_all([f"{word}: {advice}" for word in words if word not in said], "words cannot be used")
     sounding = {word: tuple(each for each in said[word] if each.units) for word in words}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kanosa.features import Analyser, Encoder, FrontEnd
+from kanosa.features import Encoder, FeatureExtractor, FrontEnd
 from kanosa.features.encoder import bundled_basis
 from kanosa.features.encoder.weights import WHISPER
 from kanosa.training.options import TrainingOptions
@@ -10,7 +10,7 @@ from kanosa.training.options import TrainingOptions
 _WIDE_FROM = 11_000
 
 
-def front_end_for(options: TrainingOptions, rate: int) -> Analyser:
+def front_end_for(options: TrainingOptions, rate: int) -> FeatureExtractor:
     if options.uses_encoder:
         basis, folder = bundled_basis(), Path(options.weights) if options.weights else None
         rate = 16_000 if rate >= _WIDE_FROM else 8_000

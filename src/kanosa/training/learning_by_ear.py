@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import chain
 
 from kanosa.corpus import Recording
+from kanosa.decoding.ear import Ear
+from kanosa.decoding.expectation import Vocabulary
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.language.lexicon import Pronunciation
 from kanosa.model.model import Model
-from kanosa.search.ear import Ear
-from kanosa.search.expectation import Vocabulary
 from kanosa.workers import Workers, chunks
 
 _MOST_VARIANTS = 48
@@ -20,7 +20,7 @@ def with_heard_words(
     model: Model, takes: Sequence[Recording], language: str | None, workers: Workers
 ) -> Model:
     """A word keeps the pronunciations that it had, or that its spelling gives."""
-    model.front_end.prepare()
+    model.acoustic.front_end.prepare()
     ear, vocabulary = Ear(model), Vocabulary(model, language)
 
     def listened(take: Recording) -> list[Pronunciation] | KanosaError:

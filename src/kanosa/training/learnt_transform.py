@@ -3,7 +3,7 @@
 import numpy as np
 
 from kanosa.arrays import Floats, Integers
-from kanosa.emissions import Sums
+from kanosa.emissions import Accumulator
 from kanosa.features.splicing import spliced
 from kanosa.training.course import Course, Labels, labelled
 from kanosa.training.discriminant import (
@@ -28,18 +28,18 @@ def learnt_transform(
         rows = np.arange(0, len(owners), stride)
         return spliced(labelled(shard.frames(), has_states), rows, width), owners[rows]
 
-    def moments(shard: Shard) -> tuple[Sums, Floats]:
+    def moments(shard: Shard) -> tuple[Accumulator, Floats]:
         frames, owners = sample(shard)
         return state_sums(frames, owners), (frames.T @ frames).astype(float)
 
     sums, squares = np.zeros((states, 1 + size)), np.zeros((size, size))
     for own_sums, own_squares in course.each(moments):
-        own_sums.add_to(sums)
+        sums[own_sums.rows] += own_sums.sums
         squares += own_squares
     directions = discriminants(sums, squares, 1e-4)[0][:, :_SIZE].astype(np.float32)
     means = (sums[:, 1:] / np.maximum(sums[:, :1], 1) @ directions).astype(np.float32)
 
-    def scatters(shard: Shard) -> Sums:
+    def scatters(shard: Shard) -> Accumulator:
         frames, owners = sample(shard)
         return scatters_of(frames @ directions - means[owners], owners)
 

@@ -27,7 +27,7 @@ def train_mixtures(
     if options.gaussians:
         sizes: Integers = np.full(lesson.state_count, options.gaussians)
     else:
-        frames = parameters.emissions.occupancy(statistics.emissions)
+        frames = parameters.emissions.occupancy(statistics.sums)
         sizes = _sizes_for(np.add.reduceat(frames, parameters.emissions.offsets[:-1]), lesson)
 
     while (parameters.emissions.sizes < sizes).any():
@@ -35,7 +35,7 @@ def train_mixtures(
         stage = f"Training {grown.emissions.sizes.max()} Gaussians a state"
         parameters, statistics = lesson.train(grown, _PASSES_A_SIZE, stage)
 
-    occupancy = parameters.emissions.occupancy(statistics.emissions)
+    occupancy = parameters.emissions.occupancy(statistics.sums)
     emissions = pooled(parameters.emissions, occupancy, POOLED_VARIANCE_SHARE)
     return Parameters(parameters.transitions, emissions), occupancy
 

@@ -84,7 +84,9 @@ def _warps_of(
 
     def evidence(recording: Recording) -> Floats:
         pieces = (
-            piece for own, _ in cut_up(recording.blocks(), model.front_end.rate) for piece in own
+            piece
+            for own, _ in cut_up(recording.blocks(), model.acoustic.front_end.rate)
+            for piece in own
         )
         return warps.evidence(next(pieces).samples)
 

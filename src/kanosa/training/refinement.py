@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from kanosa.arrays import Floats, Integers
-from kanosa.emissions.codebook import closeness
+from kanosa.emissions.clustering import closeness
 from kanosa.workers import Workers
 
 _ROUNDS = 30

@@ -7,13 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged, unit_rows
+from kanosa.decoding.isolated import Ranking, WordSearch
 from kanosa.hmm import em
 from kanosa.hmm.graph import Graph
 from kanosa.hmm.initial import mean_and_spread
-from kanosa.language.labels import is_decoy
+from kanosa.language.labels import is_counter_example
 from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
-from kanosa.search.isolated import Ranking, WordSearch
 from kanosa.training.takes import Frames, Handful
 from kanosa.training.teaching import Teaching
 from kanosa.training.whole_words import SILENCE_STATE
@@ -49,7 +49,9 @@ def alike_words(model: Model, rehearsal: Mapping[str, Ranking]) -> list[tuple[st
         if found := likeness(model, word, ranking):
             rival, fit = found
             fits[
-                (word, "one of the others") if is_decoy(rival) else tuple(sorted((word, rival)))
+                (word, "one of the others")
+                if is_counter_example(rival)
+                else tuple(sorted((word, rival)))
             ] = fit
     return sorted(fits, key=lambda pair: -fits[pair])
 
@@ -62,7 +64,9 @@ def likeness(model: Model, word: str, ranking: Ranking) -> tuple[str, float] | N
     middle = fits.argsort()[len(fits) // 2]
     rival = ranking.rivals[middle] if is_rival[middle] else winners[middle]
     return (
-        (rival, float(fits[middle])) if rival and fits[middle] > _ALIKE_FIT[model.method] else None
+        (rival, float(fits[middle]))
+        if rival and fits[middle] > _ALIKE_FIT[model.kind.method]
+        else None
     )
 
 
@@ -70,7 +74,10 @@ def review_additions(model: Model, teaching: Teaching) -> None:
     """New takes of old words, before the model has learnt from them."""
     doubtful, search_for = [], lru_cache(1)(lambda word: WordSearch(model, [word]))
     for handful in teaching.handfuls:
-        word, frames = handful.word, model.transformed(teaching.frames.originals(handful).frames)
+        word, frames = (
+            handful.word,
+            model.acoustic.transformed(teaching.frames.originals(handful).frames),
+        )
         results = search_for(word)(frames, [0.0] * len(frames))
         pairs = zip(handful.recordings, results, strict=True)
         doubtful += [f"{r.name} ({word})" for r, result in pairs if result.confidence < _DOUBTFUL]
@@ -88,7 +95,7 @@ def odd_takes(model: Model, teaching: Teaching) -> list[str]:
         return []
     graphs = dict(zip(words, model.compile([one_word_of([w]) for w in words]).graphs, strict=True))
     centre, spread = np.array(mean_and_spread(teaching.moments), np.float32)
-    if model.method == "encoder":  # Its frames are on one scale, and centred on all speech.
+    if model.kind.method == "encoder":  # Its frames are on one scale, and centred on all speech.
         centre, spread = 0, 1
 
     def agreements(frames: Frames, handful: Handful) -> Floats:
@@ -107,7 +114,9 @@ def _agreements(
 ) -> Floats:
     """For each take, the mean cosine of its frames to the other takes' in the same states."""
     frames = takes.stretched_to(len(graph.states))
-    owners = em.VITERBI(model.parameters, em.Batch(graph, model.transformed(frames))).posteriors
+    owners = em.VITERBI.occupancy(
+        model.acoustic.parameters, em.Batch(graph, model.acoustic.transformed(frames))
+    ).posteriors
     spoken = owners.states != SILENCE_STATE
     at, states = owners.frames[spoken], owners.states[spoken]
     take = frames.offsets.searchsorted(at, side="right") - 1

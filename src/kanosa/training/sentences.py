@@ -13,16 +13,17 @@ import numpy as np
 
 import kanosa
 from kanosa.arrays import Integers
+from kanosa.blas import single_threaded_blas
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import at_lowest_rate
+from kanosa.corpus.analysis import at_lowest_rate
 from kanosa.errors import require
 from kanosa.features.splicing import delta_transform
-from kanosa.hmm.em import Parameters
+from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.lexicon import read_lexicon
-from kanosa.language.pronouncer import Pronouncer
 from kanosa.language.smoothing import estimate
 from kanosa.language.texts import transcripts_of
-from kanosa.model.model import Model, SearchSettings
+from kanosa.model.acoustic import AcousticModel
+from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.training.cache import forget_all, new_token
 from kanosa.training.checkpoints import Stage, run_stages
 from kanosa.training.contexts import repeated, tied
@@ -37,7 +38,7 @@ from kanosa.training.shards import Utterance
 from kanosa.training.speaker_adaptive import with_canonical
 from kanosa.training.stays import Traced
 from kanosa.training.word_habits import with_habits
-from kanosa.workers import Workers, single_threaded_blas
+from kanosa.workers import Workers
 
 SEARCH_SETTINGS = SearchSettings(
     lm_weight=14, word_penalty=20, beam=170, confidence_scale=0.07, grammar_penalty=70
@@ -71,16 +72,16 @@ def train_sentences(
     checkpoint: Path | None = None,
     warps: Mapping[Recording, float] | None = None,
 ) -> Model:
-    transcripts, pronouncer, lexicon = transcripts_of(r.text for r in recordings), None, None
+    transcripts, g2p, lexicon = transcripts_of(r.text for r in recordings), None, None
     if options.units == "phones":
-        pronouncer = Pronouncer(language=options.language)
+        g2p = GraphemeToPhoneme(language=options.language)
         if options.lexicon:
-            pronouncer = Pronouncer.of(read_lexicon(Path(options.lexicon)))
-        lexicon = pronounced(sorted({word for words in transcripts for word in words}), pronouncer)
+            g2p = GraphemeToPhoneme.of(read_lexicon(Path(options.lexicon)))
+        lexicon = pronounced(sorted({word for words in transcripts for word in words}), g2p)
         transcripts = [[word for word in words if word in lexicon] for words in transcripts]
     require(any(transcripts), "the transcripts hold no words")
-    if pronouncer:
-        pronouncer.pack_up()
+    if g2p:
+        g2p.pack_up()
 
     factors = ((warps or {}).get(recording, 1.0) for recording in recordings)
     course = _course_for(list(map(Utterance, recordings, transcripts, factors)), options, workers)
@@ -96,19 +97,12 @@ def train_sentences(
     with single_threaded_blas:
         recipe = _Recipe(course, options, inventory.numbers)
         flat = course.flat(transform, sum(transitions.sizes) - 1, _VARIANCE_FLOOR)
-        parameters = Parameters(transitions, flat)
         occupancy = np.zeros(flat.state_count, np.float32)
         search = _MONOPHONE_SETTINGS if options.context == "none" else SEARCH_SETTINGS
-        model = Model(
-            str(options.method),
-            front_end,
-            transform,
-            inventory,
-            parameters,
-            search,
-            occupancy,
-            takes,
-        )
+        assert options.method and options.units and options.speech
+        kind = ModelKind(options.method, options.units, options.speech)
+        acoustic = AcousticModel(front_end, transitions, flat, occupancy, transform=transform)
+        model = Model(kind, acoustic, inventory, search, takes)
         fingerprint = recipe.fingerprint(model) if checkpoint else ""
         model = run_stages(model, recipe.stages(), checkpoint, fingerprint, workers.progress)
     forget_all()
@@ -118,7 +112,7 @@ def train_sentences(
         else None
     )
     search = model.search._replace(vtln="feature" if options.method == "gmm" else "off")
-    return replace(model, ngram=ngram, pronouncer=pronouncer, search=search)
+    return replace(model, ngram=ngram, g2p=g2p, search=search)
 
 
 def _course_for(utterances: list[Utterance], options: TrainingOptions, workers: Workers) -> Course:
@@ -175,16 +169,15 @@ class _Recipe:
         """Align with this model, and make a new one from nothing but that alignment."""
         course, traced = self._course, self._traced(model)
         labels: Labels = traced
-        transform, inverse = model.transform, None
+        transform, inverse = model.acoustic.transform, None
         if transforming and transform is not None:
-            width = len(transform) // model.front_end.dimension
+            width = len(transform) // model.acoustic.front_end.dimension
             transform, inverse = learnt_transform(
                 course, traced, gaussians_of(model).state_count, width
             )
         flat = course.flat(transform, 1, _VARIANCE_FLOOR)
         emissions = repeated(flat, gaussians_of(model).state_count)
-        parameters = Parameters(model.parameters.transitions, emissions)
-        model = replace(model, transform=transform, inverse=inverse, parameters=parameters)
+        model = model.with_acoustic(transform=transform, inverse=inverse, emissions=emissions)
         if self._has_trees:
             cross_word = self._options.context == "cross-word"
             leaves = self._options.tied_states or self._leaves(len(model.inventory.units))
@@ -199,7 +192,7 @@ class _Recipe:
     def _finish(self, model: Model) -> Model:
         course, traced = self._course, self._traced(model, is_last=True)
         model = course.baum_welch(self._grown(model, traced, 1.0), _LAST_PASSES)
-        emissions = pooled(gaussians_of(model), model.occupancy, _POOLED_VARIANCE_SHARE)
+        emissions = pooled(gaussians_of(model), model.acoustic.occupancy, _POOLED_VARIANCE_SHARE)
         model = with_gaussians(model, emissions)
         if self._options.speaker_adaptive:
             model = with_canonical(model, course, traced, _POOLED_VARIANCE_SHARE)
@@ -224,7 +217,7 @@ class _Recipe:
 
     def _sizes(self, model: Model, share: float) -> Integers:
         """For each state, that share of the Gaussians that it is to end with."""
-        frames = np.add.reduceat(model.occupancy, gaussians_of(model).offsets[:-1])
+        frames = np.add.reduceat(model.acoustic.occupancy, gaussians_of(model).offsets[:-1])
         if self._options.gaussians:
             return np.full(len(frames), max(round(share * self._options.gaussians), 1))
         affordable = min(self._frame_count / _FRAMES_A_GAUSSIAN, _MOST_GAUSSIANS)
@@ -242,7 +235,7 @@ def _with_phones_alike(model: Model) -> Model:
     """Even runs tell speech from pauses, but put most phones in the wrong place."""
     emissions, phones = gaussians_of(model), slice(_PAUSE_STATES, None)
     means, variances = emissions.means.copy(), emissions.covariances.copy()
-    weights = model.occupancy[phones] + 1e-3
+    weights = model.acoustic.occupancy[phones] + 1e-3
     mean = np.average(means[phones], 0, weights)
     variances[phones] = np.average(variances[phones] + (means[phones] - mean) ** 2, 0, weights)
     means[phones] = mean

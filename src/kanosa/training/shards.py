@@ -9,10 +9,10 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Ragged
 from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import Heard, listen
+from kanosa.corpus.analysis import AnalysedRecording, analyse_recordings
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError, require
-from kanosa.features import Analyser, FrontEnd
+from kanosa.features import FeatureExtractor, FrontEnd
 from kanosa.features.warping import warped_by
 from kanosa.model.container import Contents
 from kanosa.training.cache import UnreadableError, key_of, settings_of, stored
@@ -39,7 +39,7 @@ class Summary(NamedTuple):
 class Shard:
     """It holds no frames itself, so it is small enough to send."""
 
-    def __init__(self, utterances: Sequence[Utterance], front_end: Analyser) -> None:
+    def __init__(self, utterances: Sequence[Utterance], front_end: FeatureExtractor) -> None:
         self.utterances, self._front_end = utterances, front_end
         self.key = self._key()
 
@@ -90,13 +90,15 @@ class Shard:
         arrays = {"frames": frames.values, "offsets": frames.offsets, "loud": loud}
         return Contents({"rates": [each.rate for each in heard]}, arrays)
 
-    def _listened(self, group: Sequence[Utterance]) -> list[Heard | KanosaError]:
+    def _listened(self, group: Sequence[Utterance]) -> list[AnalysedRecording | KanosaError]:
         front_end, recordings = self._front_end, [each.recording for each in group]
         if isinstance(front_end, FrontEnd) and any(each.warp != 1 for each in group):
             own = (warped_by(front_end, each.warp) for each in group)
-            return [next(listen([r], f, f)) for r, f in zip(recordings, own, strict=True)]
+            return [
+                next(analyse_recordings([r], f, f)) for r, f in zip(recordings, own, strict=True)
+            ]
         with turn_to_read(recordings if isinstance(front_end, FrontEnd) else []):
-            return list(listen(recordings, front_end, front_end))
+            return list(analyse_recordings(recordings, front_end, front_end))
 
 
 def _loud(levels: Floats) -> Array:
@@ -105,7 +107,7 @@ def _loud(levels: Floats) -> Array:
     return near
 
 
-def sharded(utterances: Sequence[Utterance], front_end: Analyser) -> list[Shard]:
+def sharded(utterances: Sequence[Utterance], front_end: FeatureExtractor) -> list[Shard]:
     """By the corpus alone, so that the number of workers changes no sum."""
     lengths = []
     for recording, *_ in utterances[:: 1 + len(utterances) // 12]:

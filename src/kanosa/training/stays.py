@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
+from kanosa.decoding.tracing import Trace, trace
 from kanosa.emissions import Emissions
 from kanosa.hmm.em import Parameters
 from kanosa.model.compiling import Layout
@@ -12,7 +13,6 @@ from kanosa.model.container import Contents
 from kanosa.model.inventory import LONG_PAUSE, SHORT_PAUSE, Inventory
 from kanosa.model.model import Model
 from kanosa.model.tying import Context
-from kanosa.search.tracing import Trace, trace
 from kanosa.training.cache import new_token, stored
 from kanosa.training.course import BEAM, Course, Graphs, frames_of
 from kanosa.training.shards import Shard
@@ -47,7 +47,11 @@ class Traced(NamedTuple):
     @classmethod
     def by(cls, model: Model, course: Course, notes_habits: bool = False) -> "Traced":
         return cls(
-            model.parameters, model.transform, course.graphs(model), notes_habits, new_token()
+            model.acoustic.parameters,
+            model.acoustic.transform,
+            course.graphs(model),
+            notes_habits,
+            new_token(),
         )
 
     def of(self, shard: Shard) -> tuple[Array, Integers]:
@@ -65,7 +69,7 @@ class Traced(NamedTuple):
         return stored(f"{shard.key}-{self.token}", lambda: self._traced(shard))
 
     def _traced(self, shard: Shard) -> Contents:
-        (graphs, marks, layout), inventory = self.graphs.of(shard), self.graphs.inventory
+        (graphs, symbols, layout), inventory = self.graphs.of(shard), self.graphs.inventory
         traces = [
             trace(
                 graph.weighted_by(self.parameters.transitions), self.parameters.emissions, own, BEAM
@@ -76,7 +80,7 @@ class Traced(NamedTuple):
         stays = _stays(paths, layout, inventory) if paths else np.empty((len(Stays._fields), 0))
         arrays = {"fitting": np.array(list(map(bool, traces))), "stays": np.array(stays, np.int32)}
         return Contents(
-            habits_in(paths if self.notes_habits else [], layout, marks, inventory), arrays
+            habits_in(paths if self.notes_habits else [], layout, symbols, inventory), arrays
         )
 
 

@@ -9,6 +9,7 @@ from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.audio.endpoints import find_speech
 from kanosa.audio.files import as_wav
 from kanosa.audio.synthesis import read_aloud
+from kanosa.blas import single_threaded_blas
 from kanosa.corpus import Recording
 from kanosa.features import Encoder
 from kanosa.model.model import Model
@@ -16,7 +17,7 @@ from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
 from kanosa.training.teaching import read_takes
 from kanosa.training.words import word_models
-from kanosa.workers import Workers, single_threaded_blas
+from kanosa.workers import Workers
 
 MOST_WORDS = 100
 

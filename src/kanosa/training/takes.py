@@ -13,7 +13,7 @@ from kanosa.audio.augmentation import Augmentation
 from kanosa.corpus import Recording
 from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError
-from kanosa.features import Analyser
+from kanosa.features import FeatureExtractor
 from kanosa.model.container import Contents
 from kanosa.training.altering import Noises
 from kanosa.training.cache import Holder, UnreadableError, key_of, settings_of, stored
@@ -50,7 +50,7 @@ class Handful(NamedTuple):
 class Frames:
     """Makes the frames of handfuls wherever it is asked to, and keeps them there."""
 
-    def __init__(self, front_end: Analyser, noises: Noises) -> None:
+    def __init__(self, front_end: FeatureExtractor, noises: Noises) -> None:
         self.front_end, self._noises, self.holder = front_end, noises, Holder()
         self._key = key_of((settings_of(front_end), len(noises.voices)), chain(*noises))
         self._augmentation()  # So that a fault in the noise is not blamed on the takes.

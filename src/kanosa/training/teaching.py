@@ -12,8 +12,8 @@ import numpy as np
 
 from kanosa.arrays import Floats, runs_within
 from kanosa.corpus import Recording
-from kanosa.corpus.listening import at_lowest_rate
-from kanosa.features import Analyser
+from kanosa.corpus.analysis import at_lowest_rate
+from kanosa.features import FeatureExtractor
 from kanosa.hmm.initial import moments_of
 from kanosa.training.altering import Noises, copies_for
 from kanosa.training.cache import UnreadableError
@@ -45,7 +45,7 @@ class Teaching:
     workers: Workers
 
     @property
-    def front_end(self) -> Analyser:
+    def front_end(self) -> FeatureExtractor:
         return self.frames.front_end
 
     @property
@@ -87,7 +87,7 @@ class _Summary(NamedTuple):
 
 def read_takes(
     recordings: Sequence[Recording],
-    front_end_at: Callable[[int], Analyser],
+    front_end_at: Callable[[int], FeatureExtractor],
     options: TrainingOptions,
     workers: Workers,
 ) -> Teaching:

@@ -57,7 +57,8 @@ def temporal_start(lesson: Lesson, events: Mapping[str, Events]) -> em.Parameter
     statistics[SILENCE_STATE + 1 :] = 0
     for word, (frames, shares, takes) in events.items():
         states = np.array(lesson.inventory.units[word].states)
-        flat.collect(frames, Posteriors.of_all(states, shares)).add_to(statistics)
+        own = flat.accumulate(frames, Posteriors.from_matrix(states, shares))
+        statistics[own.rows] += own.sums
         stays = np.maximum(1 - takes / shares.sum(axis=0), _LEAST_STAY)
         matrices.append(np.diag([0, *stays, 0]) + np.diag([1, *(1 - stays)], k=1))
     transitions = Transitions.of(matrices, lesson.transitions.floor)

@@ -9,17 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats
-from kanosa.emissions import Directions
-from kanosa.emissions.editing import Editable, blended
-from kanosa.language.labels import is_decoy
+from kanosa.decoding.isolated import Ranking, WordSearch
+from kanosa.emissions import Codebook, Emissions, VonMisesFisher
+from kanosa.language.labels import is_counter_example
 from kanosa.model.model import Model
 from kanosa.model.refusal import UNSET, Evidence, Refusal
-from kanosa.search.isolated import Ranking, WordSearch
 from kanosa.training.directions import any_sound
 from kanosa.training.shortlists import shortlists
 from kanosa.training.takes import Frames, Handful
 from kanosa.training.teaching import Taught, Teaching
-from kanosa.training.whole_words import emissions_of
 
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
@@ -43,12 +41,20 @@ def calibration_of(method: str) -> Calibration:
 
 
 def with_background(model: Model) -> Model:
-    emissions, calibration = emissions_of(model), calibration_of(model.method)
-    background: Editable
-    if isinstance(emissions, Directions):
+    emissions, calibration = model.acoustic.emissions, calibration_of(model.kind.method)
+    background: Emissions
+    if isinstance(emissions, VonMisesFisher):
         background = any_sound(emissions)
     else:
-        background = blended(emissions, model.occupancy, _BACKGROUND_GAUSSIANS)
+        counts = model.acoustic.occupancy + 1e-3
+        if isinstance(emissions, Codebook):
+            background = emissions._with_table(
+                np.average(emissions.table.probabilities, 0, counts)[None]
+            )
+        else:
+            background = emissions.as_gaussians()._merged(
+                counts.astype(float), _BACKGROUND_GAUSSIANS
+            )
     thresholds = dict.fromkeys(model.takes, UNSET) | dict(
         model.refusal.thresholds if model.refusal else {}
     )
@@ -60,23 +66,29 @@ def rehearsed(model: Model, teaching: Teaching) -> dict[str, Ranking]:
     """What the model makes of a few takes of each word."""
     inventory, alike = model.inventory, shortlists(teaching)
     # Old words have no takes to be outlined by, so all of them are tried.
-    old = [word for word in inventory.words if word not in teaching.words] + inventory.decoys
+    old = [
+        word for word in inventory.words if word not in teaching.words
+    ] + inventory.counter_examples
     whole = None if alike else WordSearch(model, inventory.words, 2)
 
     def among(word: str) -> WordSearch:
         names = [n for n in dict.fromkeys((*old, word, *alike[word])) if n in inventory.lexicon]
-        return WordSearch(model, [name for name in names if not is_decoy(name)], 2, among=names)
+        return WordSearch(
+            model, [name for name in names if not is_counter_example(name)], 2, among=names
+        )
 
     def tried(frames: Frames, handful: Handful) -> Ranking:
         takes, search = frames.originals(handful).frames, whole or among(handful.word)
         chosen = np.unique(np.linspace(0, len(takes) - 1, _TAKES_TRIED).astype(int))
-        return search.ranked(model.transformed(takes.picked(chosen)))
+        return search.ranked(model.acoustic.transformed(takes.picked(chosen)))
 
-    return {word: own for word, own in teaching.each_word(tried).items() if not is_decoy(word)}
+    return {
+        word: own for word, own in teaching.each_word(tried).items() if not is_counter_example(word)
+    }
 
 
 def traits_of(model: Model, word: str, own: Taught, evidence: Evidence) -> Floats:
-    seconds = np.clip(own.usual_length * model.front_end.frame_seconds, *_SECONDS)
+    seconds = np.clip(own.usual_length * model.acoustic.front_end.frame_seconds, *_SECONDS)
     takes = np.clip(model.takes[word], *_TAKES)
     return np.array([1, np.log(seconds), np.log(takes), np.median(evidence.fit)])
 
@@ -85,7 +97,7 @@ def with_thresholds(
     model: Model, taught: Mapping[str, Taught], rehearsal: Mapping[str, Ranking]
 ) -> Model:
     assert model.refusal
-    calibration, thresholds = calibration_of(model.method), dict(model.refusal.thresholds)
+    calibration, thresholds = calibration_of(model.kind.method), dict(model.refusal.thresholds)
     for word, ranking in rehearsal.items():
         traits = traits_of(model, word, taught[word], ranking.evidence)
         scale, threshold = np.exp(traits @ calibration.scale), traits @ calibration.threshold

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, offsets_of, positions
-from kanosa.emissions import Gaussians, Sums
-from kanosa.emissions.editing import Editable
-from kanosa.emissions.interface import table_of
+from kanosa.emissions import Accumulator, Gaussians
 from kanosa.hmm import em
 from kanosa.hmm.graph import Graph
 from kanosa.hmm.initial import Assigned, Kind, flat_from
@@ -19,7 +17,6 @@ from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.compiling import compile_networks
 from kanosa.model.inventory import Inventory, Unit
-from kanosa.model.model import Model
 from kanosa.training.cache import new_token
 from kanosa.training.takes import Frames, Handful, Takes
 from kanosa.training.teaching import Taught, Teaching
@@ -47,10 +44,6 @@ def inventory_for(sizes: Mapping[str, int]) -> Inventory:
     return Inventory(units, {word: (Pronunciation((word,)),) for word in units})
 
 
-def emissions_of(model: Model) -> Editable:
-    return cast(Editable, model.parameters.emissions)
-
-
 class Drill(NamedTuple):
     """A handful of takes, laid against the unit that they are to train."""
 
@@ -75,7 +68,7 @@ def first_guess(drill: Drill) -> Integers:
 
 
 def aligned_by(parameters: em.Parameters[Kind]) -> Owners:
-    return lambda drill: em.VITERBI(parameters, drill.batch).posteriors.states
+    return lambda drill: em.VITERBI.occupancy(parameters, drill.batch).posteriors.states
 
 
 class _Part(NamedTuple):
@@ -148,16 +141,16 @@ class Lesson:
     def statistics(
         self, emissions: Kind, owners: Owners, convert: Callable[[Array], Array] = np.asarray
     ) -> Floats:
-        def sums(drills: list[Drill]) -> Sums:
+        def sums(drills: list[Drill]) -> Accumulator:
             frames = convert(np.concatenate([drill.batch.sequences.values for drill in drills]))
             return Assigned(frames, np.concatenate(list(map(owners, drills)))).sums(emissions)
 
-        return table_of(self.each(sums), emissions.statistics_shape)
+        return Accumulator.total(self.each(sums), emissions.statistics_shape).sums
 
     def guessed(self, emissions: Kind) -> Kind:
         return emissions.updated(self.statistics(emissions, first_guess))
 
-    def one_pass(self, method: em.Method = em.BAUM_WELCH) -> em.Pass:
+    def one_pass(self, method: em.EStep = em.BAUM_WELCH) -> em.Pass:
         return lambda parameters: self.each(partial(_gathered, parameters, method))
 
     def train(
@@ -165,8 +158,8 @@ class Lesson:
         parameters: em.Parameters[Kind],
         passes: int,
         stage: str,
-        method: em.Method = em.BAUM_WELCH,
-    ) -> tuple[em.Parameters[Kind], em.Statistics]:
+        method: em.EStep = em.BAUM_WELCH,
+    ) -> tuple[em.Parameters[Kind], Accumulator]:
         for done, step in enumerate(em.reestimate(parameters, self.one_pass(method), passes), 1):
             self.teaching.workers.progress(stage, done, passes)
             latest = step
@@ -190,5 +183,7 @@ class Lesson:
         return self.train(parameters, STARTING_PASSES[init], "Finding the states", method)[0]
 
 
-def _gathered(parameters: em.Parameters[Kind], method: em.Method, drills: list[Drill]) -> em.Share:
-    return em.gather(parameters, [drill.batch for drill in drills], method)
+def _gathered(
+    parameters: em.Parameters[Kind], method: em.EStep, drills: list[Drill]
+) -> Accumulator:
+    return method.accumulate(parameters, [drill.batch for drill in drills])

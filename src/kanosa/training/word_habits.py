@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from kanosa.decoding.tracing import Trace
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE
 from kanosa.model.compiling import Layout
 from kanosa.model.inventory import Inventory
 from kanosa.model.model import Model
-from kanosa.model.unit_network import Marks
-from kanosa.search.tracing import Trace
+from kanosa.model.unit_network import SymbolTable
 
 Habits = dict[str, Any]
 """As JSON: how often each word was `said` in each way, and the `lengths` of its takes."""
@@ -26,7 +26,7 @@ _WEIGHT = 5.0  # Against the scores of frames, which repeat each other's evidenc
 
 
 def habits_in(
-    traces: Sequence[Trace], layout: Layout, marks: Marks, inventory: Inventory
+    traces: Sequence[Trace], layout: Layout, symbols: SymbolTable, inventory: Inventory
 ) -> Habits:
     names, said = list(inventory.units), Counter[str]()
     lengths = defaultdict[str, list[int]](list)
@@ -38,7 +38,7 @@ def habits_in(
         for label, start, stop, length in zip(
             trace.labels[1:].tolist(), stops, stops[1:], frames, strict=False
         ):
-            if (word := str(marks[label])) != SILENCE:
+            if (word := str(symbols[label])) != SILENCE:
                 lengths[word].append(length)
                 if len(inventory.lexicon[word]) > 1:
                     said["\t".join([word, *units[start:stop]])] += 1

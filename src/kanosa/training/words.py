@@ -6,12 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from kanosa.blas import single_threaded_blas
 from kanosa.emissions import Emissions
 from kanosa.features import FrontEnd
 from kanosa.features.variation import Variation
 from kanosa.hmm.em import Parameters
-from kanosa.language.labels import is_decoy
-from kanosa.model.model import Model, SearchSettings
+from kanosa.language.labels import is_counter_example
+from kanosa.model.acoustic import AcousticModel
+from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.training.directions import train_directions
 from kanosa.training.mixtures import train_mixtures
 from kanosa.training.options import TrainingOptions
@@ -21,7 +23,6 @@ from kanosa.training.teaching import Teaching
 from kanosa.training.temporal_start import events_of, temporal_start
 from kanosa.training.thresholds import rehearsed, with_background, with_thresholds
 from kanosa.training.whole_words import Lesson, states_for
-from kanosa.workers import single_threaded_blas
 
 _SEED = 0
 _TAKES_A_WORD = 20  # With gmm, a word with fewer is filled up with varied copies.
@@ -71,11 +72,14 @@ def word_models(teaching: Teaching, options: TrainingOptions) -> Model:
     assert method
     occupancy, search = occupancy.astype(np.float32), _SEARCH_SETTINGS[method]
     front_end, counts = teaching.front_end, counts_of(teaching)
-    return Model(method, front_end, transform, lesson.inventory, trained, search, occupancy, counts)
+    acoustic = AcousticModel(
+        front_end, trained.transitions, trained.emissions, occupancy, transform=transform
+    )
+    return Model(ModelKind(method, "words", "isolated"), acoustic, lesson.inventory, search, counts)
 
 
 def counts_of(teaching: Teaching) -> dict[str, int]:
-    return {word: own.takes for word, own in teaching.words.items() if not is_decoy(word)}
+    return {word: own.takes for word, own in teaching.words.items() if not is_counter_example(word)}
 
 
 def lesson_for(teaching: Teaching, options: TrainingOptions) -> Lesson:

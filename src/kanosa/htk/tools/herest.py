@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Ragged
-from kanosa.emissions import Emissions
+from kanosa.emissions import Accumulator, Emissions
 from kanosa.hmm import em
 from kanosa.hmm.pruning import EXACT, Pruning
 from kanosa.htk import adapting, transforms
@@ -52,7 +53,7 @@ _FILES_A_TASK = 256
 
 
 class _Gathered(NamedTuple):
-    statistics: em.Statistics
+    statistics: Accumulator
     examples: Counter[str]
     """By physical name."""
 
@@ -120,12 +121,12 @@ class _Pass:
         self._units = {
             name: Unit(states[::-1], matrix) for name, (states, matrix) in system.units.items()
         }
-        self._method = em.Method(em.all_paths, [*map(Pruning, command.beams()), EXACT])
+        self._method = em.EStep(beams=[*map(Pruning, command.beams()), EXACT])
 
     def over(self, files: Sequence[str]) -> _Gathered:
         examples = Counter[str]()
 
-        def shares() -> Iterator[em.Share]:
+        def shares() -> Iterator[Accumulator]:
             for share, entries, transcripts in Workers().map(
                 self._gather, chunks(files, _FILES_A_TASK)
             ):
@@ -138,7 +139,7 @@ class _Pass:
                         warn(7324, f"{entry}: has too few frames for the states of its labels")
                 yield share
 
-        statistics = em.summed(self._parameters, shares())
+        statistics = self._parameters.total(shares())
         if statistics.unfit:
             note(f"Skipped {statistics.unfit} of {len(files)} files.")
         return _Gathered(statistics, examples)
@@ -167,7 +168,9 @@ class _Pass:
         )
         return names
 
-    def _gather(self, entries: Sequence[str]) -> tuple[em.Share, list[str], list[tuple[str, ...]]]:
+    def _gather(
+        self, entries: Sequence[str]
+    ) -> tuple[Accumulator, list[str], list[tuple[str, ...]]]:
         """Files with the same labels share a graph, and are returned together."""
         system, observations = self._system, self._observations
         alike: dict[tuple[str, ...], list[tuple[str, Array]]] = {}
@@ -182,16 +185,16 @@ class _Pass:
         sequences = (
             Ragged.of([frames[::-1].copy() for _, frames in own]) for own in alike.values()
         )
-        share = em.gather(self._parameters, list(map(em.Batch, graphs, sequences)), self._method)
+        share = self._method.accumulate(self._parameters, list(map(em.Batch, graphs, sequences)))
         return (
-            share._replace(transitions=share.transitions[self._mirrored_cells]),
+            replace(share, transitions=share.transitions[self._mirrored_cells]),
             [entry for own in alike.values() for entry, _ in own],
             [names for names, own in alike.items() for _ in own],
         )
 
 
 def _fingerprint(system: System) -> str:
-    """Statistics fit only the very models that they were gathered with."""
+    """Accumulator fit only the very models that they were gathered with."""
     arrays = [own for state in system.states for d in state.streams for own in (d.weights, d.means)]
     return hashlib.sha1(
         b"".join(own.tobytes() for own in arrays) + repr(system.units).encode(errors="replace")
@@ -199,11 +202,9 @@ def _fingerprint(system: System) -> str:
 
 
 def _dump(system: System, gathered: _Gathered, name: str) -> None:
-    numbers = dict(vars(gathered.statistics))
-    arrays = {key: numbers.pop(key) for key in ("emissions", "transitions")}
-    about = {"models": _fingerprint(system), "statistics": numbers, "examples": gathered.examples}
+    about = {"models": _fingerprint(system), "examples": gathered.examples}
     with numbered(7111):
-        write_contents(Path(name), Contents(about, arrays))
+        write_contents(Path(name), Contents(about, vars(gathered.statistics)))
 
 
 def _merged(system: System, files: Sequence[str]) -> _Gathered:
@@ -212,8 +213,8 @@ def _merged(system: System, files: Sequence[str]) -> _Gathered:
         try:
             about, arrays = read_contents(Path(file_name(name)))
             fits = about["models"] == _fingerprint(system)
-            own = em.Statistics(**(about["statistics"] | arrays))
-        except (ValueError, KeyError):
+            own = Accumulator(**arrays)
+        except (ValueError, KeyError, TypeError):
             raise HtkError(7150, f"{name}: is not a file that this HERest wrote with -p") from None
         check(fits, 7150, f"{name}: was gathered with other models; run HERest -p on these")
         gathered = _Gathered(own, Counter(about["examples"]))

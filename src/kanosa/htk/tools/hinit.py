@@ -1,9 +1,11 @@
 """Start a model from even segments, and improve it by Viterbi training."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kanosa.arrays import Floats, Integers, Ragged, positions
-from kanosa.emissions import Gaussians, Posteriors, Streams
+from kanosa.emissions import Accumulator, Posteriors
 from kanosa.emissions.quantisers import split_clusters
 from kanosa.hmm import em
 from kanosa.htk.command import Command, Options
@@ -11,6 +13,7 @@ from kanosa.htk.errors import check, numbered
 from kanosa.htk.model_reading import load_single
 from kanosa.htk.single_model import ITERATING, Trainee, save_single, update_of
 from kanosa.htk.system import System
+from kanosa.workers import Workers
 
 NUMBER, ARGUMENTS = 2100, "hmm trainFiles..."
 OPTIONS: Options = {
@@ -30,16 +33,20 @@ def run(command: Command) -> None:
         owners = np.take(
             system.units[model.name].states, _even_owners(sequences, len(model.states))
         )
-        start = em.Statistics(_sums(system, sequences.values, owners, clustering=True), counts)
+        sums = _sums(system, sequences.values, owners, clustering=True)
+        start = Accumulator(np.arange(len(sums)), sums, counts)
         system.update(start, how, [model])
 
-    def gather(system: System) -> em.Statistics:
+    def gather(system: System) -> Accumulator:
         batch = em.Batch(trainee.graph(system), sequences)
-        path = em.VITERBI(system.parameters, batch)
-        share = em.gather(system.parameters, [batch], em.Method(lambda *_: path))
-        statistics, (at, owners, _) = em.summed(system.parameters, [share]), path.posteriors
-        statistics.emissions = _sums(system, sequences.values[at], owners, clustering=False)
-        return statistics
+        path = em.VITERBI.occupancy(system.parameters, batch)
+        statistics = em.accumulate(
+            system.parameters, [batch], Workers(1), em.EStep(lambda *_: path)
+        )
+        at, owners, _ = path.posteriors
+        return replace(
+            statistics, sums=_sums(system, sequences.values[at], owners, clustering=False)
+        )
 
     trainee.iterate(gather, how, updates_last=False)
     save_single(command, models, model)
@@ -53,12 +60,12 @@ def _even_owners(sequences: Ragged, states: int) -> Integers:
 def _sums(system: System, frames: Floats, owners: Integers, clustering: bool) -> Floats:
     """Each frame goes wholly to one Gaussian of its state: its cluster's, or the likeliest."""
     emissions = system.parameters.emissions
-    parts = emissions.parts if isinstance(emissions, Streams) else [emissions]
     table, row, column = np.zeros(emissions.statistics_shape), 0, 0
-    for part in parts:
+    for part in emissions.streams:
         own, targets = frames[:, column : column + part.dimension], owners
-        if isinstance(part, Gaussians):
-            mixtures, part, targets = part, part.replace(sizes=1, weights=None), owners.copy()
+        if not system.set.is_discrete:
+            mixtures, targets = part.as_gaussians(), owners.copy()
+            part = mixtures.replace(sizes=1, weights=None)
             for state in np.unique(owners):
                 here, members = owners == state, np.arange(*mixtures.offsets[state : state + 2])
                 check(
@@ -73,7 +80,7 @@ def _sums(system: System, frames: Floats, owners: Integers, clustering: bool) ->
                         else part.log_scores(own[here], members).argmax(axis=1)
                     )
                 targets[here] = members[best]
-        rows, sums = part.collect(own, Posteriors.certain(targets))
-        table[row + rows, : sums.shape[1]] = sums
+        found = part.accumulate(own, Posteriors.from_alignment(targets))
+        table[row + found.rows, : found.sums.shape[1]] = found.sums
         row, column = row + part.statistics_shape[0], column + part.dimension
     return table

@@ -1,5 +1,6 @@
 """Improve one model by Baum-Welch training."""
 
+from kanosa.emissions import Accumulator
 from kanosa.hmm import em
 from kanosa.htk.command import Command, Options
 from kanosa.htk.model_reading import load_single
@@ -15,7 +16,7 @@ def run(command: Command) -> None:
     models, model = load_single(command)
     trainee, workers = Trainee(command, models, model, rejecting=not command.has("t")), Workers()
 
-    def gather(system: System) -> em.Statistics:
+    def gather(system: System) -> Accumulator:
         graph = trainee.graph(system)
         batches = [em.Batch(graph, part) for part in trainee.sequences.batches(em.BATCH_FRAMES)]
         return em.accumulate(system.parameters, batches, workers)

@@ -12,11 +12,18 @@ from kanosa.htk.labels import LabelFinder, LabelWriter, Transcription
 from kanosa.htk.model_reading import load_models
 from kanosa.htk.networks import Link, Network, read_network
 from kanosa.htk.observations import Observations, logical_name
-from kanosa.htk.recognition import Heard, Prepared, Recognizer, Stretch, best_sentences, stretches
+from kanosa.htk.recognition import (
+    Prepared,
+    Recognizer,
+    SpeakerFrames,
+    Stretch,
+    best_sentences,
+    labelled_by_arc,
+    stretches,
+)
 from kanosa.htk.recognition_output import detailed_labels, formatted, lattice_lines, word_labels
 from kanosa.htk.system import System
 from kanosa.htk.text import renamed, write_lines
-from kanosa.search.tracing import labelled_by_arc
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 3200, "dictionary hmmList files..."
@@ -134,7 +141,7 @@ class _Job:
         ):
             frames = self._recognizer.system.frames(name, data, self._observations, 3231)
             plain = self._recognizer.system.parameters.emissions
-            heard = Heard(frames, self._adapter(name) if self._adapter else plain)
+            heard = SpeakerFrames(frames, self._adapter(name) if self._adapter else plain)
             if self._command.has("n"):
                 found = self._alternatives(name, network, prepared, graph, heard, data.period)
             else:
@@ -143,7 +150,7 @@ class _Job:
         return outcomes
 
     def _best(
-        self, prepared: Prepared, graph: Graph, heard: Heard
+        self, prepared: Prepared, graph: Graph, heard: SpeakerFrames
     ) -> tuple[list[Stretch], Transcription | None, bool]:
         command, recognizer = self._command, self._recognizer
         searched = labelled_by_arc(graph) if self._is_detailed else graph
@@ -165,7 +172,7 @@ class _Job:
         network: Network,
         prepared: Prepared,
         graph: Graph,
-        heard: Heard,
+        heard: SpeakerFrames,
         period: float,
     ) -> tuple[list[Stretch], Transcription | None, bool]:
         command = self._command

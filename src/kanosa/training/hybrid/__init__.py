@@ -13,9 +13,9 @@ from kanosa.corpus import Recording
 from kanosa.emissions import Softmax
 from kanosa.errors import require
 from kanosa.features import Encoder
-from kanosa.features.layers import Layer
-from kanosa.hmm.em import Parameters
+from kanosa.features.tdnn import TdnnLayer
 from kanosa.hmm.transitions import Transitions, left_to_right
+from kanosa.model.acoustic import AcousticModel
 from kanosa.model.model import Model
 from kanosa.training.altering import Noises
 from kanosa.training.front_ends import front_end_for
@@ -40,8 +40,14 @@ def train_hybrid(
 ) -> Model:
     from kanosa.training.hybrid.network import Network, train_network
 
-    kind, front_end = options.features or "encoder", front_end_for(options, teacher.front_end.rate)
-    plan, augment = PLANS[kind], Noises.of(recordings, options).augmentation(teacher.front_end.rate)
+    kind, front_end = (
+        options.features or "encoder",
+        front_end_for(options, teacher.acoustic.front_end.rate),
+    )
+    plan, augment = (
+        PLANS[kind],
+        Noises.of(recordings, options).augmentation(teacher.acoustic.front_end.rate),
+    )
     if kind == "fbank" and not options.noise:  # A small network cannot afford to learn much noise.
         augment = replace(
             augment, noise=0.3, reverberation=0.15, band_limiting=0.15, decibels=(5, 30)
@@ -49,7 +55,7 @@ def train_hybrid(
     copies = plan.copies if options.augment is None else options.augment
 
     def analyser(samples: Floats) -> Floats:
-        sound = Sound(samples, teacher.front_end.rate).resampled(front_end.rate)
+        sound = Sound(samples, teacher.acoustic.front_end.rate).resampled(front_end.rate)
         if isinstance(front_end, Encoder):
             return front_end.layers(sound.samples)
         return front_end(Ragged.of([sound.samples]))[0]
@@ -57,7 +63,7 @@ def train_hybrid(
     examples = Maker(teacher, analyser, front_end.frame_seconds, augment, copies)(
         recordings, workers
     )
-    states = teacher.parameters.emissions.state_count
+    states = teacher.acoustic.emissions.state_count
     counts = np.bincount(np.concatenate([example.states for example in examples]), minlength=states)
     epochs = options.epochs or max(plan.epochs, min(_LEAST_FRAMES_SEEN // int(counts.sum()), 30))
     centre, spread = _centre_and_spread(examples)
@@ -65,22 +71,20 @@ def train_hybrid(
     projection, layers, matrix, biases = network.trained()
     if isinstance(front_end, Encoder):
         front_end = replace(front_end, centre=_halved(centre), projection=_halved(projection))
-    shift = math.log(teacher.front_end.frame_seconds / front_end.frame_seconds)
+    shift = math.log(teacher.acoustic.front_end.frame_seconds / front_end.frame_seconds)
     priors = np.log((counts + 1) / (counts + 1).sum())
+    acoustic = AcousticModel(
+        front_end,
+        _hurried(teacher.acoustic.transitions),
+        Softmax(*map(_halved, (matrix, biases, priors))),
+        counts.astype(np.float32),
+        tuple(TdnnLayer(_halved(m), _halved(b), step) for m, b, step in layers),
+    )
     return replace(
         teacher,
-        method="hybrid",
-        front_end=front_end,
-        transform=None,
-        inverse=None,
-        canonical=None,
-        layers=tuple(Layer(_halved(m), _halved(b), step) for m, b, step in layers),
-        parameters=Parameters(
-            _hurried(teacher.parameters.transitions),
-            Softmax(*map(_halved, (matrix, biases, priors))),
-        ),
+        kind=teacher.kind._replace(method="hybrid"),
+        acoustic=acoustic,
         search=plan.search,
-        occupancy=counts.astype(np.float32),
         durations={w: (max(m + shift, 0), s) for w, (m, s) in teacher.durations.items()},
     )
 

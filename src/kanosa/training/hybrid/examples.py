@@ -13,12 +13,12 @@ from kanosa.audio.clips import Clip
 from kanosa.audio.endpoints import Span
 from kanosa.audio.pieces import cut_up
 from kanosa.corpus import Recording
+from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.tracing import trace
 from kanosa.features.speech import analyse
 from kanosa.hmm.graph import Graph
 from kanosa.language.network import transcript
 from kanosa.model.model import Model
-from kanosa.search.expectation import Vocabulary
-from kanosa.search.tracing import trace
 from kanosa.workers import Workers, chunks
 
 _SHORTEST, _LONGEST = 1.0, 4.0  # Seconds. Live, a model never hears more at once.
@@ -59,16 +59,19 @@ class Maker(NamedTuple):
 
     def _aligned(self, recording: Recording, graph: Graph) -> Iterator[tuple[Floats, Integers]]:
         teacher = self.teacher
-        cut = cut_up(recording.blocks(), teacher.front_end.rate)
+        cut = cut_up(recording.blocks(), teacher.acoustic.front_end.rate)
         pieces = [piece for own, _ in cut for piece in own]
-        frames = [speech.frames for speech in analyse(pieces, teacher.front_end, teacher.frames)]
-        emissions, beam = teacher.parameters.emissions, teacher.search.beam
+        frames = [
+            speech.frames
+            for speech in analyse(pieces, teacher.acoustic.front_end, teacher.acoustic.frames)
+        ]
+        emissions, beam = teacher.acoustic.emissions, teacher.search.beam
         if path := trace(graph, emissions, np.concatenate(frames), beam):  # Or it has been named.
             states = np.split(path.states.repeat(path.durations), np.cumsum(list(map(len, frames))))
             yield from zip((piece.samples for piece in pieces), states, strict=False)
 
     def _versions(self, samples: Floats, states: Integers) -> Iterator[Example]:
-        rate, pause = self.teacher.front_end.rate, self.teacher.inventory.pause_states[1]
+        rate, pause = self.teacher.acoustic.front_end.rate, self.teacher.inventory.pause_states[1]
         whole = Span(0, len(samples) / rate)
         yield self._example(samples, states, whole, whole)
         for copy in range(self.copies):
@@ -85,8 +88,10 @@ class Maker(NamedTuple):
         """What lies `here` in the samples lay `there` in the recording that `states` describe."""
         frames, teacher = self.analyser(samples), self.teacher
         middles = (np.arange(len(frames)) + 0.5) * self.frame_seconds
-        lead_in = teacher.front_end.window_samples / teacher.front_end.rate / 2
-        numbers = (np.interp(middles, here, there) - lead_in) / teacher.front_end.frame_seconds
+        lead_in = teacher.acoustic.front_end.window_samples / teacher.acoustic.front_end.rate / 2
+        numbers = (
+            np.interp(middles, here, there) - lead_in
+        ) / teacher.acoustic.front_end.frame_seconds
         found = states[numbers.round().astype(int).clip(0, len(states) - 1)]
         found[(middles < here.start) | (middles > here.end)] = teacher.inventory.pause_states[1]
         return Example(frames.astype(np.float16), found)

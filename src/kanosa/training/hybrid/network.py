@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 
 from kanosa.arrays import Array, Floats, Integers, runs_within
-from kanosa.features.layers import Layer, neighbours
+from kanosa.features.tdnn import TdnnLayer, neighbours
 from kanosa.training.hybrid.examples import Example
 from kanosa.training.hybrid.plan import Plan
 from kanosa.workers import Workers
@@ -25,7 +25,7 @@ _MASKED_SHARE, _MASKED_FRAMES = 0.15, 4
 class Trained(NamedTuple):
     projection: Floats
     """Of centred frames. What it gives is scaled to length 1."""
-    layers: list[Layer]
+    layers: list[TdnnLayer]
     matrix: Floats
     biases: Floats
 
@@ -124,7 +124,7 @@ class Network:
             biases[0] = biases[0] - np.tile(self._centre.cpu().numpy(), 3) @ matrices[0]
         else:
             matrices[0] = matrices[0] * math.sqrt(_PROJECTED)
-        layers = list(map(Layer, matrices, biases, self._steps))
+        layers = list(map(TdnnLayer, matrices, biases, self._steps))
         return Trained(projection, layers, matrices[-1].T, biases[-1])
 
 

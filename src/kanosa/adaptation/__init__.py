@@ -1,0 +1,1 @@
+"""Fitting a trained model to a voice: VTLN, MAP, MLLR and constrained MLLR."""

@@ -1,0 +1,95 @@
+"""From recordings of running speech to their frames, with little of the audio in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from kanosa.arrays import Ragged
+from kanosa.audio.clips import LEAST_SECONDS, NotAWordError, working_rate
+from kanosa.audio.pieces import Piece, cut_up
+from kanosa.audio.sound import Sound
+from kanosa.corpus.recording import Recording
+from kanosa.errors import KanosaError, naming, refuse_all
+from kanosa.features import FeatureExtractor
+from kanosa.features.speech import Speech, analyse
+from kanosa.workers import Outcome
+
+Source = Recording | Sound
+
+_BATCH_SECONDS = 60
+
+
+class AnalysedRecording(NamedTuple):
+    speech: Speech
+    seconds: float
+    rate: int
+    """As recorded."""
+
+
+def unheard(seconds: float) -> NotAWordError:
+    """Why a recording gave no frames."""
+    return NotAWordError.too_short(seconds) if seconds < LEAST_SECONDS else NotAWordError.silent()
+
+
+def at_lowest_rate(
+    first: Recording, analyse_at: Callable[[int], tuple[Outcome, list[int], list[str]]]
+) -> Outcome:
+    """In the band that all recordings share. `analyse_at` also gives their rates and problems."""
+    rate = 8_000
+    with suppress(KanosaError):  # Reported below, with any others.
+        rate = working_rate(next(first.blocks()).rate)
+    outcome, rates, problems = analyse_at(rate)
+    refuse_all(problems, "recordings cannot be used")
+    lowest = working_rate(min(rates))
+    return analyse_at(lowest)[0] if lowest < rate else outcome
+
+
+def analyse_recordings(
+    sources: Sequence[Source], front_end: FeatureExtractor, frames_of: Callable[[Ragged], Ragged]
+) -> Iterator[AnalysedRecording | KanosaError]:
+    """In order. Short recordings are analysed together, and long ones a part at a time."""
+    waiting: list[tuple[list[Speech], Piece]] = []
+    finished: list[tuple[list[Speech], float, int] | KanosaError] = []
+
+    def analyse_waiting() -> None:
+        analysed = analyse([piece for _, piece in waiting], front_end, frames_of)
+        for (parts, _), speech in zip(waiting, analysed, strict=True):
+            parts.append(speech)
+        waiting.clear()
+
+    def read(source: Source) -> tuple[list[Speech], float, int]:
+        parts: list[Speech] = []
+        sounds, count = [source] if isinstance(source, Sound) else source.blocks(), 0
+        for pieces, cutter in cut_up(sounds, front_end.rate):
+            waiting.extend((parts, piece) for piece in pieces)
+            count += len(pieces)
+            if cutter.seconds > _BATCH_SECONDS:
+                analyse_waiting()
+        if not count:
+            with naming("the samples" if isinstance(source, Sound) else source.name):
+                raise unheard(cutter.seconds)
+        return parts, cutter.seconds, cutter.given_rate
+
+    seconds = 0.0
+    for number, source in enumerate(sources, 1):
+        try:
+            finished.append(outcome := read(source))
+            seconds += outcome[1]
+        except KanosaError as error:
+            finished.append(error)
+        if seconds > _BATCH_SECONDS or number == len(sources):
+            analyse_waiting()
+            for each in finished:
+                yield (
+                    each
+                    if isinstance(each, KanosaError)
+                    else AnalysedRecording(_taken(each[0]), *each[1:])
+                )
+            finished, seconds = [], 0.0
+
+
+def _taken(parts: list[Speech]) -> Speech:
+    """Empties the list, so that an hour's frames are not held twice."""
+    speech = Speech.joined(parts)
+    parts.clear()
+    return speech

@@ -1,0 +1,158 @@
+"""Alignments as Praat TextGrids, NIST's CTM and HTK's MLF."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+from kanosa.corpus import Recording
+from kanosa.decoding.results import Alignment, Interval
+from kanosa.errors import KanosaError, require
+from kanosa.files import write_text
+
+_TIERS = ("words", "phones")
+_UNALIGNED = "unaligned.txt"
+_log = logging.getLogger(__name__)
+
+
+def write_alignments(
+    recordings: Sequence[Recording],
+    outcomes: Iterable[Alignment | KanosaError],
+    folder: Path,
+    form: str,
+    earlier_faults: Sequence[str] = (),
+) -> list[str]:
+    """Returns, and lists in the folder, the reason for each recording that has no alignment."""
+    require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    faults, output = list(earlier_faults), _Folder(folder)
+    texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in _TIERS}
+    files = _file_names(recordings)
+    for index, (recording, name, outcome) in enumerate(
+        zip(recordings, distinct_names(recordings), outcomes, strict=True)
+    ):
+        if isinstance(outcome, KanosaError):
+            faults.append(str(outcome))
+        elif form == "textgrid":
+            output.write(f"{name}.TextGrid", "\n".join(_textgrid(outcome)))
+        else:
+            for tier, parts in texts.items():
+                intervals = getattr(outcome, tier)
+                if form == "ctm":
+                    key = files[recording.audio]
+                    parts.append((key, recording.start, _ctm(key, recording.start, intervals)))
+                else:
+                    parts.append(("", index, _mlf(name, intervals, outcome.seconds)))
+    for tier, parts in texts.items() if form != "textgrid" else ():
+        header = "#!MLF!#\n" * (form == "mlf")
+        output.write(f"{tier}.{form}", header + "".join(text for *_, text in sorted(parts)))
+
+    (folder / _UNALIGNED).unlink(missing_ok=True)
+    if faults:
+        write_text(folder / _UNALIGNED, "".join(f"{fault}\n" for fault in faults))
+    if output.kept:
+        _log.warning("Kept %d older files that differ, with ~1, ~2… in their names.", output.kept)
+    return faults
+
+
+class _Folder:
+    """An older file may have been corrected by hand, so none is overwritten."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.kept = path, 0
+
+    def write(self, name: str, text: str) -> None:
+        path = self._path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file() and path.read_bytes() != text.encode(errors="replace"):
+            spares = (path.with_name(f"{path.stem}~{number}{path.suffix}") for number in count(1))
+            path.rename(next(spare for spare in spares if not spare.exists()))
+            self.kept += 1
+        write_text(path, text)
+
+
+def _file_names(recordings: Sequence[Recording]) -> dict[Path, str]:
+    """Without extensions, and with no more of their folders than it takes to tell them apart."""
+    files = {r.audio: Path(os.path.normpath(r.audio.absolute())) for r in recordings}
+    names = {path: path.stem for path in files.values()}
+    if len({name.casefold() for name in names.values()}) < len(names):
+        top = os.path.commonpath([path.parent for path in names])
+        names = {path: path.relative_to(top).with_suffix("").as_posix() for path in names}
+    unique = dict(zip(names, _unique(names.values()), strict=True))
+    return {audio: unique[path] for audio, path in files.items()}
+
+
+def distinct_names(recordings: Sequence[Recording]) -> list[str]:
+    """For files made from them."""
+    files = _file_names(recordings)
+    parts = (f"_{r.start:.2f}" * bool(r.start or r.end) for r in recordings)
+    return _unique(files[r.audio] + part for r, part in zip(recordings, parts, strict=True))
+
+
+def _unique(names: Iterable[str]) -> list[str]:
+    """Whatever their capitals, as some file systems take no notice of those."""
+    seen, unique = Counter[str](), []
+    for name in names:
+        while seen[key := name.casefold()]:
+            seen[key] += 1
+            name = f"{name}-{seen[key]}"
+        seen[key] = 1
+        unique.append(name)
+    return unique
+
+
+def _tiled(intervals: Sequence[Interval], seconds: float, pause: str) -> Iterator[Interval]:
+    reached = 0.0
+    for interval in intervals:
+        if interval.start > reached:
+            yield Interval(pause, reached, interval.start)
+        yield interval
+        reached = interval.end
+    if reached < seconds:
+        yield Interval(pause, reached, seconds)
+
+
+def _textgrid(alignment: Alignment) -> Iterator[str]:
+    span = ["xmin = 0", f"xmax = {alignment.seconds}"]
+    yield from ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
+    yield from ["tiers? <exists>", f"size = {len(_TIERS)}", "item []:"]
+    for number, tier in enumerate(_TIERS, 1):
+        intervals = list(_tiled(getattr(alignment, tier), alignment.seconds, ""))
+        about = ['class = "IntervalTier"', f'name = "{tier}"', *span]
+        yield f"    item [{number}]:"
+        yield from (f"        {line}" for line in [*about, f"intervals: size = {len(intervals)}"])
+        for index, (label, start, end) in enumerate(intervals, 1):
+            text = label.replace('"', '""')
+            yield f"        intervals [{index}]:"
+            yield from (
+                f"            {x}" for x in (f"xmin = {start}", f"xmax = {end}", f'text = "{text}"')
+            )
+    yield ""
+
+
+def _ctm(name: str, offset: float, intervals: Sequence[Interval]) -> str:
+    file = re.sub(r"[\s/]|^;", "_", name)
+    return "".join(
+        f"{file} 1 {offset + start:.3f} {end - start:.3f} {label.replace(' ', '_')}\n"
+        for label, start, end in intervals
+    )
+
+
+def _mlf(name: str, intervals: Sequence[Interval], seconds: float) -> str:
+    lines = (
+        f"{round(start * 1e7)} {round(end * 1e7)} {_for_htk(label)}\n"
+        for label, start, end in _tiled(intervals, seconds, "sil")
+    )
+    return f"{_quoted(f'*/{name}.lab')}\n{''.join(lines)}.\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def _for_htk(label: str) -> str:
+    """HTK would take a bare number for a score, and an opening quote for a string's."""
+    return _quoted(label) if re.search(r"""^[-+.\d'"]|[ \\]""", label) else label

@@ -1,0 +1,147 @@
+"""What a recogniser is told to listen for, in its model's own words."""
+
+import difflib
+import logging
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from kanosa.decoding.results import MOST_ALTERNATIVES
+from kanosa.errors import refuse_all, require
+from kanosa.language.labels import folded, is_counter_example, word_key, words_of
+from kanosa.language.network import SILENCE, WordNetwork, word_loop
+from kanosa.language.ngram import END, NEVER, START, NGram
+from kanosa.model.model import Model
+
+MOST_WORDS = 200_000
+
+_EDGES = dict.fromkeys(("!enter", "sent-start", "!sent_start"), START)
+_EDGES |= dict.fromkeys(("!exit", "sent-end", "!sent_end"), END)
+_PAUSE_WORDS = {START, END, *_EDGES, "<sil>", "<silence>", "sil", "sp", "!sil"}
+_UNKNOWN_WORDS = {"<unk>", "[unk]", "!!unk", "<eps>"}
+_SHOWN = 20
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    network: WordNetwork
+    ngram: NGram | None = None
+    symbols: Mapping[object, int] = field(default_factory=dict)
+    """Each word's number in the n-gram."""
+    is_grammar: bool = False
+    alternatives: int = MOST_ALTERNATIVES
+    most_active: int = 5_000
+
+    def history_after(self, words: Sequence[str]) -> int:
+        assert self.ngram
+        recent = (
+            self._by_key.get(word_key(word), word) for word in words[-len(self.ngram.orders) :]
+        )
+        return self.ngram.history_after(list(recent))
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {word_key(word): word for word in (self.ngram.words if self.ngram else ())}
+
+
+class Vocabulary:
+    """Finds a model's spelling of words as they were typed, and gives phone models new ones."""
+
+    def __init__(self, model: Model, language: str | None = None) -> None:
+        self.model = model
+        require(model.g2p or not language, "a language needs a model of phones, such as en")
+        self._g2p = model.g2p and model.g2p.speaking(language, model.inventory.units)
+        words = model.inventory.words
+        self._folded = {folded(word): word for word in words}
+        self._keyed = {word_key(word): word for word in words}
+        self._longest_phrase = 1 + max((word.count(" ") for word in words), default=0)
+
+    @property
+    def borrows(self) -> bool:
+        """Whether new words are of a language that is foreign to the model."""
+        return bool(self._g2p and self._g2p.borrows)
+
+    def known(self, word: str) -> str | None:
+        if (
+            word in self.model.inventory.lexicon
+            and word != SILENCE
+            and not is_counter_example(word)
+        ):
+            return word
+        return self._keyed.get(word_key(word)) or self._folded.get(folded(word))
+
+    def words_in(self, text: str) -> list[str]:
+        """As typed, without punctuation and names of pauses. A phrase taught whole stays whole."""
+        return [word for word in self.grouped(text.split()) if not self.is_pause(word)]
+
+    def grouped(self, typed: Sequence[str]) -> list[str]:
+        words: list[str] = []
+        start = 0
+        while start < len(typed):
+            for stop in range(min(start + self._longest_phrase, len(typed)), start, -1):
+                phrase = " ".join(typed[start:stop])
+                bare = words_of(phrase)
+                if taught := [each for each in (phrase, " ".join(bare)) if self.known(each)]:
+                    bare = taught[:1]
+                    break
+            words += bare
+            start = stop
+        return words
+
+    def is_pause(self, word: str) -> bool:
+        """A name that grammars give to pauses. In HTK's, SILENCE in capitals is one."""
+        named = folded(word) in _PAUSE_WORDS or word == "SILENCE"
+        return named and not self.known(word)
+
+    def extended(self, words: Iterable[str]) -> tuple[Model, dict[str, str]]:
+        """A model for the words, and its spelling of each one that it can say."""
+        known = {word: self.known(word) for word in words}
+        require(len(known) <= MOST_WORDS, f"passes the limit of {MOST_WORDS:,} words")
+        spellings, model = {word: own for word, own in known.items() if own}, self.model
+        if self._g2p and (new := [word for word in known if word not in spellings]):
+            said = self._g2p(new).items()
+            added = {word: own for word, own in said if all(units for units, _ in own)}
+            model = replace(model, inventory=model.inventory.with_words(added))
+            spellings |= {word: word for word in added}
+        return model, spellings
+
+    def fault(self, word: str) -> str:
+        if self.model.g2p:
+            return (
+                f"{word}: has no pronunciation; say which language it is in, or spell it otherwise"
+            )
+        near = difflib.get_close_matches(folded(word), self._folded, 3)
+        hint = f"; near: {', '.join(self._folded[key] for key in near)}" if near else ""
+        return f"{word}: is not a word that the model was taught{hint}"
+
+    def for_network(self, network: WordNetwork) -> tuple[Model, WordNetwork]:
+        model, spellings = self.extended(words := network.words)
+        missing = [word for word in words if word not in spellings]
+        # Looking for near spellings takes time, and a long list has some other cause.
+        refuse_all([*map(self.fault, missing[:100]), *missing[100:]], "words cannot be used")
+        return model, network.respelt(spellings)
+
+    def for_ngram(self, ngram: NGram) -> tuple[Model, Expectation]:
+        """An n-gram may well have words that a whole-word model lacks: those are never heard."""
+        if not {START, END} & set(ngram.words):
+            ngram = replace(ngram, words=[_EDGES.get(word.lower(), word) for word in ngram.words])
+        weights = dict(zip(ngram.words, ngram.orders[0].log_probabilities.tolist(), strict=True))
+        words = [
+            word
+            for word, weight in weights.items()
+            if weight > NEVER + 1 and not self.is_pause(word) and folded(word) not in _UNKNOWN_WORDS
+        ]
+        model, spellings = self.extended(words)
+        require(spellings, "the n-gram and the model have no word in common")
+        if missing := [word for word in words if word not in spellings]:
+            listed = ", ".join(missing[:_SHOWN]) + "…" * (len(missing) > _SHOWN)
+            _log.warning("The model cannot say %d of the n-gram's words: %s", len(missing), listed)
+
+        symbols: dict[object, int] = {}
+        loop: dict[str, float] = {}
+        for word, spelling in spellings.items():
+            if weights[word] > loop.get(spelling, -math.inf):  # The likelier of yes and Yes.
+                symbols[spelling], loop[spelling] = ngram.numbers[word], weights[word]
+        return model, Expectation(word_loop(loop), ngram, symbols)

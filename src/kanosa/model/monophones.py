@@ -1,0 +1,48 @@
+"""A model's states gathered by the sound that they stand for, whatever its neighbours."""
+
+from functools import cached_property
+
+import numpy as np
+
+from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.emissions import Scorer
+from kanosa.model.inventory import Inventory, Unit
+from kanosa.model.tying import LEAF
+
+
+class Monophones:
+    """It scores like an untied model: each place in each unit, by the best of its tied states."""
+
+    def __init__(self, inventory: Inventory, emissions: Scorer) -> None:
+        self._inventory, self._emissions = inventory, emissions
+        self._roots = sorted({root for unit in inventory.units.values() for root in unit.states})
+        self._states = Ragged.of([np.array(self._leaves(root)) for root in self._roots])
+
+    def _leaves(self, node: int) -> list[int]:
+        if not (tying := self._inventory.tying):
+            return [node]
+        leaves, waiting = [], [node]
+        while waiting:
+            field, state, *children = tying.nodes[waiting.pop()].tolist()
+            leaves += [state] * (field == LEAF)
+            waiting += children * (field != LEAF)
+        return leaves
+
+    @cached_property
+    def units(self) -> dict[str, Unit]:
+        """In its own states."""
+        rank = {root: number for number, root in enumerate(self._roots)}
+        return {
+            name: Unit(tuple(rank[root] for root in roots), matrix)
+            for name, (roots, matrix) in self._inventory.units.items()
+        }
+
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        tied = self._states.picked(states)
+        scores = self._emissions.log_scores(frames, tied.values)
+        return np.maximum.reduceat(scores, tied.offsets[:-1], axis=1)
+
+    @cached_property
+    def of_units(self) -> list[Integers]:
+        """For each unit, by number, all the model's states that it has in any context."""
+        return [self._states.picked(np.array(unit.states)).values for unit in self.units.values()]
