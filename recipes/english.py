@@ -1,7 +1,7 @@
 """Train the bundled English models: python -m recipes.english [en-gmm] [en]
 
 Both learn from the alignments of a first Gaussian model.
-Some speakers are held out, for `keyword_odds`.
+Some speakers are held out, for `recipes.calibration`.
 """
 
 import sys
@@ -40,8 +40,8 @@ def split() -> tuple[list[Recording], list[Recording]]:
     training: list[Recording] = []
     held_out: list[Recording] = []
     for folder, chosen in (
-        (LIBRISPEECH, slice(3, None, 8)),
-        (SPEECHOCEAN, slice(4, None, 9)),
+        (LIBRISPEECH, slice(3, None, 6)),
+        (SPEECHOCEAN, slice(0, None, 4)),
         (AN4, slice(0)),
     ):
         recordings = read_corpus(folder / "train.csv")

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from kanosa.decoding.expectation import Expectation, Vocabulary
+from kanosa.decoding.vocabulary import Expectation, Vocabulary
 from kanosa.decoding.sentences import SentenceSearch
 from kanosa.emissions import Gaussians
 from kanosa.errors import KanosaError

@@ -1,17 +1,19 @@
 """`train`, `load`, and the recogniser that users hold."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 from kanosa.api.recognizer import Recognizer
 from kanosa.corpus import Corpus, read_corpus
+from kanosa.corpus.reading import Inputs
 from kanosa.errors import naming
 from kanosa.features import Encoder
 from kanosa.files import PathLike, require_replaceable
 from kanosa.model.bundled import located
 from kanosa.model.storage import load_model
-from kanosa.training.options import TrainingOptions
+from kanosa.training.options import Context as PhoneContext
+from kanosa.training.options import Features, Init, Method, TrainingOptions, Units
+from kanosa.training.options import Speech as SpeechKind
 from kanosa.workers import Progress, Workers
 
 __all__ = ["Recognizer", "load", "train"]
@@ -20,19 +22,42 @@ __all__ = ["Recognizer", "load", "train"]
 def train(
     corpus: Corpus,
     *,
+    method: Method | None = None,
+    units: Units | None = None,
+    speech: SpeechKind | None = None,
+    init: Init = "segmental",
+    states: int | None = None,
+    gaussians: int | None = None,
+    codewords: int | None = None,
+    features: Features | None = None,
+    epochs: int | None = None,
+    lexicon: PathLike | None = None,
+    language: str | None = None,
+    context: PhoneContext | None = None,
+    tied_states: int | None = None,
+    questions: PathLike | None = None,
+    others: Inputs = (),
+    noise: Inputs = (),
+    augment: int | None = None,
+    denoise: bool = False,
+    warp_training: bool = False,
+    speaker_adaptive: bool | None = None,
+    weights: PathLike | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
     cluster: str | None = None,
     checkpoint: PathLike | None = None,
-    **options: Any,
 ) -> Recognizer:
     """Train on a folder, a manifest, a Kaldi directory or a list of `Recording`.
 
-    The options are those of `kanosa train`. Training on phones or sentences keeps its progress in
-    the file `checkpoint`, and goes on from there if the corpus and options are the same.
+    The options are those of `kanosa train`, and what is left at None is chosen to suit the data.
+    Long training keeps its progress in the file `checkpoint`, and goes on from there if the corpus
+    and the options are the same.
     """
+    given = dict(locals())
     from kanosa.training.recipe import train_model  # Recognition need not wait for it.
 
+    options = {field.name: given[field.name] for field in fields(TrainingOptions)}
     chosen, workers = TrainingOptions(**options), Workers(jobs, progress, cluster)
     if path := Path(checkpoint) if checkpoint else None:
         require_replaceable(path, ".checkpoint")

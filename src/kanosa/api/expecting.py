@@ -1,4 +1,4 @@
-"""From what a user says may be heard to the search for it."""
+"""From what a user says may be heard to the decoder for it."""
 
 import logging
 import os
@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kanosa.decoding.expectation import Expectation, Vocabulary
-from kanosa.decoding.isolated import WordSearch
+from kanosa.adaptation.vtln import LEAST_FACTOR, MOST_FACTOR
+from kanosa.decoding.combination import CombinedDecoder
+from kanosa.decoding.continuous import ContinuousDecoder
+from kanosa.decoding.interface import UtteranceDecoder
+from kanosa.decoding.isolated import IsolatedWordDecoder
 from kanosa.decoding.results import MOST_ALTERNATIVES
-from kanosa.decoding.seconded import Seconded
-from kanosa.decoding.sentences import SentenceSearch
+from kanosa.decoding.vocabulary import SearchNetwork, Vocabulary
 from kanosa.errors import naming, require
 from kanosa.features import Encoder
 from kanosa.files import PathLike, read_text
@@ -18,7 +20,6 @@ from kanosa.language.arpa import read_arpa
 from kanosa.language.labels import normalised
 from kanosa.language.network import one_of
 from kanosa.model.model import Model
-from kanosa.model.warping import LEAST_FACTOR, MOST_FACTOR
 
 _MOST_ALTERNATIVES = 1000
 _log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """What is left at None is as the model has it."""
+    """The options of `Recognizer.expecting`. What is left at None is as the model has it."""
 
     words: PathLike | Iterable[str] | None = None
     """One of these words or phrases: a list, or a file with one on each line."""
@@ -51,7 +52,13 @@ class SearchOptions:
 
     @property
     def networks(self) -> tuple[object, ...]:
+        """The options that say which sentences may be heard, without weighing them."""
         return self.words, self.grammar, self.rules
+
+    @property
+    def fixed_warp(self) -> float | None:
+        """The warp factor, if the user chose one."""
+        return None if isinstance(self.warp, str) else float(self.warp)
 
     def __post_init__(self) -> None:
         given = [each for each in (*self.networks, self.lm) if each is not None]
@@ -70,8 +77,8 @@ class SearchOptions:
         )
 
 
-def set_up(model: Model, options: SearchOptions) -> Model:
-    """With the options in its settings."""
+def configured(model: Model, options: SearchOptions) -> Model:
+    """Return the model with the options in its search settings."""
     changes = {name: getattr(options, name, None) for name in model.search._fields}
     if options.warp != "utterance" and not options.vtln and model.search.vtln == "off":
         changes["vtln"] = "feature"
@@ -83,30 +90,34 @@ def set_up(model: Model, options: SearchOptions) -> Model:
     return model
 
 
-def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSearch:
-    model = set_up(model, options)
+def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
+    """Compile the decoder for what the options, or else the model itself, expect."""
+    model = configured(model, options)
     vocabulary = Vocabulary(model, options.language)
 
-    def search(model: Model, expected: Expectation) -> SentenceSearch:
-        return SentenceSearch(model, replace(expected, alternatives=options.alternatives))
+    def continuous(model: Model, network: SearchNetwork) -> ContinuousDecoder:
+        return ContinuousDecoder(model, completed(network), options.fixed_warp)
+
+    def completed(network: SearchNetwork) -> SearchNetwork:
+        return replace(network, alternatives=options.alternatives, is_foreign=vocabulary.borrows)
 
     if options.lm is not None:
         ngram = read_arpa(Path(options.lm))
         with naming(options.lm):
-            return search(*vocabulary.for_ngram(ngram))
+            return continuous(*vocabulary.for_ngram(ngram))
     if options.grammar is not None or options.rules is not None:
         from kanosa.language.grammar import grammar_network  # Its parser is slow to import.
 
         text = read_text(Path(options.grammar)) if options.grammar is not None else options.rules
         with naming(options.grammar or "the grammar"):
             extended, network = vocabulary.for_network(grammar_network(str(text), vocabulary))
-            return search(extended, Expectation(network, is_grammar=True))
+            return continuous(extended, SearchNetwork(network, is_grammar=True))
     if options.words is None and model.ngram:
         if vocabulary.borrows:
             _log.warning(
                 "It expects English sentences: give the other language's words or grammar."
             )
-        return search(*Vocabulary(model).for_ngram(model.ngram))
+        return continuous(*Vocabulary(model).for_ngram(model.ngram))
 
     phrases = [[word] for word in model.inventory.words]
     listed = options.words
@@ -119,22 +130,23 @@ def search_for(model: Model, options: SearchOptions) -> WordSearch | SentenceSea
     with naming(listed if isinstance(listed, str | os.PathLike) else "the word list"):
         require(phrases, "holds no words; write one word or phrase on each line")
         extended, network = vocabulary.for_network(one_of(phrases))
-        if not (model.ngram or model.g2p) and len(network.arcs) == len(phrases):
-            return WordSearch(model, network.words, options.alternatives)
-        expected = Expectation(network, alternatives=options.alternatives)
-        if second := _by_whole_sound(model, phrases, vocabulary, options.language):
-            return Seconded(extended, expected, second)
-        return SentenceSearch(extended, expected)
+        if model.kind.is_isolated_words and len(network.arcs) == len(phrases):
+            return IsolatedWordDecoder(
+                model, network.words, options.alternatives, options.fixed_warp
+            )
+        if whole_words := _by_whole_sound(model, phrases, vocabulary, options.language):
+            return CombinedDecoder(extended, completed(SearchNetwork(network)), whole_words)
+        return continuous(extended, SearchNetwork(network))
 
 
 def _by_whole_sound(
     model: Model, phrases: list[list[str]], vocabulary: Vocabulary, language: str | None
-) -> WordSearch | None:
-    """For phrases of a language whose phones the model only borrows."""
+) -> IsolatedWordDecoder | None:
+    """Return a decoder of synthetic takes, for a language whose phones the model only borrows."""
     if not (language and vocabulary.borrows and isinstance(model.acoustic.front_end, Encoder)):
         return None
     from kanosa.training.synthetic_words import synthetic_words  # Others need not wait for it.
 
     texts = list(dict.fromkeys(" ".join(vocabulary.known(w) or w for w in own) for own in phrases))
     words = synthetic_words(texts, language, model.acoustic.front_end)
-    return WordSearch(words, texts, len(texts)) if words else None
+    return IsolatedWordDecoder(words, texts, len(texts)) if words else None

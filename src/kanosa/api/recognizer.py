@@ -12,22 +12,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kanosa.api.aligning import align_all
-from kanosa.api.expecting import SearchOptions, search_for, set_up
-from kanosa.api.hearing import Outcome
-from kanosa.api.spot_streams import SpotStream
-from kanosa.api.spotting import Ears, Keywords, Options, Voice
-from kanosa.api.streams import Stream
-from kanosa.api.utterances import SentenceUtterance, Utterance, WordUtterance
-from kanosa.api.voices import Settling, Voices, Warping, by_speaker
+from kanosa.adaptation.vtln import Vtln
+from kanosa.api.expecting import SearchOptions, configured, decoder_for
 from kanosa.audio.sound import Sound
+from kanosa.confidence.defaults import calibrated
+from kanosa.confidence.verification import Verifier
 from kanosa.corpus import Corpus, Recording, read_corpus
 from kanosa.corpus.analysis import Source
-from kanosa.corpus.reading import read_perhaps_labelled
-from kanosa.decoding.isolated import WordSearch
-from kanosa.decoding.results import Alignment, Hit, Result
-from kanosa.decoding.seconded import Seconded
-from kanosa.decoding.sentences import SentenceSearch
+from kanosa.corpus.reading import Inputs, read_perhaps_labelled
+from kanosa.decoding.choosing import ChoiceDecoder
+from kanosa.decoding.corpus_alignment import align_all
+from kanosa.decoding.interface import Outcome, UtteranceDecoder
+from kanosa.decoding.keyword_lexicon import KeywordLexicon, Keywords
+from kanosa.decoding.results import MOST_ALTERNATIVES, Alignment, Hit, Result
+from kanosa.decoding.spotting import KeywordSpotter
+from kanosa.decoding.stream import SpotStream, Stream
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
 from kanosa.model.model import Model
@@ -36,7 +35,7 @@ from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
 
 if TYPE_CHECKING:
-    from kanosa.api.adapting import Adaptation
+    from kanosa.training.personalising import Adaptation
 
 Audio = PathLike | tuple[ArrayLike, int] | Recording
 """A file, or samples with their rate."""
@@ -45,7 +44,6 @@ Found = TypeVar("Found")
 
 _QUICK_ONES_A_TASK, _SLOW_ONES_A_TASK = 64, 4
 _NOT_IN_TURN = "recordings in turn cannot be adapted to, or warped by speaker"
-_PAUSE_AFTER_A_WORD, _PAUSE_AFTER_A_SENTENCE = 0.5, 0.8
 
 
 class Recognizer:
@@ -53,40 +51,43 @@ class Recognizer:
 
     def __init__(self, model: Model) -> None:
         model.require_usable()
-        self.model, self._options, self._is_lenient = model, SearchOptions(), False
+        self.model, self._options, self._is_lenient = calibrated(model), SearchOptions(), False
         self.adaptation: Adaptation | None = None
         """What `adapt` did to make this one."""
 
     def __getstate__(self) -> dict[str, Any]:
-        """For a cluster: with its search, so that workers need none of the files behind that."""
+        """Send the decoder to a cluster too, so that workers need none of the files behind it."""
         options = replace(self._options, words=None, grammar=None, lm=None)
         return {
             "model": self.model,
-            "search": self.search,
+            "decoder": self.decoder,
             "_options": options,
             "_is_lenient": self._is_lenient,
         }
 
     @cached_property
-    def search(self) -> WordSearch | SentenceSearch:
-        return search_for(self.model, self._options)
+    def decoder(self) -> UtteranceDecoder:
+        """The decoder for what it expects, which is compiled when it is first needed."""
+        return decoder_for(self.model, self._options)
 
     @cached_property
-    def _voices(self) -> Voices:
-        return Voices(self.search, self._options.warp)
+    def keyword_lexicon(self) -> KeywordLexicon:
+        """What pronounces its keywords."""
+        return KeywordLexicon(self.model)
 
     @cached_property
-    def ears(self) -> Ears:
-        return Ears(set_up(self.model, self._options), self._options.warp)
+    def _verifier(self) -> Verifier:
+        return Verifier(self.model)
 
     @property
     def strictness(self) -> float:
         """The least confidence that it accepts."""
-        refuses = self.search.can_refuse and not self._is_lenient
-        return self.search.model.search.strictness if refuses else 0.0
+        refuses = self.decoder.can_refuse and not self._is_lenient
+        return self.decoder.model.search.strictness if refuses else 0.0
 
     @property
     def words(self) -> list[str]:
+        """The words that the model was trained on."""
         return list(self.model.takes)
 
     @property
@@ -103,30 +104,59 @@ class Recognizer:
         """Write the whole model or, if that fails, leave the old file."""
         save_model(self.model, Path(path))
 
-    def expecting(self, **options: Any) -> "Recognizer":
-        """A recogniser that shares this model, and listens for something else.
+    def expecting(
+        self,
+        *,
+        words: PathLike | Iterable[str] | None = None,
+        grammar: PathLike | None = None,
+        rules: str | None = None,
+        lm: PathLike | None = None,
+        language: str | None = None,
+        strictness: float | None = None,
+        alternatives: int = MOST_ALTERNATIVES,
+        vtln: str | None = None,
+        warp: str | float = "utterance",
+        adapt: bool = False,
+        lm_weight: float | None = None,
+        word_penalty: float | None = None,
+        beam: float | None = None,
+    ) -> "Recognizer":
+        """Return a recogniser that shares this model, and listens for something else.
 
-        Options: words, grammar, rules or lm; and language, strictness, vtln, warp, adapt,
-        lm_weight, word_penalty, beam and alternatives.
+        Give at most one of `words` (a list, or a file of them), `grammar` (a file), `rules` (the
+        text of a grammar) and `lm` (an ARPA file). What is left at None is as the model has it.
+        `SearchOptions` explains each option.
         """
         other = Recognizer(self.model)
-        other._options = SearchOptions(**options)
-        is_given = any(each is not None for each in (*other._options.networks, other._options.lm))
-        # So that any fault in the options shows now. A stored n-gram has none, and takes time.
-        _ = (
-            other._voices
-            if is_given or not self.model.ngram
-            else Warping(set_up(self.model, other._options))
+        other._options = options = SearchOptions(
+            words=words,
+            grammar=grammar,
+            rules=rules,
+            lm=lm,
+            language=language,
+            strictness=strictness,
+            alternatives=alternatives,
+            vtln=vtln,
+            warp=warp,
+            adapt=adapt,
+            lm_weight=lm_weight,
+            word_penalty=word_penalty,
+            beam=beam,
         )
-        if other._options.adapt:
+        # Any fault in the options should show now. A stored n-gram has none, and takes time.
+        if self.model.ngram and all(each is None for each in (*options.networks, lm)):
+            Vtln(configured(self.model, options))
+        else:
+            _ = other.decoder
+        if adapt:
             from kanosa.adaptation.methods import require_adaptable
 
             require_adaptable(self.model)
         return other
 
     def lenient(self) -> "Recognizer":
-        """The same, but it refuses nothing."""
-        _ = self._voices  # So that the two share them.
+        """Return the same recogniser, but one that refuses nothing."""
+        _ = self.decoder  # So that the two share it.
         other = copy.copy(self)
         other._is_lenient = True
         return other
@@ -135,35 +165,30 @@ class Recognizer:
         self,
         corpus: Corpus | None = None,
         *,
+        others: Inputs = (),
+        noise: Inputs = (),
+        augment: int | None = None,
+        language: str | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
-        **options: Any,
     ) -> "Recognizer":
-        """A new recogniser, with these takes too. Options: others, noise and augment.
+        """Return a new recogniser that has learnt from these takes too.
 
-        A model of phones takes only `language`, by which the words are spelt.
+        A model of whole words takes `others`, `noise` and `augment`, as `train` does. A model of
+        phones takes only `language`, by which the words are spelt.
         """
         # Recognition need not wait for these.
         from kanosa.training.growing import with_words
         from kanosa.training.learning_by_ear import with_heard_words
 
-        if self.model.g2p:
-            given = [name for name, value in options.items() if value and name != "language"]
-            require(
-                corpus and not given, "a model of phones takes a corpus, and perhaps a language"
-            )
-            assert corpus
-            workers, language = Workers(jobs, progress), options.get("language")
-            return Recognizer(with_heard_words(self.model, read_corpus(corpus), language, workers))
-
-        fixed = {name for name, value in options.items() if value is not None} - {
-            "others",
-            "noise",
-            "augment",
-        }
-        require(not fixed, f"{', '.join(fixed)}: cannot be changed in adding words")
         recordings, workers = read_corpus(corpus) if corpus else [], Workers(jobs, progress)
-        return Recognizer(with_words(self.model, recordings, TrainingOptions(**options), workers))
+        if self.model.kind.has_phones:
+            is_plain = recordings and not (others or noise or augment)
+            require(is_plain, "a model of phones takes a corpus, and perhaps a language")
+            return Recognizer(with_heard_words(self.model, recordings, language, workers))
+        require(language is None, "language: cannot be changed in adding words")
+        options = TrainingOptions(others=others, noise=noise, augment=augment)
+        return Recognizer(with_words(self.model, recordings, options, workers))
 
     def adapt(
         self,
@@ -173,25 +198,25 @@ class Recognizer:
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> "Recognizer":
-        """A new recogniser, for the speaker of these recordings. They need no text."""
-        from kanosa.api.adapting import personal_model
+        """Return a new recogniser for the speaker of these recordings, which need no text."""
+        from kanosa.training.personalising import personal_model
 
         recordings, workers = read_perhaps_labelled(corpus), Workers(jobs, progress)
-        model, adaptation = personal_model(self._voices, recordings, method, workers)
+        model, adaptation = personal_model(self.decoder, recordings, method, workers)
         settings = self.model.search._replace(vtln=model.search.vtln)
         other = Recognizer(replace(model, inventory=self.model.inventory, search=settings))
         other.adaptation = adaptation
         return other
 
     def remove(self, *words: str) -> "Recognizer":
-        """A new recogniser, without these words."""
+        """Return a new recogniser without these words."""
         from kanosa.training.growing import without_words
 
         require(all(isinstance(word, str) for word in words), 'give each word: remove("a", "b")')
         return Recognizer(without_words(self.model, words))
 
     def recognize(self, audio: Audio, after: str | None = None) -> Result:
-        """The words in a file or in `(samples, rate)`. Raises KanosaError if it cannot be read.
+        """Return the words in a file or in `(samples, rate)`, or raise KanosaError.
 
         With `after`, the recording goes on from those words, and need not end its sentence.
         """
@@ -208,26 +233,24 @@ class Recognizer:
         progress: Progress | None = None,
         cluster: str | None = None,
     ) -> Iterator[Result | KanosaError]:
-        """For each input in order, its result, or the error that `recognize` would raise."""
+        """Yield for each input in order its result, or the error that `recognize` would raise."""
         require(not isinstance(inputs, str | os.PathLike), "give a list, or use recognize for one")
         workers = Workers(jobs, progress, cluster)
         if self._options.adapt or self._options.warp == "speaker":
             return iter(self._by_speaker(list(inputs), workers))
-        is_quick = (
-            isinstance(self.search, WordSearch) and self.model.acoustic.front_end.kind != "encoder"
-        )
+        is_quick = self.decoder.expects_one_word and self.model.acoustic.front_end.kind != "encoder"
         size = _QUICK_ONES_A_TASK if is_quick else _SLOW_ONES_A_TASK
         groups = chunks(list(inputs), size)
         return chain.from_iterable(workers.spread(self._recognize_some, groups, "Recognising"))
 
     def recognize_in_turn(self, inputs: Iterable[Audio]) -> Iterator[Result | KanosaError]:
-        """As `recognize_all`, but each input goes on from the words heard in those before it."""
+        """Recognise all the inputs, each going on from the words heard in those before it."""
         require(not self._options.adapt and self._options.warp != "speaker", _NOT_IN_TURN)
         heard: list[str] = []
         for audio in inputs:
             try:
                 result = self.recognize(audio, after=" ".join(heard[-10:]))
-                heard += [word.word for word in result.words]
+                heard += [word.word for word in result.words if result.text]
                 yield result
             except KanosaError as error:
                 yield error
@@ -235,55 +258,45 @@ class Recognizer:
     def stream(
         self, rate: int | None = None, after: str | None = None, pause: float | None = None
     ) -> Stream:
-        """For samples that come in chunks, by default at the model's rate.
+        """Return a stream for samples that come in chunks, by default at the model's rate.
 
         An utterance ends after `pause` seconds of quiet; with `math.inf`, only at `finish`.
         """
-        given, search = self.rate if rate is None else rate, self.search
         self.model.acoustic.front_end.prepare()
-
         require(not self._options.adapt, "adapt is for recordings; for live use, run kanosa adapt")
-        warp = Settling(self._voices)
-
-        def begin() -> Utterance:
-            if isinstance(search, WordSearch | Seconded):
-                return WordUtterance(int(given), self._voices, warp)
-            return SentenceUtterance(int(given), self._voices, warp, search.words_before(after))
-
-        usual = _PAUSE_AFTER_A_WORD if isinstance(search, WordSearch) else _PAUSE_AFTER_A_SENTENCE
-        return Stream(given, usual if pause is None else pause, begin, self.strictness)
+        rate = self.rate if rate is None else rate
+        pause = self.decoder.pause_seconds if pause is None else pause
+        return Stream(self.decoder.after(after), rate, pause, self.strictness)
 
     def spot(
         self,
         audio: Audio,
-        keywords: Options,
+        keywords: Keywords,
         language: str | None = None,
         false_alarms: float | None = None,
     ) -> list[Hit]:
-        """Where the words or phrases were said in free speech, in order of time."""
+        """Return where the words or phrases were said in free speech, in order of time."""
         return _only(self.spot_all([audio], keywords, language, false_alarms, jobs=1))
 
     def spot_all(
         self,
         inputs: Iterable[Audio],
-        keywords: Options,
+        keywords: Keywords,
         language: str | None = None,
         false_alarms: float | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> Iterator[list[Hit] | KanosaError]:
-        """For each input in order, its hits, or the error that `spot` would raise."""
-        begin = partial(SpotStream, self._keywords(keywords, language), false_alarms=false_alarms)
-        begin(self.rate)  # So that a fault in the options is not blamed on a recording.
+        """Yield for each input in order its hits, or the error that `spot` would raise."""
+        spotter = self.spotter(keywords, language, false_alarms)
 
         def hits(audio: Audio) -> list[Hit] | KanosaError:
             try:
                 source = source_of(audio)
                 blocks = iter([source]) if isinstance(source, Sound) else source.blocks()
                 first = next(blocks)
-                return list(
-                    begin(first.rate).hits(block.samples for block in chain([first], blocks))
-                )
+                stream = SpotStream(spotter, first.rate, self.spotter)
+                return list(stream.hits(block.samples for block in chain([first], blocks)))
             except KanosaError as error:
                 return error
 
@@ -291,24 +304,40 @@ class Recognizer:
 
     def spot_stream(
         self,
-        keywords: Options,
+        keywords: Keywords,
         rate: int | None = None,
         language: str | None = None,
         false_alarms: float | None = None,
     ) -> SpotStream:
-        """For samples that come in chunks, by default at the model's rate."""
-        return SpotStream(self._keywords(keywords, language), rate or self.rate, false_alarms)
+        """Return a stream that spots in chunks of samples, by default at the model's rate."""
+        spotter_for = partial(self.spotter, false_alarms=false_alarms)
+        return SpotStream(spotter_for(keywords, language), rate or self.rate, spotter_for)
 
-    def choose(self, audio: Audio, options: Options, language: str | None = None) -> Result:
-        """Which of the options was said, in any sentence. Its `text` may be None."""
-        found = Voice(self.ears).choose(self._keywords(options, language), source_of(audio))
-        return found.judged(self.ears.model.search.strictness * (not self._is_lenient))
+    def spotter(
+        self, keywords: Keywords, language: str | None = None, false_alarms: float | None = None
+    ) -> KeywordSpotter:
+        """Compile the decoder that `spot` uses."""
+        self.model.acoustic.front_end.prepare()
+        pronounced = self.keyword_lexicon.keywords(keywords, language or self._options.language)
+        model, warp = configured(self.model, self._options), self._options.fixed_warp
+        return KeywordSpotter(model, pronounced, false_alarms, warp, self._verifier)
 
-    def _keywords(self, options: Options, language: str | None) -> Keywords:
-        return Keywords(self.ears, options, language or self._options.language)
+    def choose(self, audio: Audio, options: Keywords, language: str | None = None) -> Result:
+        """Return which one of the options was said, in any sentence. Its `text` may be None."""
+        chooser, sources = self.chooser(options, language), [source_of(audio)]
+        result = _only(next(Workers(1).map(chooser.decode, [sources])))
+        return result.judged(0 if self._is_lenient else chooser.model.search.strictness)
+
+    def chooser(self, options: Keywords, language: str | None = None) -> ChoiceDecoder:
+        """Compile the decoder that `choose` uses."""
+        self.model.acoustic.front_end.prepare()
+        language, lexicon = language or self._options.language, self.keyword_lexicon
+        model, warp = configured(self.model, self._options), self._options.fixed_warp
+        keywords = lexicon.keywords(options, language)
+        return ChoiceDecoder(model, lexicon, keywords, language, warp, self._verifier)
 
     def align(self, audio: Audio, text: str) -> Alignment:
-        """When each word of the text, and each phone, was said."""
+        """Return when each word of the text, and each phone, was said, and how well they fit."""
         return _only(align_all(self.model, [source_of(audio)], [text], Workers(1)))
 
     def align_all(
@@ -318,42 +347,39 @@ class Recognizer:
         progress: Progress | None = None,
         cluster: str | None = None,
     ) -> Iterator[Alignment | KanosaError]:
-        """For each recording in order, the alignment of its text, or why there is none."""
+        """Yield for each recording in order the alignment of its text, or why there is none."""
         texts = [recording.text for recording in recordings]
         return align_all(self.model, recordings, texts, Workers(jobs, progress, cluster))
 
-    def warm_up(self, keywords: Options | None = None) -> None:
+    def warm_up(self, keywords: Keywords | None = None) -> None:
         """Load the compiled code now, so that the first recording is as quick as the rest."""
         tone = np.sin(np.arange(self.rate // (1 if keywords else 4))), self.rate
         _ = self.choose(tone, keywords) if keywords else self._recognize_some([tone])
 
     def _recognize_some(self, given: Sequence[Audio], after: str | None = None) -> list[Outcome]:
-        return self._accounted(given, partial(self._voices.each_alone, after=after))
-
-    def _as_one_speaker(self, sources: Sequence[Source]) -> list[Outcome]:
-        return self._voices.as_one_speaker(sources, self._options.adapt)
+        return self._accounted(given, self.decoder.after(after).decode)
 
     def _by_speaker(self, given: Sequence[Audio], workers: Workers) -> list[Outcome]:
-        def hear(sources: Sequence[Source]) -> list[Outcome]:
-            groups = by_speaker(sources)
-            work = self._as_one_speaker
-            found = workers.spread(work, [[sources[i] for i in own] for own in groups], "Speakers")
-            placed = dict(zip(chain(*groups), chain.from_iterable(found), strict=True))
-            return [placed[index] for index in range(len(sources))]
+        from kanosa.decoding.multipass import decode_by_speaker  # Most have no use for it.
 
-        return self._accounted(given, hear)
+        adapt = self._options.adapt
+        return self._accounted(
+            given, partial(decode_by_speaker, self.decoder, adapt=adapt, workers=workers)
+        )
 
     def _accounted(
-        self, given: Sequence[Audio], hear: Callable[[Sequence[Source]], list[Outcome]]
+        self, given: Sequence[Audio], decode: Callable[[Sequence[Source]], list[Outcome]]
     ) -> list[Outcome]:
+        """Decode those inputs that are audio, and return a judged outcome for every one."""
         self.model.acoustic.front_end.prepare()
         inputs = list(map(_source_or_error, given))
-        found = iter(hear([each for each in inputs if not isinstance(each, KanosaError)]))
+        found = iter(decode([each for each in inputs if not isinstance(each, KanosaError)]))
         outcomes = (each if isinstance(each, KanosaError) else next(found) for each in inputs)
         return [o.judged(self.strictness) if isinstance(o, Result) else o for o in outcomes]
 
 
 def source_of(audio: Audio) -> Source:
+    """Return what decoders take, for any form of audio that users may give."""
     if isinstance(audio, str | os.PathLike):
         return Recording(Path(audio))
     if isinstance(audio, Recording):

@@ -36,7 +36,8 @@ def align(
     """Find when each word and phone of a transcript was said.
 
     CORPUS may also be one recording, with its words in a .txt file of the same name. Those that
-    cannot be aligned are listed in DIR/unaligned.txt, and make the exit status 1.
+    cannot be aligned are listed in DIR/unaligned.txt, and those whose transcripts fit poorly in
+    DIR/poor_fits.txt. Either makes the exit status 1. DIR/fits.jsonl has the fit of every word.
     """
     from kanosa.corpus.reading import list_corpus
     from kanosa.decoding.alignment_files import write_alignments
@@ -46,10 +47,12 @@ def align(
     with working() as progress:
         recognizer, (recordings, unlisted) = kanosa.load(model, weights), list_corpus(corpus)
         outcomes = recognizer.align_all(recordings, jobs, progress, cluster)
-        faults = write_alignments(recordings, outcomes, output, form, unlisted)
+        faults, poor_fits = write_alignments(recordings, outcomes, output, form, unlisted)
     for fault in faults:
         note(f"Error: {fault}")
+    for poor_fit in poor_fits:
+        note(f"Poor fit: {poor_fit}")
     total = len(recordings) + len(unlisted)
     note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
-    if faults:
+    if faults or poor_fits:
         raise SystemExit(1)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from kanosa.arrays import Ragged
-from kanosa.audio.clips import LEAST_SECONDS, NotAWordError, working_rate
+from kanosa.arrays import Floats, Ragged
+from kanosa.audio.clips import LEAST_SECONDS, Clip, NotAWordError, clip_word, working_rate
 from kanosa.audio.pieces import Piece, cut_up
 from kanosa.audio.sound import Sound
 from kanosa.corpus.recording import Recording
@@ -86,6 +86,23 @@ def analyse_recordings(
                     else AnalysedRecording(_taken(each[0]), *each[1:])
                 )
             finished, seconds = [], 0.0
+
+
+def clip_of(source: Source, rate: int) -> Clip:
+    """Return the part of a recording that holds its one word, at `rate`."""
+    if isinstance(source, Sound):
+        return clip_word(source, rate)
+    return source.clip(source.read(), rate)
+
+
+def front_end_frames(front_end: FeatureExtractor, source: Source, is_one_word: bool) -> Floats:
+    """Return a recording's frames as the decoder of one word, or of sentences, would have them."""
+    if is_one_word:
+        return front_end(Ragged.of([clip_of(source, front_end.rate).samples]))[0]
+    (analysed,) = analyse_recordings([source], front_end, front_end)
+    if isinstance(analysed, KanosaError):
+        raise analysed
+    return analysed.speech.frames
 
 
 def _taken(parts: list[Speech]) -> Speech:

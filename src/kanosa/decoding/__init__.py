@@ -1,1 +1,1 @@
-"""Paths to words."""
+"""From samples to words. Every task is a `Decoder` of `kanosa.decoding.interface`."""

@@ -1,112 +1,217 @@
-"""When each word, phone and state of a known transcript was said."""
+"""Forced alignment: when each word of a transcript was said, and whether it was said at all.
 
-import re
+A transcript is first aligned as it stands. If some of it then fits poorly, it is aligned again
+through a graph in which garbage may take speech that it lacks, and words may be left out.
+"""
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
+from kanosa.confidence.features import AlignedFrames, Circumstances, leftover_speech
+from kanosa.confidence.garbage import GARBAGE, FillerScorer, with_garbage_word
+from kanosa.confidence.verification import Verifier
 from kanosa.corpus.analysis import AnalysedRecording
-from kanosa.decoding.edges import in_seconds, settled
-from kanosa.decoding.results import Alignment, Tier
-from kanosa.decoding.tracing import Trace, trace
-from kanosa.emissions import Scorer
+from kanosa.decoding.results import Alignment
+from kanosa.decoding.tiers import TierMaker
+from kanosa.decoding.transcripts import word_spans
 from kanosa.errors import KanosaError
-from kanosa.language.network import SILENCE, transcript
-from kanosa.model.compiling import Compiled
+from kanosa.features.speech import Speech
+from kanosa.hmm.alignment import StateAlignment, align, widening_beams
+from kanosa.hmm.graph import Graph
+from kanosa.language.network import SILENCE, Tag, WordArc, WordNetwork, transcript
+from kanosa.model.compiling import Compiled, Layout, compile_networks
 from kanosa.model.model import Model
 
-_CONTEXTS = re.compile(r"^[^-+]+-(?=.)|(?<=.)\+[^-+]+$")  # In the names of imported triphones.
-_LONG_FRAMES, _ASIDE_FRAMES = 4000, 300
-_PAUSE_RANK = 0.98  # The share of states that a patient pause fits each frame better than.
+# In log odds: what it costs to depart from the transcript, and then to leave out each word.
+_DEPARTURE_COST, _OMISSION_COST = 20.0, 1.0
+_OMISSIONS = (1, 4, 16, 64)  # Words that one arc leaves out. Any number is a short sum of these.
+_RUN_WORDS, _POOR_FIT = 3, 0.15
+"""Any word may be slurred, so only so many in a row with a mean fit this low are a poor fit."""
+_LEAST_COVERAGE = 0.75  # Of the speech, by the transcript's words.
+_LEAST_GAP_SECONDS = 1.0
+_SHOWN_WORDS, _SHOWN_PROBLEMS = 8, 10
 
 
-def align(
-    model: Model,
-    spellings: Mapping[str, str],
-    transcripts: Sequence[Sequence[str]],
-    recordings: Iterable[AnalysedRecording | KanosaError],
-) -> Iterator[Alignment | KanosaError | None]:
-    """Words keep the spelling that the transcripts give them; `spellings` has the model's.
+class _Attempt(NamedTuple):
+    """One way through a transcript."""
 
-    None stands for a recording that does not fit its transcript.
+    path: StateAlignment
+    layout: Layout
+    frames: AlignedFrames
+    said: Integers
+    """The places in the transcript of the words that the path holds."""
+    spans: Integers
+    fits: Floats
+
+
+class ForcedAligner:
+    """Aligns transcripts with recordings, and gives each word the probability that it is there.
+
+    Words keep the spelling that the transcripts give them; `spellings` has the model's.
     """
-    if not transcripts:
-        return
-    compiled = model.compile([transcript([spellings[w] for w in words]) for words in transcripts])
-    tiers, emissions = _Tiers(model, compiled), model.acoustic.emissions
-    pauses = [model.inventory.units[units[0]] for units, _ in model.inventory.lexicon[SILENCE]]
-    patient = _Patient(emissions, [state for pause in pauses for state in pause.states])
-    for graph, words, heard in zip(compiled.graphs, transcripts, recordings, strict=True):
-        if isinstance(heard, KanosaError):
-            yield heard
-            continue
-        frames = heard.speech.frames
-        path = trace(graph, emissions, frames, model.search.beam)
-        if len(frames) > _LONG_FRAMES and len(graph.states) * (1 - _PAUSE_RANK) > 1:
-            path = _around_asides(path, trace(graph, patient, frames, model.search.beam))
-        yield tiers(path, words, heard) if path else None
+
+    def __init__(self, model: Model, spellings: Mapping[str, str]) -> None:
+        self._model, self._spellings = model, spellings
+        self._verifier, self._tiers = Verifier(model), TierMaker(model)
+
+    def align_all(
+        self,
+        transcripts: Sequence[Sequence[str]],
+        recordings: Iterable[AnalysedRecording | KanosaError],
+    ) -> Iterator[Alignment | KanosaError | None]:
+        """Align each transcript with its recording. None means that none of it was said there."""
+        if not transcripts:
+            return
+        spelt = [[self._spellings[word] for word in words] for words in transcripts]
+        compiled = self._model.compile(list(map(transcript, spelt)))
+        rows = zip(compiled.graphs, transcripts, spelt, recordings, strict=True)
+        for graph, words, spelling, recording in rows:
+            if isinstance(recording, KanosaError):
+                yield recording
+                continue
+            speech = recording.speech
+            garbage = self._verifier.garbage.scores(speech.frames)
+            attempt = self._as_written(graph, compiled, spelling, speech, garbage)
+            if not attempt or _poorly_fitting(attempt.fits).any():
+                attempt = self._with_departures(spelling, speech, garbage)
+            yield self._reported(attempt, words, recording) if attempt else None
+
+    def _as_written(
+        self,
+        graph: Graph,
+        compiled: Compiled,
+        words: Sequence[str],
+        speech: Speech,
+        garbage: Floats,
+    ) -> _Attempt | None:
+        frames = self._verifier.amid_pauses(speech.frames, garbage, speech.levels)
+        beams = widening_beams(self._model.search.beam)
+        if not (path := align(graph, FillerScorer.in_pauses(self._model), frames, beams)):
+            return None
+        is_word = path.labels != compiled.symbols.index(SILENCE)
+        return self._judged(
+            path, compiled.layout, is_word, np.arange(len(words)), words, speech, garbage
+        )
+
+    def _with_departures(
+        self, words: Sequence[str], speech: Speech, garbage: Floats
+    ) -> _Attempt | None:
+        model = self._model
+        network = _forgiving_transcript(words, 1 / model.search.confidence_scale)
+        (graph,), symbols, layout = compile_networks(
+            [network], *with_garbage_word(model, model.inventory)
+        )
+        frames = self._verifier.amid_speech(speech.frames, garbage)
+        widest = widening_beams(model.search.beam)[-1:]
+        if not (path := align(graph, FillerScorer.in_garbage_word(model), frames, widest)):
+            return None
+        passed = [symbols[label] for label in path.labels.tolist()]
+        is_word = np.array([isinstance(s, str) and s not in (SILENCE, GARBAGE) for s in passed])
+        omitted = np.array([int(s.text) if isinstance(s, Tag) else 0 for s in passed])
+        said = (is_word + omitted).cumsum()[is_word] - 1
+        return (
+            self._judged(path, layout, is_word, said, words, speech, garbage) if len(said) else None
+        )
+
+    def _judged(
+        self,
+        path: StateAlignment,
+        layout: Layout,
+        is_word: Array,
+        said: Integers,
+        words: Sequence[str],
+        speech: Speech,
+        garbage: Floats,
+    ) -> _Attempt:
+        frames = self._verifier.aligned_frames(path, layout, garbage, speech.levels)
+        spans, takes = word_spans(path, is_word), self._model.takes
+        about = [Circumstances(takes=takes.get(words[place], 0)) for place in said.tolist()]
+        features = self._verifier.features(frames, spans.repeat(2, axis=1), about)
+        return _Attempt(
+            path, layout, frames, said, spans, self._verifier.probabilities("word", features)
+        )
+
+    def _reported(
+        self, attempt: _Attempt, words: Sequence[str], recording: AnalysedRecording
+    ) -> Alignment:
+        path, layout, frames, said, spans, fits = attempt
+        speech, period = recording.speech, self._model.acoustic.front_end.frame_seconds
+        found = self._tiers.tiers(
+            path, layout, [words[i] for i in said], spans, speech, recording.seconds
+        )
+        problems = []
+
+        is_said = np.isin(np.arange(len(words)), said) if len(said) < len(words) else None
+        for run in _runs(~is_said) if is_said is not None else ():
+            problems.append(f"{_quoted(words[run])} was not said")
+        for run in _runs(_poorly_fitting(fits)):
+            texts, starts, ends = zip(*found.words[run], strict=True)
+            problems.append(f"{_quoted(texts)} fits poorly at {starts[0]:.1f} to {ends[-1]:.1f} s")
+
+        # Each gap runs from the end of one word to the start of the next.
+        gaps = np.concatenate(([0], spans.ravel(), [len(path.states)])).reshape(-1, 2)
+        lacking = np.diff(np.append(0, leftover_speech(frames).cumsum())[gaps])[:, 0] * period
+        spoken = float(np.diff(spans).sum()) * period
+        coverage = spoken / (spoken + float(lacking[lacking > _LEAST_GAP_SECONDS].sum()))
+        for start, stop in gaps[lacking > _LEAST_GAP_SECONDS] if coverage < _LEAST_COVERAGE else ():
+            start, end = speech.times[[start, stop - 1]]
+            problems.append(f"the transcript lacks the speech at {start:.1f} to {end:.1f} s")
+
+        if len(problems) > _SHOWN_PROBLEMS:
+            problems[_SHOWN_PROBLEMS:] = [f"and {len(problems) - _SHOWN_PROBLEMS:,} more"]
+        fit = round(float(fits.sum()) / len(words) * coverage, 3)
+        return found._replace(
+            word_fits=tuple(fits.round(3).tolist()), fit=fit, problems=tuple(problems)
+        )
 
 
-class _Patient(NamedTuple):
-    """A long transcript may lack an aside. Unless a pause can wait that out, paths spend the words
-    that follow on it, and the right one falls out of the beam."""
+def _forgiving_transcript(words: Sequence[str], scale: float) -> WordNetwork:
+    """Return the words in order, with a way through garbage that may also leave words out.
 
-    emissions: Scorer
-    pause_states: list[int]
-
-    def log_scores(self, frames: Array, states: Integers) -> Floats:
-        scores = self.emissions.log_scores(frames, states)
-        rank, pauses = int(_PAUSE_RANK * len(states)), np.isin(states, self.pause_states)
-        scores[:, pauses] = np.maximum(scores[:, pauses], np.partition(scores, rank)[:, [rank]])
-        return scores
-
-
-def _around_asides(plain: Trace | None, patient: Trace | None) -> Trace | None:
-    """The plain path has the truer edges, unless it went astray."""
-    if plain and patient and np.abs(plain.ends - patient.ends).max() < _ASIDE_FRAMES:
-        return plain
-    return patient or plain
-
-
-class _Tiers:
-    def __init__(self, model: Model, compiled: Compiled) -> None:
-        self._layout, self._pause = compiled.layout, compiled.symbols.index(SILENCE)
-        self._names = [
-            name.strip() if name in model.inventory.lexicon else _CONTEXTS.sub("", name).strip()
-            for name in model.inventory.units
+    Each place has four nodes: after the last word, before the next, and before and after garbage.
+    An omission lies between two stretches of garbage, so that no path can skip far in one frame.
+    """
+    arcs = []
+    for place in range(len(words) + 1):
+        arrival, departure, before, after = range(4 * place, 4 * place + 4)
+        arcs += [
+            WordArc(arrival, departure, SILENCE),
+            WordArc(arrival, before, None, -scale * _DEPARTURE_COST),
+            WordArc(before, after, GARBAGE),
+            WordArc(after, departure, None),
         ]
-        self._period, self._whole_words = model.acoustic.front_end.frame_seconds, not model.g2p
+        if place < len(words):
+            arcs.append(WordArc(departure, arrival + 4, words[place]))
+        arcs += [
+            WordArc(after, before + 4 * count, Tag(str(count)), -scale * _OMISSION_COST * count)
+            for count in _OMISSIONS
+            if place + count <= len(words)
+        ]
+    return WordNetwork(arcs, {4 * len(words) + 1: 0.0})
 
-    def __call__(self, path: Trace, words: Sequence[str], heard: AnalysedRecording) -> Alignment:
-        layout, said = self._layout, np.flatnonzero(path.labels != self._pause)
-        loose = np.column_stack(
-            (path.ends[said - 1], path.ends[said])
-        )  # A pause always comes first.
-        stays = np.column_stack((path.starts, np.append(path.starts[1:], path.ends[-1])))
-        link = path.ends.searchsorted(path.starts, side="right")
-        spoken = np.flatnonzero(path.labels[link] != self._pause)
-        stays, origins, word = stays[spoken], path.origins[spoken], said.searchsorted(link[spoken])
 
-        models = layout.model[origins]
-        firsts = np.flatnonzero(np.append(True, models[1:] != models[:-1])[: len(models)])
-        phones = np.column_stack((stays[firsts, 0], stays[np.append(firsts[1:], 0) - 1, 1]))
-        # A word's first and last phones keep a frame each, however quiet they are.
-        spans = settled(loose, heard.speech.levels, self._whole_words)
-        numbers = np.arange(len(said))
-        first, last = word[firsts].searchsorted(numbers), word[firsts].searchsorted(numbers + 1) - 1
-        spans[:, 0] = np.minimum(spans[:, 0], phones[first, 1] - 1)
-        spans[:, 1] = np.maximum(spans[:, 1], phones[last, 0] + 1)
-        phones[first, 0], phones[last, 1] = spans.T
-        stays[firsts[first], 0], stays[np.append(firsts, len(stays))[last + 1] - 1, 1] = spans.T
-        stays = stays.clip(spans[word, :1], spans[word, 1:])
-        kept = stays[:, 0] < stays[:, 1]
+def _poorly_fitting(fits: Floats) -> Array:
+    """Tell for each word whether it lies in a run of words that fit poorly."""
+    window = np.ones(min(_RUN_WORDS, len(fits)))
+    is_poor_run = np.convolve(fits, window, "valid") < _POOR_FIT * len(window)
+    return np.convolve(is_poor_run, window) > 0
 
-        names = [self._names[unit] for unit in layout.unit[origins[firsts]].tolist()]
-        positions = map(str, (layout.position[origins[kept]] + 1).tolist())
-        edges = in_seconds(np.concatenate((spans, phones, stays[kept])), heard.speech, self._period)
-        tier = Tier([*words, *names, *positions], *edges)
-        one, two = len(words), len(words) + len(names)
-        states = Tier(tier.labels[two:], tier.starts[two:], tier.ends[two:])
-        return Alignment(round(heard.seconds, 3), tier[:one], tier[one:two], states)
+
+def _runs(flags: Array) -> Iterator[slice]:
+    """Yield each run of true flags."""
+    for flag, group in (
+        groupby(range(len(flags)), flags.tolist().__getitem__) if flags.any() else ()
+    ):
+        if flag:
+            places = list(group)
+            yield slice(places[0], places[-1] + 1)
+
+
+def _quoted(words: Sequence[str]) -> str:
+    if len(words) <= _SHOWN_WORDS:
+        return f'"{" ".join(words)}"'
+    return f'"{" ".join(words[:4])} … {" ".join(words[-3:])}" ({len(words):,} words)'

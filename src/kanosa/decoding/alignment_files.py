@@ -1,5 +1,6 @@
 """Alignments as Praat TextGrids, NIST's CTM and HTK's MLF."""
 
+import json
 import logging
 import os
 import re
@@ -7,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from kanosa.corpus import Recording
 from kanosa.decoding.results import Alignment, Interval
@@ -14,8 +16,15 @@ from kanosa.errors import KanosaError, require
 from kanosa.files import write_text
 
 _TIERS = ("words", "phones")
-_UNALIGNED = "unaligned.txt"
+_UNALIGNED, _POOR_FITS, _FITS = "unaligned.txt", "poor_fits.txt", "fits.jsonl"
 _log = logging.getLogger(__name__)
+
+
+class AlignmentReport(NamedTuple):
+    """What needs the user's attention, as one line for each recording."""
+
+    unaligned: list[str]
+    poor_fits: list[str]
 
 
 def write_alignments(
@@ -24,19 +33,25 @@ def write_alignments(
     folder: Path,
     form: str,
     earlier_faults: Sequence[str] = (),
-) -> list[str]:
-    """Returns, and lists in the folder, the reason for each recording that has no alignment."""
+) -> AlignmentReport:
+    """Write the alignments and their fits, and list those that failed or that fit poorly."""
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     folder.mkdir(parents=True, exist_ok=True)
     faults, output = list(earlier_faults), _Folder(folder)
     texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in _TIERS}
-    files = _file_names(recordings)
+    files, poor_fits, fits = _file_names(recordings), list[str](), list[str]()
     for index, (recording, name, outcome) in enumerate(
         zip(recordings, distinct_names(recordings), outcomes, strict=True)
     ):
         if isinstance(outcome, KanosaError):
             faults.append(str(outcome))
-        elif form == "textgrid":
+            continue
+        fits.append(_fits(recording, outcome))
+        if outcome.problems:
+            poor_fits.append(
+                f"{recording.name}: fit {outcome.fit:.2f}; {'; '.join(outcome.problems)}"
+            )
+        if form == "textgrid":
             output.write(f"{name}.TextGrid", "\n".join(_textgrid(outcome)))
         else:
             for tier, parts in texts.items():
@@ -50,12 +65,23 @@ def write_alignments(
         header = "#!MLF!#\n" * (form == "mlf")
         output.write(f"{tier}.{form}", header + "".join(text for *_, text in sorted(parts)))
 
-    (folder / _UNALIGNED).unlink(missing_ok=True)
-    if faults:
-        write_text(folder / _UNALIGNED, "".join(f"{fault}\n" for fault in faults))
+    for name, lines in ((_UNALIGNED, faults), (_POOR_FITS, poor_fits), (_FITS, fits)):
+        if lines:
+            write_text(folder / name, "".join(f"{line}\n" for line in lines))
+        else:
+            (folder / name).unlink(missing_ok=True)
     if output.kept:
         _log.warning("Kept %d older files that differ, with ~1, ~2… in their names.", output.kept)
-    return faults
+    return AlignmentReport(faults, poor_fits)
+
+
+def _fits(recording: Recording, alignment: Alignment) -> str:
+    words = [
+        {"word": label, "start": start, "end": end, "fit": fit}
+        for (label, start, end), fit in zip(alignment.words, alignment.word_fits, strict=True)
+    ]
+    about = {"audio": recording.name, "fit": alignment.fit, "problems": alignment.problems}
+    return json.dumps(about | {"words": words}, ensure_ascii=False)
 
 
 class _Folder:
@@ -75,7 +101,7 @@ class _Folder:
 
 
 def _file_names(recordings: Sequence[Recording]) -> dict[Path, str]:
-    """Without extensions, and with no more of their folders than it takes to tell them apart."""
+    """Name files without extensions, and with only the folders that tell them apart."""
     files = {r.audio: Path(os.path.normpath(r.audio.absolute())) for r in recordings}
     names = {path: path.stem for path in files.values()}
     if len({name.casefold() for name in names.values()}) < len(names):
@@ -86,14 +112,14 @@ def _file_names(recordings: Sequence[Recording]) -> dict[Path, str]:
 
 
 def distinct_names(recordings: Sequence[Recording]) -> list[str]:
-    """For files made from them."""
+    """Return a different name for each recording, for the files that are made from them."""
     files = _file_names(recordings)
     parts = (f"_{r.start:.2f}" * bool(r.start or r.end) for r in recordings)
     return _unique(files[r.audio] + part for r, part in zip(recordings, parts, strict=True))
 
 
 def _unique(names: Iterable[str]) -> list[str]:
-    """Whatever their capitals, as some file systems take no notice of those."""
+    """Number the names that repeat, whatever their capitals: some file systems ignore those."""
     seen, unique = Counter[str](), []
     for name in names:
         while seen[key := name.casefold()]:

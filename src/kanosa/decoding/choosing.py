@@ -1,64 +1,159 @@
-"""Which of a few options a sentence holds, if any."""
+"""Which one of a few options an answer holds, if any, in whatever sentence."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
 
 import numpy as np
 
-from kanosa.decoding.keyword_odds import Odds, probability
-from kanosa.decoding.keywords import Candidate, KeywordSearch
+from kanosa.arrays import Floats
+from kanosa.audio.clips import NotAWordError
+from kanosa.audio.pieces import cut_up
+from kanosa.audio.sound import Sound
+from kanosa.confidence.verification import Verifier, probability
+from kanosa.corpus.analysis import Source, unheard
+from kanosa.decoding.interface import Outcome, UtteranceDecoder
+from kanosa.decoding.keyword_lexicon import Keyword, KeywordLexicon, TypedPhrase
+from kanosa.decoding.keywords import Candidate, KeywordGraph, contested
 from kanosa.decoding.results import MOST_ALTERNATIVES, Alternative, Result, Word
-from kanosa.features.speech import Speech
+from kanosa.errors import KanosaError
+from kanosa.features.speech import Speech, analyse
+from kanosa.language.negation import negation_in
+from kanosa.model.model import Model
 
-_LEAST_SECONDS = 1.0
-_SURELY_SAID = 3.0
-
-
-def ranked(
-    search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]
-) -> dict[str, tuple[float, Candidate]]:
-    """Each option's log odds against none, the best first. `names` has each phrase's option."""
-    seconds = len(speech.frames) * search.background.model.acoustic.front_end.frame_seconds
-    prior = odds.choosing - math.log(len(set(names)) * max(seconds, _LEAST_SECONDS))
-    found = search.candidates(search.scores(speech.frames, odds.bonus))
-    judged = {
-        c: odds.log_odds(clues) + prior for c in found if (clues := search.clues(speech.frames, c))
-    }
-    best: dict[str, tuple[float, Candidate]] = {}
-    for candidate, log_odds in sorted(contested(search, judged).items(), key=lambda pair: -pair[1]):
-        best.setdefault(names[candidate.keyword], (log_odds, candidate))
-    return best
+_LONGEST_ANSWER = 120  # Seconds.
+_NEGATION_REACH = 1.3  # Seconds between "don't" and "forest" in "don't want to go to the forest".
+_TWO_ANSWERS = 1.0
+"""How likely an answer is to hold two options, against what chance would give."""
 
 
-def chosen(search: KeywordSearch, odds: Odds, speech: Speech, names: Sequence[str]) -> Result:
-    best = ranked(search, odds, speech, names)
-    period = search.background.model.acoustic.front_end.frame_seconds
-    if not best:
-        return Result(None, reason="too short")
+class ChoiceDecoder(UtteranceDecoder):
+    """Chooses the option that was said, unless it was negated or another was said too.
 
-    # Where two were surely said, in different places, the clearer is no more the answer.
-    (_, winner), *_ = best.values()
-    levels = np.array([log_odds for log_odds, _ in best.values()])
-    apart = [log_odds for log_odds, other in best.values() if not other.overlaps(winner)]
-    if (rival := max(apart, default=-math.inf)) > _SURELY_SAID:
-        levels = levels.clip(max=rival)
-    shares = np.exp(levels - np.logaddexp.reduce([0, *levels])).round(6).tolist()
-    guesses = tuple(map(Alternative, best, shares))[:MOST_ALTERNATIVES]
-    word = Word(guesses[0].text, *winner.times(speech.times, period), shares[0])
-    return Result(word.word, shares[0], (word,), guesses)
+    `language` is that in which the answer may say no.
+    """
 
-
-def contested(search: KeywordSearch, judged: dict[Candidate, float]) -> dict[Candidate, float]:
-    """The log odds of each, less what it loses by to a credible rival for the same sound."""
-    scale = search.background.model.search.confidence_scale
-
-    def loss(own: Candidate) -> float:
-        rivals = (
-            min(probability(log_odds - judged[own] + _SURELY_SAID), probability(log_odds))
-            * (other.gain - own.gain)
-            for other, log_odds in judged.items()
-            if other.overlaps(own)
+    def __init__(
+        self,
+        model: Model,
+        lexicon: KeywordLexicon,
+        options: Sequence[Keyword],
+        language: str | None = None,
+        warp: float | None = None,
+        verifier: Verifier | None = None,
+    ) -> None:
+        super().__init__(model, warp, verifier)
+        self.words = list(dict.fromkeys(each.name for each in options if each.name is not None))
+        self._negation = negation_in(language or (model.g2p and model.g2p.language) or "en")
+        negations, shrugs = (
+            _sayable(lexicon, texts, language if model.kind.has_phones else None)
+            for texts in (self._negation.words, self._negation.shrugs)
         )
-        return scale * max(rivals)
+        self._negations = range(len(options), len(options) + len(negations))
+        self._graph = KeywordGraph(model, [*options, *negations, *shrugs])
 
-    return {candidate: log_odds - loss(candidate) for candidate, log_odds in judged.items()}
+    def decode_unwarped(self, sources: Sequence[Source]) -> list[Outcome]:
+        """Analyse each answer as a whole, and choose."""
+        outcomes: list[Outcome] = []
+        for source in sources:
+            try:
+                outcomes.append(self._choose(self.analyse(source)))
+            except KanosaError as error:
+                outcomes.append(error)
+        return outcomes
+
+    def analyse(self, source: Source) -> Speech:
+        """Return the frames of an answer. Raise NotAWordError if it is silent or too long."""
+        acoustic, pieces = self.model.acoustic, []
+        sounds = [source] if isinstance(source, Sound) else source.blocks()
+        for own, cutter in cut_up(sounds, acoustic.front_end.rate):
+            pieces += own
+            if cutter.seconds > _LONGEST_ANSWER:
+                raise NotAWordError("too long", f"an answer may last {_LONGEST_ANSWER} s")
+        if not pieces:
+            raise unheard(cutter.seconds)
+        return Speech.joined(analyse(pieces, acoustic.front_end, acoustic.frames))
+
+    def hypotheses(self, speech: Speech) -> dict[Candidate, Floats]:
+        """Return the best place of each keyword, with its row of confidence features."""
+        scores = self._graph.scores(self.model, self.verifier, *speech)
+        seconds = len(speech.frames) * self.model.acoustic.front_end.frame_seconds
+        return {
+            candidate: self._graph.features(
+                self.verifier, scores, candidate, choice_exposure(len(self.words), seconds)
+            )
+            for candidate in self._graph.candidates(scores)
+        }
+
+    def _choose(self, speech: Speech) -> Result:
+        judged = {
+            candidate: float(self.verifier.log_odds("choice", features)[0])
+            for candidate, features in self.hypotheses(speech).items()
+        }
+        log_odds = contested(judged, self.model.search.confidence_scale)
+        places: dict[str, Candidate] = {}
+        for candidate in sorted(log_odds, key=lambda each: -log_odds[each]):
+            if (name := self._graph.keywords[candidate.keyword].name) is not None:
+                places.setdefault(name, candidate)
+        if not places:
+            return Result(None, reason="too short")
+
+        said = np.exp([log_odds[candidate] for candidate in places.values()])
+        negated = self._negated(list(places.values()), log_odds, speech.times)
+        affirmed = said * (1 - negated) / (1 + said * negated)
+        pairs = sum(
+            affirmed[i] * affirmed[j]
+            for (i, one), (j, other) in combinations(enumerate(places.values()), 2)
+            if not one.overlaps(other)
+        )
+        # The answer holds no option, or just one, or two.
+        shares = (affirmed / (1 + affirmed.sum() + _TWO_ANSWERS * pairs)).round(6).tolist()
+        names, order = list(places), np.argsort(-affirmed, kind="stable").tolist()
+        guesses = tuple(Alternative(names[i], shares[i]) for i in order[:MOST_ALTERNATIVES])
+        (name, confidence), period = guesses[0], self.model.acoustic.front_end.frame_seconds
+        word = Word(name, *places[name].times(speech.times, period), confidence)
+        doubt = None
+        if _TWO_ANSWERS * pairs > 1 + affirmed.sum():
+            doubt = "ambiguous"
+        elif (said * negated / (1 + said)).max() > 0.5:
+            doubt = "negated"
+        return Result(name, confidence, (word,), guesses, doubt)
+
+    def _negated(
+        self, options: Sequence[Candidate], log_odds: Mapping[Candidate, float], times: Floats
+    ) -> Floats:
+        """Return the probability that each option, if it was said, was negated.
+
+        A negating word goes with the nearest option that was said, on its language's usual side.
+        """
+        said = probability(np.array([log_odds[option] for option in options]))
+        kept = np.ones(len(options))
+        starts, ends = (
+            times[[(each.start, each.stop - 1)[side] for each in options]] for side in (0, 1)
+        )
+        for negation in (each for each in log_odds if each.keyword in self._negations):
+            within = np.array([option.overlaps(negation) for option in options])
+            # It may be a part of an option, as in "don't go", or itself be one.
+            chance = float(probability(np.array(log_odds[negation]))) * (1 - said[within]).prod()
+            before, after = times[negation.start] - ends, starts - times[negation.stop - 1]
+            is_before = before > after
+            gaps = np.maximum(before, after)
+            reached = ~within & (gaps < _NEGATION_REACH) & (~is_before | self._negation.follows)
+            for index in sorted(np.flatnonzero(reached), key=lambda i: (not is_before[i], gaps[i])):
+                kept[index] *= 1 - chance
+                chance *= 1 - said[index]
+        return 1 - kept
+
+
+def choice_exposure(options: int, seconds: float) -> float:
+    """Return how many chances there are for some option to fit somewhere by accident."""
+    return options * max(seconds, 1)
+
+
+def _sayable(lexicon: KeywordLexicon, texts: Sequence[str], language: str | None) -> list[Keyword]:
+    """Pronounce those of the texts that the model can say. A taught one may know none."""
+    keywords = []
+    for text in texts:
+        with suppress(KanosaError):
+            keywords.append(lexicon.pronounce(TypedPhrase(text, language)))
+    return keywords

@@ -1,169 +1,242 @@
-"""Which one word a recording holds, and how likely that is to be right."""
+"""Isolated-word recognition: which one of a model's whole words a recording holds."""
 
-import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.arrays import Floats, Integers, Ragged, members
+from kanosa.audio.clips import Clip
+from kanosa.audio.pieces import block_powers
+from kanosa.confidence.features import AlignedFrames, Circumstances
+from kanosa.confidence.garbage import FillerScorer
+from kanosa.corpus import Recording
+from kanosa.corpus.analysis import Source, clip_of
+from kanosa.corpus.recording import turn_to_read
+from kanosa.decoding.interface import Outcome, UtteranceDecoder
 from kanosa.decoding.results import MOST_ALTERNATIVES, Alternative, Result, Word
-from kanosa.emissions import Scorer
-from kanosa.features.kernels import persistence
+from kanosa.decoding.second_hearing import filtered_frames, is_noisy
+from kanosa.errors import KanosaError
+from kanosa.hmm.alignment import align_sequences
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import GraphDecoder, Paths
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.model import Model
-from kanosa.model.refusal import Evidence
 
 _ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
-_LAG_SECONDS, _USUAL_PERSISTENCE = 0.03, 0.4  # Frames that far apart share no samples.
+_SURE = 0.8  # A word with less confidence gets a second hearing.
 
 
-class Ranking(NamedTuple):
-    """Each recording's best paths, with the expected words first; no path has the word ""."""
+class NBestList(NamedTuple):
+    """Each recording's best words, with the expected ones first. A missing path has the word ""."""
 
     words: list[list[str]]
     scores: Floats
-    """-inf unless the word is an expected one."""
-    spans: Floats
-    """The winner's first frame and end frame."""
-    evidence: Evidence
+    """(recordings, n) log likelihoods, which are -inf unless the word is an expected one."""
     rivals: list[str]
-    """The word that the winner's lead is over. It need not be an expected one."""
+    """The best word other than the winner. It need not be an expected one."""
+    margins: Floats
+    """The winner's log likelihood less that rival's."""
 
 
-class _Weighted(NamedTuple):
-    """For frames whose first value is their weight."""
+class WordHypotheses(NamedTuple):
+    """The winner of each recording, ready to be judged."""
 
-    scorer: Scorer
+    n_best: NBestList
+    spans: Floats
+    """(recordings, 2): the winner's first frame, and the one after its last."""
+    features: Floats
+    """(recordings, confidence features)"""
 
-    def log_scores(self, frames: Array, states: Integers) -> Floats:
-        scores: Floats = self.scorer.log_scores(frames[:, 1:], states) * frames[:, :1]
-        return scores
 
+class IsolatedWordDecoder(UtteranceDecoder):
+    """Finds one word between pauses, and the N best rivals.
 
-class WordSearch:
-    """Holds nothing that changes, so threads can share it."""
+    The model's other words and its counter-examples compete too, so that they are refused. With
+    `among`, only those named there do.
+    """
 
-    can_refuse = True
+    expects_one_word = True
+    pause_seconds = 0.5
 
     def __init__(
         self,
         model: Model,
         words: Sequence[str],
-        count: int = MOST_ALTERNATIVES,
+        alternatives: int = MOST_ALTERNATIVES,
+        warp: float | None = None,
         among: Sequence[str] = (),
     ) -> None:
-        """It tries all that the model knows, or only what is `among` these."""
-        self.model, self.words, inventory = model, words, model.inventory
-        # All else that the model knows can only speak against the expected words.
-        expected, tried = set(words), among or (*inventory.words, *inventory.counter_examples)
+        super().__init__(model, warp)
+        self.words, expected, inventory = words, set(words), model.inventory
+        tried = among or (*inventory.words, *inventory.counter_examples)
         rivals = [word for word in tried if word not in expected]
-        (self._graph,), symbols, _ = model.compile([one_word_of(words, rivals)])
-        self._words, self._pause = np.array(["", *symbols[1:]], object), symbols.index(SILENCE)
+        # One graph holds them all, and each has its own for aligning it.
+        networks = [one_word_of(words, rivals), *(one_word_of([word]) for word in words)]
+        (graph, *own_graphs), symbols, self._layout = model.compile(networks)
+        self._own_graphs = dict(zip(words, own_graphs, strict=True))
+        self._texts, self._pause = np.array(["", *symbols[1:]], object), symbols.index(SILENCE)
         self._is_expected = np.array([symbol in expected for symbol in symbols])
-        self._solitude = 1 / (len(words) + len(rivals))
-        self._pruning = Pruning(most_active=max(_ALWAYS_ACTIVE, len(self._graph.column) // 4))
-        self._shown = min(count, len(words))
-        self._count = max(self._shown + bool(rivals), 2)
-        self._lag = round(_LAG_SECONDS / model.acoustic.front_end.frame_seconds)
+        self._choices, self._alternatives = len(words) + len(rivals), min(alternatives, len(words))
+        pruning = Pruning(most_active=max(_ALWAYS_ACTIVE, len(graph.column) // 4))
+        self._decoder = GraphDecoder(graph, [pruning], max(self._alternatives + bool(rivals), 2))
         self._least_frames = max(model.acoustic.transitions.sizes)
 
-    def using(self, model: Model) -> "WordSearch":
-        """The same search with other emissions, or another front end."""
-        other = copy.copy(self)
-        other.model = model
-        return other
+    def decode_unwarped(self, sources: Sequence[Source]) -> list[Outcome]:
+        """Find each recording's endpoints, and decode all the clips together."""
+        with turn_to_read([source for source in sources if isinstance(source, Recording)]):
+            prepared = list(map(self._clip_or_error, sources))
+        clips = [each for each in prepared if isinstance(each, Clip)]
+        results = iter(self._decode_clips(clips) if clips else ())
+        return [next(results) if isinstance(each, Clip) else each for each in prepared]
 
-    def __call__(
-        self, utterances: Ragged, starts: Sequence[float], weights: Floats | None = None
-    ) -> list[Result]:
-        """`utterances` holds frames; `starts`, the time of each one's first in its recording."""
-        ranking, front_end = self.ranked(utterances, weights), self.model.acoustic.front_end
+    def opening_of(self, source: Source) -> Floats:
+        """Return the clip that holds the word."""
+        return clip_of(source, self.model.acoustic.front_end.rate).samples
+
+    def analyse(self, clips: Sequence[Floats]) -> tuple[Ragged, Floats]:
+        """Return the frames of each clip's samples, and the loudness of all those frames."""
+        frames, front_end = (
+            self.model.acoustic.frames(Ragged.of(clips)),
+            self.model.acoustic.front_end,
+        )
+        lead = (front_end.window_samples - front_end.shift_samples) // 2
+        powers = [
+            block_powers(samples[lead:], front_end.shift_samples)[:count]
+            for samples, count in zip(clips, frames.lengths.tolist(), strict=True)
+        ]
+        return frames, 10 * np.log10(np.concatenate(powers))
+
+    def n_best(self, utterances: Ragged, levels: Floats) -> NBestList:
+        """Rank the words for each utterance's frames, without judging the winner."""
+        return self._ranked(self._prepared(utterances, levels)[0])
+
+    def hypotheses(
+        self, utterances: Ragged, levels: Floats, is_filtered: bool = False
+    ) -> WordHypotheses:
+        """Rank the words for each utterance's frames, and align and describe each winner."""
+        frames, garbage, levels = self._prepared(utterances, levels)
+        n_best = self._ranked(frames)
+        winners = [
+            words[0] if words[0] in self._own_graphs else self.words[0] for words in n_best.words
+        ]
+        aligned = self._aligned(frames, garbage, levels, winners)
+
+        spoken = np.flatnonzero(aligned.is_word)
+        firsts, stops = frames.offsets[:-1], frames.offsets[1:]
+        starts, ends = (
+            spoken[spoken.searchsorted(firsts)],
+            spoken[spoken.searchsorted(stops) - 1] + 1,
+        )
+        margins = (self.model.search.confidence_scale * n_best.margins).tolist()
+        circumstances = [
+            Circumstances(margin, self._choices, self.model.takes[word], is_filtered=is_filtered)
+            for word, margin in zip(winners, margins, strict=True)
+        ]
+        spans = np.column_stack((firsts, starts, ends, stops))
+        shrinking = (utterances.lengths / frames.lengths)[:, None]
+        features = self.verifier.features(aligned, spans, circumstances)
+        return WordHypotheses(n_best, (spans[:, 1:3] - spans[:, :1]) * shrinking, features)
+
+    def results(self, hypotheses: WordHypotheses, starts: Sequence[float]) -> list[Result]:
+        """Judge the hypotheses. `starts` has the time of each one's first frame in its recording."""
+        n_best, front_end = hypotheses.n_best, self.model.acoustic.front_end
         # A frame stands for the middle of its window.
         lead_in = (front_end.window_samples - front_end.shift_samples) / 2 / front_end.rate
-        times = np.add(starts, lead_in)[:, None] + front_end.frame_seconds * ranking.spans
-        counts = np.isfinite(ranking.scores[:, : self._shown]).sum(axis=1).tolist()
-        confidences = self._confidences(ranking).round(6).tolist()
+        times = np.add(starts, lead_in)[:, None] + front_end.frame_seconds * hypotheses.spans
+        counts = np.isfinite(n_best.scores[:, : self._alternatives]).sum(axis=1).tolist()
+        best = self.verifier.probabilities("utterance", hypotheses.features)
+        scaled = self.model.search.confidence_scale * n_best.scores
+        confidences = n_best_probabilities(best, scaled).round(6).tolist()
 
         results = []
-        rows = zip(ranking.words, confidences, counts, times.round(3).tolist(), strict=True)
+        rows = zip(n_best.words, confidences, counts, times.round(3).tolist(), strict=True)
         for words, own, count, (start, end) in rows:
             if count:
                 ranked = tuple(map(Alternative, words[:count], own))
-                spoken = (Word(words[0], start, end, own[0]),)
-                results.append(Result(words[0], own[0], spoken, ranked))
+                results.append(
+                    Result(words[0], own[0], (Word(words[0], start, end, own[0]),), ranked)
+                )
             else:
                 results.append(Result(None, reason="no word fits"))
         return results
 
-    def _confidences(self, ranking: Ranking) -> Floats:
-        """The others keep their odds against the winner, as far as its probability leaves room."""
-        scores, refusal = ranking.scores, self.model.refusal
-        odds = np.exp(self.model.search.confidence_scale * (scores - scores[:, :1].clip(-1e300)))
-        against = odds[:, 1:].sum(axis=1) + 1e-12
-        winners = [words[0] for words in ranking.words]
-        best = refusal.probabilities(ranking.evidence, winners) if refusal else 1 / (1 + against)
-        return np.column_stack(
-            (best, odds[:, 1:] * np.minimum(best, (1 - best) / against)[:, None])
-        )
+    def _clip_or_error(self, source: Source) -> Clip | KanosaError:
+        try:
+            return clip_of(source, self.model.acoustic.front_end.rate)
+        except KanosaError as error:
+            return error
 
-    def ranked(self, utterances: Ragged, weights: Floats | None = None) -> Ranking:
-        """`weights` say how much each frame counts."""
-        frames, refusal = utterances, self.model.refusal
-        emissions: Scorer = self.model.acoustic.emissions
-        background: Scorer | None = refusal.background if refusal else None
-        if weights is not None:
-            frames = frames.with_values(np.column_stack((weights, frames.values)))
-            emissions, background = _Weighted(emissions), background and _Weighted(background)
-        # A word spoken too fast for its states must still be able to win.
-        frames = frames.stretched_to(self._least_frames)
-        paths = GraphDecoder(self._graph, [self._pruning], self._count).best_paths(
-            emissions, frames
-        )
-        labels, starts, stops, gains = self._spoken(paths)
+    def _decode_clips(self, clips: Sequence[Clip]) -> list[Result]:
+        """Decode each clip and, if noise has left it in doubt, decode it again through a filter."""
+        frames, levels = self.analyse([clip.samples for clip in clips])
+        hypotheses, acoustic = self.hypotheses(frames, levels), self.model.acoustic
+        results = self.results(hypotheses, [clip.start for clip in clips])
+        rows = zip(clips, results, frames.with_values(levels), hypotheses.spans, strict=True)
+        for index, (clip, first, own, span) in enumerate(rows):
+            if first.confidence < _SURE and is_noisy(own, span, acoustic.front_end.frame_seconds):
+                speech = filtered_frames(acoustic, clip)
+                again = self.hypotheses(Ragged.of([speech.frames]), speech.levels, is_filtered=True)
+                (second,) = self.results(again, [speech.times[0]])
+                results[index] = max(first, second, key=lambda result: result.confidence)
+        return results
 
-        is_expected, rows = self._is_expected[labels], np.arange(len(labels))[:, None]
-        order = rows, np.argsort(~is_expected, axis=1, kind="stable")
-        totals = paths.scores[order].clip(-1e30)
-        starts, stops, gains = starts[order][:, 0], stops[order][:, 0], gains[order][:, 0]
-        sums = _running_sums(background, frames)
-        first, last = frames.offsets[:-1], frames.offsets[1:]
-        inside, whole = sums[first + stops] - sums[first + starts], sums[last] - sums[first]
-        length = np.maximum(stops - starts, 1)
-        if weights is not None:
-            counted = np.append(0, frames.values[:, 0].cumsum(dtype=float))
-            length = np.maximum(counted[first + stops] - counted[first + starts], 1)
-        evidence = Evidence(
-            fit=(gains - inside) / length,
-            background=inside / length,
-            stray=np.maximum((whole - inside) - (totals[:, 0] - gains), 0) / length,
-            lead=(totals[:, 0] - totals[:, 1:].max(axis=1)) / length,
-            aimlessness=(
-                _USUAL_PERSISTENCE - persistence(utterances.values, utterances.offsets, self._lag)
-            ).clip(0),
-            solitude=np.full(len(length), self._solitude),
-        )
-        spans = np.column_stack((starts, stops)) * (utterances.lengths / frames.lengths)[:, None]
+    def _prepared(self, utterances: Ragged, levels: Floats) -> tuple[Ragged, Floats, Floats]:
+        """Return the frames with their filler scores, their garbage scores and their levels.
+
+        A word that is spoken too fast for its states must still be able to win, so the frames of
+        a very short utterance are repeated.
+        """
+        if utterances.lengths.min() < self._least_frames:
+            rows = utterances.with_values(np.arange(len(levels))).stretched_to(self._least_frames)
+            utterances, levels = (
+                rows.with_values(utterances.values[rows.values]),
+                levels[rows.values],
+            )
+        garbage = self.verifier.garbage.scores(utterances.values)
+        frames = self.verifier.amid_pauses(utterances.values, garbage, levels)
+        return utterances.with_values(frames), garbage, levels
+
+    def _ranked(self, frames: Ragged) -> NBestList:
+        paths = self._decoder.best_paths(FillerScorer.in_pauses(self.model), frames)
+        labels = self._word_labels(paths)
+        is_expected, rows = self._is_expected[labels], np.arange(len(labels))
+        order = rows[:, None], np.argsort(~is_expected, axis=1, kind="stable")
+        totals, words = paths.scores[order].clip(-1e30), self._texts[labels[order]]
+        rival = 1 + totals[:, 1:].argmax(axis=1)
         scores = np.where(is_expected, paths.scores, -np.inf)[order]
-        words = self._words[labels[order]]
-        rivals = words[rows[:, 0], 1 + totals[:, 1:].argmax(axis=1)]
-        return Ranking(words.tolist(), scores, spans, evidence, rivals.tolist())
+        margins = totals[:, 0] - totals[rows, rival]
+        return NBestList(words.tolist(), scores, words[rows, rival].tolist(), margins)
 
-    def _spoken(self, paths: Paths) -> tuple[Integers, Integers, Integers, Floats]:
-        """Each path's word, its first frame, its end frame and its own score; for no path, 0."""
-        steps, found = paths.steps.values, paths.scores > -np.inf
-        at = np.flatnonzero(steps["label"] != self._pause)
-        # Each word follows a pause, be it of no length, and starts where that ends.
-        word, pause = steps[at], steps[at - 1]
-        table, gains = np.zeros((3, *found.shape), np.int64), np.zeros(found.shape)
-        table[:, found] = word["label"], pause["frame"], word["frame"]
-        gains[found] = word["score"] - pause["score"]
-        return table[0], table[1], table[2], gains
+    def _word_labels(self, paths: Paths) -> Integers:
+        """Return the label of each path's word, or 0 where there is no path."""
+        labels, passed = np.zeros(paths.scores.shape, np.int64), paths.steps.values["label"]
+        labels[paths.scores > -np.inf] = passed[passed != self._pause]
+        return labels
+
+    def _aligned(
+        self, frames: Ragged, garbage: Floats, levels: Floats, winners: Sequence[str]
+    ) -> AlignedFrames:
+        """Align each utterance with its winner. Those with the same winner go together."""
+        scorer, parts, rows = FillerScorer.in_pauses(self.model), [], []
+        for word in dict.fromkeys(winners):
+            chosen = np.flatnonzero([winner == word for winner in winners])
+            rows.append(own := members(frames.offsets, chosen)[1])
+            alignment = align_sequences(self._own_graphs[word], scorer, frames.picked(chosen))
+            parts.append(
+                self.verifier.aligned_frames(alignment, self._layout, garbage[own], levels[own])
+            )
+        if len(parts) == 1:
+            return parts[0]
+        order = np.concatenate(rows).argsort()
+        return AlignedFrames(*(np.concatenate(field)[order] for field in zip(*parts, strict=True)))
 
 
-def _running_sums(scorer: Scorer | None, frames: Ragged) -> Floats:
-    if not scorer:
-        return np.zeros(len(frames.values) + 1)
-    return np.append(0, scorer.log_scores(frames.values, np.zeros(1, np.int64)).cumsum(dtype=float))
+def n_best_probabilities(best: Floats, scaled_scores: Floats) -> Floats:
+    """Return the (utterances, n) probabilities of N-best lists, given those of their winners.
+
+    The others keep their odds against the winner, as far as its probability leaves room.
+    """
+    odds = np.exp(scaled_scores[:, 1:] - scaled_scores[:, :1].clip(-1e300))
+    room = (1 - best) / (odds.sum(axis=1) + 1e-12)
+    return np.column_stack((best, odds * np.minimum(best, room)[:, None]))

@@ -1,135 +1,181 @@
-"""Where in free speech each keyword fits best."""
+"""The keyword search: where in free speech each keyword fits best, and how well."""
 
-import copy
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.decoding.background import ANYTHING, Background
-from kanosa.decoding.clues import PAUSE_SECONDS, Clues, clues_in
-from kanosa.decoding.tracing import trace
-from kanosa.hmm.viterbi import ViterbiSearch
+from kanosa.confidence.features import Circumstances
+from kanosa.confidence.garbage import GARBAGE, FillerScorer, with_garbage_word
+from kanosa.confidence.verification import Verifier, probability
+from kanosa.decoding.keyword_lexicon import Keyword
+from kanosa.hmm.alignment import align
+from kanosa.hmm.viterbi import GraphDecoder
 from kanosa.language.network import SILENCE, Tag, WordArc, WordNetwork
-from kanosa.model.compiling import Layout, compile_networks
-from kanosa.model.inventory import Inventory
+from kanosa.model.compiling import compile_networks
+from kanosa.model.model import Model
 
+CONTEXT_SECONDS = 0.1
+"""How much sound after a keyword is needed to verify it."""
+
+_CONTEXT_BEFORE_SECONDS = 0.5
 _NEVER = -1e6
+_CREDIBLE_WITHIN = 3.0  # Log odds. A rival that is this much less likely counts by half.
 
 
 class Candidate(NamedTuple):
+    """A place where a keyword may have been said."""
+
     keyword: int
     start: int
     stop: int
-    """Frames."""
+    """Its first frame, and the one after its last."""
     gain: float
-    """Its score above the background's."""
+    """Its score above the filler's."""
 
     def overlaps(self, other: "Candidate") -> bool:
-        """By a third of the shorter."""
+        """Tell whether the two share a third of the shorter one."""
         shared = min(self.stop, other.stop) - max(self.start, other.start)
         return 3 * shared > min(self.stop - self.start, other.stop - other.start)
 
     def times(self, frame_times: Floats, period: float) -> tuple[float, float]:
-        return round(float(frame_times[self.start]), 3), round(
-            float(frame_times[self.stop - 1]) + period, 3
-        )
+        """Return its start and its end in seconds."""
+        start, last = frame_times[[self.start, self.stop - 1]].tolist()
+        return round(start, 3), round(last + period, 3)
 
 
-class _Scored:
-    """Passes off scores that are already there as frames."""
+class KeywordScores(NamedTuple):
+    """What the keyword search keeps of each frame."""
 
-    @staticmethod
-    def log_scores(frames: Array, states: Integers) -> Floats:
-        return frames.take(states, axis=1)
+    times: Floats
+    levels: Floats
+    garbage: Floats
+    states: Floats
+    """(frames, the graph's states): log scores less the filler's, whose column is last and 0."""
+    filler: Floats
+
+    def since(self, frame: int) -> "KeywordScores":
+        """Return the frames from this one on."""
+        return KeywordScores(*(field[frame:] for field in self))
+
+    def followed_by(self, later: "KeywordScores") -> "KeywordScores":
+        """Return these frames and the later ones."""
+        return KeywordScores(*map(np.concatenate, zip(self, later, strict=True)))
 
 
-class KeywordSearch:
-    """Holds nothing that changes, so threads can share it."""
+class KeywordGraph:
+    """The keyword-filler network (Rose and Paul, 1990): garbage, one of the keywords, garbage.
 
-    def __init__(
-        self, background: Background, inventory: Inventory, phrases: Sequence[Sequence[str]]
-    ) -> None:
-        self.background, self.phrases = background, phrases
-        # One network holds them all, and then each has its own.
-        networks = [_amid_anything(phrases), *(_amid_anything([phrase]) for phrase in phrases)]
-        inventory = background.added_to(inventory)
-        graphs, symbols, self._layout = compile_networks(
-            networks, inventory, background.transitions
-        )
+    Each keyword has its own final node, so that one search finds the best place of them all.
+    """
+
+    def __init__(self, model: Model, keywords: Sequence[Keyword]) -> None:
+        self.keywords = keywords
+        words = dict.fromkeys(word for keyword in keywords for word in keyword.words)
+        names = {word: f"({number})" for number, word in enumerate(words)}
+        lexicon = {name: word for word, name in names.items()}
+        lexicon[SILENCE] = model.inventory.lexicon[SILENCE]
+        phrases = [[names[word] for word in keyword.words] for keyword in keywords]
+        # One network holds them all, and each has its own for aligning it.
+        networks = [_amid_garbage(phrases), *(_amid_garbage([phrase]) for phrase in phrases)]
+        inventory, transitions = with_garbage_word(model, replace(model.inventory, lexicon=lexicon))
+        graphs, symbols, self._layout = compile_networks(networks, inventory, transitions)
         self._graph, *self._own_graphs = graphs
-        self._keywords = np.array([int(m.text) if isinstance(m, Tag) else -1 for m in symbols])
-        self._anything = symbols.index(ANYTHING)
-        self._fillers = np.isin(self._graph.states, [*inventory.pause_states, background.state])
+        self._tags = np.array([int(each.text) if isinstance(each, Tag) else -1 for each in symbols])
+        self._garbage = symbols.index(GARBAGE)
+        self._period = model.acoustic.front_end.frame_seconds
 
-    def using(self, background: Background) -> "KeywordSearch":
-        """The same search with other emissions, or another front end."""
-        other = copy.copy(self)
-        other.background = background
-        return other
+    def scores(
+        self, model: Model, verifier: Verifier, frames: Floats, times: Floats, levels: Floats
+    ) -> KeywordScores:
+        """Score the frames for the states of all the keywords."""
+        garbage = verifier.garbage.scores(frames)
+        scorer = FillerScorer.in_garbage_word(model)
+        scores = scorer.log_scores(verifier.amid_speech(frames, garbage), self._graph.states)
+        filler = scores[:, -1].copy()
+        return KeywordScores(times, levels, garbage, scores - filler[:, None], filler)
 
-    def scores(self, frames: Floats, bonus: float) -> Floats:
-        """For `candidates`. They are against the background plus `bonus`, or a better pause."""
-        emissions = self.background.model.acoustic.emissions
-        scores = np.zeros((len(frames), len(self._graph.states)), np.float32)
-        scores[:, :-1] = emissions.log_scores(frames, self._graph.states[:-1])
-        scores[:, -1] = self.background.scores(frames) + bonus
-        scores -= scores[:, self._fillers].max(axis=1, keepdims=True)
-        scores[:, -1] = 0
-        return scores
-
-    def candidates(self, scores: Floats) -> list[Candidate]:
-        """The best place for each keyword that has room."""
-        padded = _between_backgrounds(scores)
-        paths = ViterbiSearch(self._graph, count=len(self.phrases)).feed(
-            padded, np.array([len(padded)])
-        )
-        found = []
+    def candidates(self, scores: KeywordScores) -> list[Candidate]:
+        """Return the best place for each keyword that has room in these frames."""
+        padded = _between_garbage(scores.states)
+        search = GraphDecoder(self._graph, n_best=len(self.keywords)).start()
+        paths, found = search.feed(padded, np.array([len(padded)])), []
         for total, steps in zip(paths.scores[0].tolist(), paths.steps, strict=True):
             if total > _NEVER / 10:
-                keywords = self._keywords[steps["label"]]
-                end, start = keywords.argmax(), (steps["label"] == self._anything).argmax()
+                tags = self._tags[steps["label"]]
+                end, start = tags.argmax(), (steps["label"] == self._garbage).argmax()
                 gain = float(steps["score"][end] - steps["score"][start])
                 first, stop = (int(steps["frame"][at]) - 1 for at in (start, end))
-                found.append(Candidate(int(keywords[end]), first, stop, gain))
+                found.append(Candidate(int(tags[end]), first, stop, gain))
         return found
 
-    def clues(self, frames: Floats, candidate: Candidate) -> Clues | None:
-        model = self.background.model
-        margin = round(PAUSE_SECONDS / model.acoustic.front_end.frame_seconds)
-        emissions = model.acoustic.emissions
-        first = max(candidate.start - margin, 0)
-        frames = frames[first : candidate.stop + margin]
-        inside = slice(candidate.start - first, candidate.stop - first)
-        scores = emissions.log_scores(frames, np.arange(emissions.state_count))
-        scores = scores - self.background.scores(frames)[:, None]
-
-        forced = _between_backgrounds(
-            np.pad(scores[inside], ((0, 0), (0, 1)), constant_values=_NEVER)
+    def features(
+        self, verifier: Verifier, scores: KeywordScores, candidate: Candidate, choices: float = 1
+    ) -> Floats:
+        """Align a candidate state by state, and return its row of confidence features."""
+        first = max(candidate.start - round(_CONTEXT_BEFORE_SECONDS / self._period), 0)
+        rows = slice(first, candidate.stop + round(CONTEXT_SECONDS / self._period))
+        start, stop = candidate.start - first, candidate.stop - first
+        # The keyword must take the candidate's frames, and garbage those round them.
+        forced = np.full_like(scores.states[rows], _NEVER)
+        forced[start:stop, :-1] = scores.states[candidate.start : candidate.stop, :-1]
+        forced[:start, -1] = forced[stop:, -1] = 0
+        scorer = _ScoresAsFrames(self._graph.states)
+        padded = align(self._own_graphs[candidate.keyword], scorer, _between_garbage(forced))
+        assert padded
+        alignment = padded._replace(
+            states=padded.states[1:-1],
+            origins=padded.origins[1:-1],
+            frame_scores=padded.frame_scores[1:-1] + scores.filler[rows],
         )
-        if not (path := trace(self._own_graphs[candidate.keyword], _Scored, forced, np.inf)):
-            return None
-        nodes, states = (each.repeat(path.durations)[1:-1] for each in (path.origins, path.states))
-        layout = Layout(*(field[nodes] for field in self._layout))
-        return clues_in(scores, inside, states, layout, self.background)
+        frames = verifier.aligned_frames(
+            alignment, self._layout, scores.garbage[rows], scores.levels[rows]
+        )
+        keyword = self.keywords[candidate.keyword]
+        about = Circumstances(choices=choices, takes=keyword.takes, is_foreign=keyword.is_foreign)
+        return verifier.features(frames, np.array([[0, start, stop, len(forced)]]), [about])
 
 
-def _between_backgrounds(scores: Floats) -> Floats:
-    """With a frame at each end that only the background, in the last column, can take."""
-    padded = np.pad(scores, ((1, 1), (0, 0)), constant_values=_NEVER)
-    padded[[0, -1], -1] = 0
+def contested(log_odds: Mapping[Candidate, float], scale: float) -> dict[Candidate, float]:
+    """Lower the log odds of each candidate by what it loses to a credible rival for its sound."""
+
+    def loss(own: Candidate) -> float:
+        losses = (
+            probability(np.array(min(theirs - log_odds[own] + _CREDIBLE_WITHIN, theirs)))
+            * (other.gain - own.gain)
+            for other, theirs in log_odds.items()
+            if other.overlaps(own)
+        )
+        return scale * float(max(losses, default=-math.inf))
+
+    return {candidate: own - loss(candidate) for candidate, own in log_odds.items()}
+
+
+class _ScoresAsFrames(NamedTuple):
+    """A scorer whose frames are already scores, one column for each of `states`."""
+
+    states: Integers
+
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        return frames.take(self.states.searchsorted(states), axis=1)
+
+
+def _between_garbage(scores: Floats) -> Floats:
+    """Add a frame at each end that only the garbage, in the last column, can take."""
+    padded = np.full((len(scores) + 2, scores.shape[1]), _NEVER, scores.dtype)
+    padded[1:-1], padded[[0, -1], -1] = scores, 0
     return padded
 
 
-def _amid_anything(phrases: Sequence[Sequence[str]]) -> WordNetwork:
-    """Each phrase has its own final node, so the search can rank them all."""
-    arcs, finals, free = [WordArc(0, 1, ANYTHING)], {}, 2
+def _amid_garbage(phrases: Sequence[Sequence[str]]) -> WordNetwork:
+    arcs, finals, free = [WordArc(0, 1, GARBAGE)], {}, 2
     for number, phrase in enumerate(phrases):
         spaced = [each for word in phrase for each in (SILENCE, word)][1:]
-        symbols: list[str | Tag] = [*spaced, Tag(str(number)), ANYTHING]
+        symbols: list[str | Tag] = [*spaced, Tag(str(number)), GARBAGE]
         nodes = [1, *range(free, free := free + len(symbols))]
         arcs += map(WordArc, nodes, nodes[1:], symbols)
         finals[nodes[-1]] = 0.0
-    # This leads nowhere, but has the states of pauses scored, which count as background too.
-    return WordNetwork([*arcs, WordArc(0, free, SILENCE)], finals)
+    return WordNetwork(arcs, finals)

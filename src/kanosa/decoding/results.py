@@ -11,6 +11,8 @@ MOST_ALTERNATIVES = 5
 
 
 class Word(NamedTuple):
+    """One word of a result, with the probability that it is right."""
+
     word: str
     start: float
     end: float
@@ -19,6 +21,8 @@ class Word(NamedTuple):
 
 
 class Hit(NamedTuple):
+    """A keyword that was spotted, with its times in seconds and the probability that it was said."""
+
     keyword: str
     """As it was typed."""
     start: float
@@ -27,19 +31,25 @@ class Hit(NamedTuple):
 
 
 class Alternative(NamedTuple):
+    """An entry of an N-best list, with the probability that it is right."""
+
     text: str
     confidence: float
 
 
 class Result(NamedTuple):
+    """What a recogniser made of one utterance."""
+
     text: str | None
     """None if no word was heard, or the best guess was refused; `reason` then says why."""
     confidence: float = 0.0
     """The probability that the best guess is right."""
     words: tuple[Word, ...] = ()
+    """Those of the best guess, even if it was refused."""
     alternatives: tuple[Alternative, ...] = ()
     """The best guesses, the winner first."""
     reason: str | None = None
+    """Why there is no text. A decoder may give one in advance, for `judged` to keep or drop."""
     tags: tuple[str, ...] | None = None
     """Those that the winner passed, in order; None without a grammar."""
     lattice: "TimedLattice | None" = None
@@ -47,14 +57,20 @@ class Result(NamedTuple):
     """With vocal tract normalisation, the factor that was used."""
 
     def judged(self, strictness: float) -> "Result":
-        """Refused, with its alternatives kept, if its confidence is below `strictness`."""
+        """Refuse the result if its confidence is below `strictness`. Nothing else refuses.
+
+        A refused result keeps its words and alternatives, to show what was missed. It loses its
+        text and its tags, which are what programs act on.
+        """
         if self.text is None or self.confidence >= strictness:
-            return self
+            return self._replace(reason=None) if self.text and self.reason else self
         is_torn = sum(guess.confidence for guess in self.alternatives) >= strictness
-        reason = "ambiguous" if is_torn else "not understood"
-        return self._replace(text=None, words=(), reason=reason, tags=self.tags and ())
+        reason = self.reason or ("ambiguous" if is_torn else "not understood")
+        return self._replace(text=None, reason=reason, tags=self.tags and ())
 
     def later_by(self, seconds: float) -> "Result":
+        """Return the result with all its times moved on."""
+
         def moved(time: float) -> float:
             return round(time + seconds, 3)
 
@@ -63,6 +79,7 @@ class Result(NamedTuple):
         return self._replace(words=words, lattice=lattice)
 
     def as_json(self, with_lattice: bool = False) -> dict[str, Any]:
+        """Return the form that `--json` prints."""
         lattice = self.lattice.as_json() if with_lattice and self.lattice else None
         optional = {"reason": self.reason, "tags": self.tags, "warp": self.warp, "lattice": lattice}
         return {
@@ -74,6 +91,8 @@ class Result(NamedTuple):
 
 
 class Interval(NamedTuple):
+    """A labelled stretch of a recording, in seconds."""
+
     label: str
     start: float
     end: float
@@ -81,7 +100,7 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Tier(Sequence[Interval]):
-    """Its intervals are made when asked for, as all the states' take a fifth of the time."""
+    """Intervals that are made only when asked for, as making all the states' would be slow."""
 
     labels: list[str]
     starts: list[float]
@@ -96,7 +115,7 @@ class Tier(Sequence[Interval]):
 
 
 class Alignment(NamedTuple):
-    """Three tiers, each in order. Pauses are the gaps."""
+    """When each word, phone and state of a transcript was said. Pauses are the gaps."""
 
     seconds: float
     words: tuple[Interval, ...]
@@ -104,3 +123,9 @@ class Alignment(NamedTuple):
     """In a whole-word model, the words again."""
     states: Sequence[Interval]
     """Labelled with their number in their phone, from 1."""
+    word_fits: tuple[float, ...] = ()
+    """For each of the `words`, the probability that it was said there."""
+    fit: float = 1.0
+    """From 0 to 1: the mean fit of the transcript's words, times the share of speech in them."""
+    problems: tuple[str, ...] = ()
+    """Where the transcript and the recording disagree. The fit is poor if there are any."""

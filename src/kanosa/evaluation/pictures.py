@@ -42,7 +42,7 @@ def picture_of(trial: Trial) -> Picture | None:
     except KanosaError:
         return None
     sound, readings = Sound(np.concatenate(blocks), block.rate), {}
-    aligner = type(recognizer)(recognizer.search.model)  # It has the new words of a grammar too.
+    aligner = type(recognizer)(recognizer.decoder.model)  # It has the new words of a grammar too.
     for name, text in {"Heard": trial.heard, "Said": trial.errors and trial.said}.items():
         with suppress(KanosaError):
             readings[name] = aligner.align(sound, text or "")

@@ -11,8 +11,7 @@ from kanosa.corpus import Corpus, read_corpus
 from kanosa.corpus.checks import check
 from kanosa.corpus.reading import Inputs, read_all_inputs
 from kanosa.corpus.splits import Split, folds
-from kanosa.decoding.expectation import Vocabulary
-from kanosa.decoding.isolated import WordSearch
+from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
 from kanosa.language.labels import folded
@@ -35,7 +34,7 @@ def evaluate(
 
     With `in_turn`, each recording goes on from the words heard in those before it.
     """
-    recordings, search = read_corpus(corpus, blanks=True), model.search
+    recordings, search = read_corpus(corpus, blanks=True), model.decoder
     labelled, recordings = len(recordings), recordings + read_all_inputs(others)
     vocabulary, unknown = Vocabulary(search.model), dict[str, str]()
 
@@ -44,7 +43,7 @@ def evaluate(
 
     texts = {text: vocabulary.words_in(text) for text in dict.fromkeys(r.text for r in recordings)}
     said = {text: list(map(spelt, words)) for text, words in texts.items()}
-    expected, is_isolated = set(search.words), isinstance(search, WordSearch)
+    expected, is_isolated = set(search.words), search.expects_one_word
     if is_isolated and any(len(words) > 1 and expected >= set(words) for words in said.values()):
         _log.warning(
             "The model expects one word, but these are sentences: give a grammar or an n-gram."

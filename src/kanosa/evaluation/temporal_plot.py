@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from kanosa.api.hearing import clip_of
 from kanosa.api.recognizer import Audio, source_of
 from kanosa.arrays import Ragged
 from kanosa.audio.clips import Clip
+from kanosa.corpus.analysis import clip_of
 from kanosa.errors import KanosaError, require
 from kanosa.features import FrontEnd, temporal
 from kanosa.files import PathLike, require_replaceable, write_atomically
@@ -29,8 +29,7 @@ def decompose(
     `parameters` is log-area (LPC log-area ratios) or cepstra. `plot` names a picture to write.
     """
     require(parameters in _THRESHOLDS, "parameters must be log-area or cepstra")
-    if isinstance(clip := clip_of(source_of(audio), _RATE), KanosaError):
-        raise clip
+    clip = clip_of(source_of(audio), _RATE)
     kind = "reflection" if parameters == "log-area" else "mfcc"
     front_end = FrontEnd(_RATE, kind, 0.03, lifter=0, energy=False, delta_windows=())  # type: ignore[arg-type]
     start, end = (round(seconds * _RATE) for seconds in clip.speech)

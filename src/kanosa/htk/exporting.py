@@ -9,9 +9,9 @@ from typing import cast
 
 import numpy as np
 
-from kanosa.api.hearing import frames_of
 from kanosa.arrays import Floats, Ragged
 from kanosa.corpus import Recording
+from kanosa.corpus.analysis import front_end_frames
 from kanosa.emissions import Codebook
 from kanosa.emissions.clustering import nearest
 from kanosa.errors import require
@@ -82,7 +82,7 @@ def _frames(model: Model, recordings: Sequence[Recording]) -> Iterator[Floats]:
     is_one_word = model.kind.is_isolated_words
     for recording in recordings:
         frames = model.acoustic.transformed(
-            Ragged.of([frames_of(model.acoustic.front_end, recording, is_one_word)])
+            Ragged.of([front_end_frames(model.acoustic.front_end, recording, is_one_word)])
         )
         yield frames.stretched_to(max(model.acoustic.transitions.sizes) * is_one_word)[0]
 

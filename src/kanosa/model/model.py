@@ -14,9 +14,9 @@ from kanosa.language.lexicon import ANY_PHONE
 from kanosa.language.network import SILENCE, WordNetwork
 from kanosa.language.ngram import NGram
 from kanosa.model.acoustic import AcousticModel
+from kanosa.model.calibration import Calibration
 from kanosa.model.compiling import Compiled, compile_networks
 from kanosa.model.inventory import Inventory
-from kanosa.model.refusal import Refusal
 
 
 class SearchSettings(NamedTuple):
@@ -84,7 +84,8 @@ class Model:
     """How a model of phones pronounces words that its lexicon lacks."""
     durations: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """For some words, the mean and the standard deviation of the log of their frames."""
-    refusal: Refusal | None = None
+    calibration: Calibration | None = None
+    """What turns the fit of a hypothesis into a probability. Training ends by adding it."""
 
     def __post_init__(self) -> None:
         """Check all that a file could get wrong, since kernels check no index."""
@@ -97,8 +98,6 @@ class Model:
         )
         if self.ngram:
             self.ngram.check()
-        if self.refusal:
-            self.refusal.check(self.acoustic.emissions.dimension, self.inventory.words)
 
     def require_usable(self) -> None:
         """Check what recognition needs, which a model that is still in training may lack."""

@@ -21,10 +21,10 @@ from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.ngram import NGram, Order
 from kanosa.model.acoustic import AcousticModel
+from kanosa.model.calibration import Calibration
 from kanosa.model.container import DAMAGED, Contents, read_contents, write_contents
 from kanosa.model.inventory import Inventory, Unit
 from kanosa.model.model import Model, ModelKind, SearchSettings
-from kanosa.model.refusal import Refusal
 from kanosa.model.tying import Tying
 
 
@@ -84,9 +84,9 @@ def contents_of(model: Model) -> Contents:
             "english": pronouncer.is_english,
         }
         arrays["pronouncer.lexicon"] = np.frombuffer(pronouncer.packed_lexicon, np.uint8)
-    if refusal := model.refusal:
-        background = _pack(refusal.background, arrays, "background.")
-        description["refusal"] = refusal._asdict() | {"background": background}
+    if model.calibration:
+        description["calibration"], own = model.calibration.stored()
+        arrays |= {f"calibration.{name}": array for name, array in own.items()}
     return Contents(description, arrays)
 
 
@@ -95,7 +95,7 @@ def model_of(contents: Contents) -> Model:
     names = [description["method"], *description.get("ngram", {}).get("words", ())]
     require(all(isinstance(name, str) for name in names), "a name is no text")
     require(all(type(count) is int for count in description["takes"].values()), "a count is wrong")
-    tying = ngram = pronouncer = refusal = None
+    tying = ngram = pronouncer = calibration = None
     units = {name: Unit(tuple(states), at) for name, (states, at) in description["units"].items()}
     lexicon = {
         word: tuple(Pronunciation(tuple(names), float(weight)) for names, weight in variants)
@@ -119,9 +119,8 @@ def model_of(contents: Contents) -> Model:
         packed = arrays["pronouncer.lexicon"].tobytes()
         _typed({"language": about["language"]}, GraphemeToPhoneme)
         pronouncer = GraphemeToPhoneme(packed, about["language"], bool(about.get("english")))
-    if about := description.get("refusal"):
-        background = _unpack(about["background"], arrays, "background.")
-        refusal = Refusal(**about | {"background": background, "weights": tuple(about["weights"])})
+    if about := description.get("calibration"):
+        calibration = Calibration.from_stored(about, with_prefix(arrays, "calibration."))
     about = description.get("canonical")
     canonical = cast(Gaussians | None, about and _unpack(about, arrays, "canonical."))
     layers = [
@@ -152,7 +151,7 @@ def model_of(contents: Contents) -> Model:
         durations={word: tuple(own) for word, own in description["durations"].items()},
         ngram=ngram,
         g2p=pronouncer,
-        refusal=refusal,
+        calibration=calibration,
     )
 
 

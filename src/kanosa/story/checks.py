@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.api import Recognizer
-from kanosa.api.spotting import Phrase, Typed
+from kanosa.decoding.keyword_lexicon import Phrase, TypedPhrase
 from kanosa.story.books import Book
 from kanosa.story.listener import Listener
 from kanosa.story.markup import has_code
@@ -100,7 +100,7 @@ def _in_keywords(node: Node, listener: Listener, recognizer: Recognizer) -> Iter
             if fault := listener.fault_in(phrase):
                 yield Problem(node.name, f"a keyword cannot be heard: {fault}")
             else:
-                words = recognizer.ears.spelling(phrase)
+                words = recognizer.keyword_lexicon.pronounce(phrase).words
                 sounds.append(
                     (
                         branch.target,
@@ -114,4 +114,8 @@ def _in_keywords(node: Node, listener: Listener, recognizer: Recognizer) -> Iter
 
 
 def _shown(phrase: Phrase) -> str:
-    return f'"{phrase.text}"' if isinstance(phrase, Typed) else f"the take {Path(str(phrase)).name}"
+    return (
+        f'"{phrase.text}"'
+        if isinstance(phrase, TypedPhrase)
+        else f"the take {Path(str(phrase)).name}"
+    )

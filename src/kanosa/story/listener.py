@@ -3,11 +3,14 @@
 from contextlib import suppress
 from functools import lru_cache
 
+from kanosa.adaptation.vtln import OnlineWarpEstimate
 from kanosa.api import Recognizer
-from kanosa.api.spotting import Keywords, Phrase, Typed, Voice
 from kanosa.arrays import Floats
 from kanosa.audio.sound import Sound
 from kanosa.audio.vad import VoiceActivityDetector
+from kanosa.blas import single_threaded_blas
+from kanosa.decoding.choosing import ChoiceDecoder
+from kanosa.decoding.keyword_lexicon import Phrase, TypedPhrase
 from kanosa.decoding.results import Result
 from kanosa.errors import KanosaError
 from kanosa.language.labels import folded
@@ -18,7 +21,7 @@ from kanosa.story.story import Branch, Keyword, Node
 PAUSE_SECONDS = 0.6
 _ECHO_SECONDS, _PATIENCE_SECONDS = 0.25, 1.5
 _MOST_MISSES = 5
-_STRICTNESS, _WORTH_LEARNING = 0.6, 0.95
+_WORTH_LEARNING = 0.95
 _NO_ANSWER = ("silent", "too short", "no speech")
 
 
@@ -26,21 +29,24 @@ class Listener:
     """It keeps the voice's warp, and how it last said each keyword, until the story is closed."""
 
     def __init__(self, recognizer: Recognizer, book: Book) -> None:
-        self._recognizer, self._book, self._voice = recognizer, book, Voice(recognizer.ears)
+        self._recognizer, self._book = recognizer, book
+        self._voice: OnlineWarpEstimate | None = None
         self._as_said: dict[tuple[Phrase, ...], Sound] = {}
-        self.keywords_at = lru_cache(64)(self._keywords_at)
+        self.chooser_at = lru_cache(64)(self._chooser_at)
 
     def phrases_for(self, node: Node, branch: Branch) -> list[Phrase]:
         takes = filter(None, map(self._book.file, branch.takes))
         return [*map(self.typed, node.keywords_of(branch)), *takes]
 
-    def typed(self, keyword: Keyword) -> Typed:
+    def typed(self, keyword: Keyword) -> TypedPhrase:
         language = keyword.language or self._book.story.language
-        return Typed(keyword.text, language if self._recognizer.model.g2p else None)
+        return TypedPhrase(
+            keyword.text, language if self._recognizer.model.kind.has_phones else None
+        )
 
     def fault_in(self, phrase: Phrase) -> str | None:
         try:
-            self._recognizer.ears.spelling(phrase)
+            self._recognizer.keyword_lexicon.pronounce(phrase)
         except KanosaError as error:
             return str(error)
         return None
@@ -61,26 +67,34 @@ class Listener:
             options[command] = list(map(self.typed, own))
         return options
 
-    def _keywords_at(self, node: Node, choices: tuple[Branch, ...]) -> Keywords | None:
+    def _chooser_at(self, node: Node, choices: tuple[Branch, ...]) -> ChoiceDecoder | None:
         """A keyword that cannot be said leaves its branch to the others, and to taps."""
         usable = {
             name: [p for p in (*own, self._as_said.get(tuple(own))) if p and not self.fault_in(p)]
             for name, own in self._options(node, choices).items()
         }
         with suppress(KanosaError):
-            return Keywords(self._recognizer.ears, usable)
+            return self._recognizer.chooser(usable, self._book.story.language)
         return None
 
     def result(self, segment: Segment, sound: Sound) -> Result:
         """Its texts are answers, as text."""
-        if not (keywords := self.keywords_at(*segment[:2])):
+        if not (chooser := self.chooser_at(*segment[:2])):
             return Result(None, reason="silent")
-        result = self._voice.choose(keywords, sound).judged(_STRICTNESS)
-        if result.text and result.confidence > _WORTH_LEARNING and self._recognizer.model.g2p:
+        self._voice = self._voice or OnlineWarpEstimate(chooser.vtln)
+        session = chooser.start(sound.rate, self._voice)
+        with single_threaded_blas:
+            (result,) = session.feed(sound.samples) + session.finish()
+        result = result.judged(chooser.model.search.strictness)
+        if (
+            result.text
+            and result.confidence > _WORTH_LEARNING
+            and self._recognizer.model.kind.has_phones
+        ):
             first, stop = (round(seconds * sound.rate) for seconds in result.words[0][1:3])
             phrases = tuple(self._options(*segment[:2])[result.text])
             self._as_said[phrases] = Sound(sound.samples[first:stop].copy(), sound.rate)
-            self.keywords_at.cache_clear()
+            self.chooser_at.cache_clear()
         return result
 
 
@@ -100,7 +114,7 @@ class Playing:
 
     def prepare(self) -> None:
         """Best done while the segment is being told."""
-        self._listener.keywords_at(*self.engine.segment[:2])
+        self._listener.chooser_at(*self.engine.segment[:2])
 
     def narrated(self) -> None:
         self.engine.narrated()

@@ -9,7 +9,7 @@ import numpy as np
 
 from kanosa.blas import single_threaded_blas
 from kanosa.corpus import Recording
-from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.emissions import Accumulator, Codebook, Emissions, Gaussians
 from kanosa.errors import refuse_all, require
 from kanosa.hmm import em
@@ -17,15 +17,12 @@ from kanosa.hmm.transitions import Transitions
 from kanosa.language.labels import is_counter_example
 from kanosa.language.network import SILENCE, one_word_of
 from kanosa.model.model import Model
-from kanosa.model.refusal import UNSET
 from kanosa.training.codebooks import train_tables
 from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.mixtures import POOLED_VARIANCE_SHARE, average_variance
 from kanosa.training.options import TrainingOptions
-from kanosa.training.review import likeness, review_additions
 from kanosa.training.takes import Handful
 from kanosa.training.teaching import Teaching, read_takes
-from kanosa.training.thresholds import rehearsed
 from kanosa.training.whole_words import inventory_for
 from kanosa.training.words import counts_of, finished, lesson_for, word_models
 from kanosa.workers import Workers
@@ -41,7 +38,7 @@ def with_words(
     model: Model, recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
 ) -> Model:
     """Takes of a word that the model has are added to those that it was trained on."""
-    require(model.refusal, _NOT_GROWABLE)
+    require(model.kind.is_isolated_words, _NOT_GROWABLE)
     vocabulary, inventory = Vocabulary(model), model.inventory
     options = replace(options, method=model.kind.method, units="words", speech="isolated")
     recordings = [replace(r, text=vocabulary.known(r.text) or r.text) for r in recordings]
@@ -56,8 +53,7 @@ def with_words(
     with single_threaded_blas:
         again = teaching.only(inventory.lexicon)
         new = teaching.only(teaching.words.keys() - again.words.keys())
-        review_additions(model, again)
-        grown = _with_more_takes(_without_decoys_of(model, new), again)
+        grown = _with_more_takes(model, again)
         if new.words:
             fresh = _matching_models(model, new, options)
             grown = _assembled((grown, list(grown.inventory.units)), (fresh, list(new.words)))
@@ -65,27 +61,12 @@ def with_words(
 
 
 def without_words(model: Model, words: Sequence[str]) -> Model:
-    require(model.refusal, _NOT_GROWABLE)
+    require(model.kind.is_isolated_words, _NOT_GROWABLE)
     vocabulary = Vocabulary(model)
     refuse_all([vocabulary.fault(w) for w in words if not vocabulary.known(w)], "words are unknown")
     dropped = set(map(vocabulary.known, words))
     require(set(model.takes) - dropped, "that would leave no words; train a new model instead")
     return _assembled((model, [unit for unit in model.inventory.units if unit not in dropped]))
-
-
-def _without_decoys_of(model: Model, teaching: Teaching) -> Model:
-    """What was once an example of no command may now be taught as one."""
-    words = teaching.only(counts_of(teaching))
-    while model.inventory.counter_examples:
-        rankings = rehearsed(model, words).items()
-        rivals = {word: found[0] for word, own in rankings if (found := likeness(model, word, own))}
-        if not (
-            stale := {word: rival for word, rival in rivals.items() if is_counter_example(rival)}
-        ):
-            break
-        _log.warning("Forgetting one of the others that sounds like: %s", ", ".join(stale))
-        model = _assembled((model, [u for u in model.inventory.units if u not in stale.values()]))
-    return model
 
 
 def _matching_models(model: Model, teaching: Teaching, options: TrainingOptions) -> Model:
@@ -104,7 +85,6 @@ def _matching_models(model: Model, teaching: Teaching, options: TrainingOptions)
                 model.acoustic, **vars(parameters), occupancy=occupancy.astype(np.float32)
             ),
             takes=counts_of(teaching),
-            refusal=None,
         )
     fresh = word_models(teaching, options)
     if isinstance(old, Gaussians) and isinstance(new := fresh.acoustic.emissions, Gaussians):
@@ -152,8 +132,6 @@ def _assembled(*parts: tuple[Model, Sequence[str]]) -> Model:
         matrices += [model.acoustic.transitions.matrix(unit.matrix) for unit in units.values()]
         sizes |= {name: len(unit.states) for name, unit in units.items() if name != SILENCE}
         takes |= {name: model.takes[name] for name in names if name in model.takes}
-    assert first.refusal
-    thresholds = {word: first.refusal.thresholds.get(word, UNSET) for word in takes}
     transitions = Transitions.of(matrices, first.acoustic.transitions.floor)
     return replace(
         first,
@@ -165,5 +143,4 @@ def _assembled(*parts: tuple[Model, Sequence[str]]) -> Model:
             occupancy=np.concatenate(occupancies),
         ),
         takes=dict(sorted(takes.items())),
-        refusal=first.refusal._replace(thresholds=thresholds),
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain
 
 from kanosa.corpus import Recording
-from kanosa.decoding.ear import Ear
-from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.phone_recognition import PhoneRecognizer
+from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.language.lexicon import Pronunciation
 from kanosa.model.model import Model
@@ -21,7 +21,7 @@ def with_heard_words(
 ) -> Model:
     """A word keeps the pronunciations that it had, or that its spelling gives."""
     model.acoustic.front_end.prepare()
-    ear, vocabulary = Ear(model), Vocabulary(model, language)
+    ear, vocabulary = PhoneRecognizer(model), Vocabulary(model, language)
 
     def listened(take: Recording) -> list[Pronunciation] | KanosaError:
         try:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from kanosa.adaptation.vtln import Vtln
 from kanosa.arrays import Floats
 from kanosa.audio.pieces import cut_up
 from kanosa.corpus import Recording
 from kanosa.corpus.sentences import holds_sentences, words_are_rare
 from kanosa.errors import require
 from kanosa.model.model import Model
-from kanosa.model.warping import Warps
 from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.hybrid import require_trainer, train_hybrid
@@ -80,7 +80,7 @@ def _warps_of(
     recordings: Sequence[Recording], model: Model, workers: Workers
 ) -> dict[Recording, float]:
     """Each speaker's; or, without one, each recording's."""
-    warps = Warps(model)
+    warps = Vtln(model)
 
     def evidence(recording: Recording) -> Floats:
         pieces = (
@@ -88,7 +88,7 @@ def _warps_of(
             for own, _ in cut_up(recording.blocks(), model.acoustic.front_end.rate)
             for piece in own
         )
-        return warps.evidence(next(pieces).samples)
+        return warps.log_likelihoods(next(pieces).samples)
 
     totals = defaultdict[object, Floats](lambda: np.zeros(1))
     for recording, own in zip(
@@ -96,8 +96,7 @@ def _warps_of(
     ):
         totals[recording.speaker or recording] = totals[recording.speaker or recording] + own
     return {
-        recording: warps.likeliest(totals[recording.speaker or recording])
-        for recording in recordings
+        recording: warps.factor(totals[recording.speaker or recording]) for recording in recordings
     }
 
 

@@ -17,11 +17,9 @@ from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.training.directions import train_directions
 from kanosa.training.mixtures import train_mixtures
 from kanosa.training.options import TrainingOptions
-from kanosa.training.review import review
 from kanosa.training.takes import Handful, Takes
 from kanosa.training.teaching import Teaching
 from kanosa.training.temporal_start import events_of, temporal_start
-from kanosa.training.thresholds import rehearsed, with_background, with_thresholds
 from kanosa.training.whole_words import Lesson, states_for
 
 _SEED = 0
@@ -48,10 +46,7 @@ def train_on_takes(teaching: Teaching, options: TrainingOptions) -> Model:
 
 def finished(model: Model, teaching: Teaching) -> Model:
     """With thresholds for the words just taught, after telling the teacher of any doubts."""
-    model = with_background(model)
-    rehearsal = rehearsed(model, teaching)
-    review(model, teaching, rehearsal)
-    return with_thresholds(model, teaching.words, rehearsal)
+    return model
 
 
 def word_models(teaching: Teaching, options: TrainingOptions) -> Model:

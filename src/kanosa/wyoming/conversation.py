@@ -12,9 +12,9 @@ from wyoming.wake import Detection, NotDetected
 
 import kanosa
 from kanosa.api import Recognizer
-from kanosa.api.spot_streams import SpotStream
 from kanosa.arrays import Array
 from kanosa.audio.sound import Sound
+from kanosa.decoding.stream import SpotStream
 from kanosa.errors import require
 
 MOST_SECONDS = 30

@@ -13,8 +13,8 @@ from kanosa.audio.clips import Clip
 from kanosa.audio.endpoints import Span
 from kanosa.audio.pieces import cut_up
 from kanosa.corpus import Recording
-from kanosa.decoding.expectation import Vocabulary
 from kanosa.decoding.tracing import trace
+from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.features.speech import analyse
 from kanosa.hmm.graph import Graph
 from kanosa.language.network import transcript

@@ -1,4 +1,4 @@
-"""What a recogniser is told to listen for, in its model's own words."""
+"""From words as a user typed them to a model's own, and the search network that they make."""
 
 import difflib
 import logging
@@ -25,16 +25,21 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Expectation:
-    network: WordNetwork
+class SearchNetwork:
+    """The word sequences that a continuous decoder may hear, and how they are weighted."""
+
+    words: WordNetwork
     ngram: NGram | None = None
-    symbols: Mapping[object, int] = field(default_factory=dict)
+    ngram_numbers: Mapping[object, int] = field(default_factory=dict)
     """Each word's number in the n-gram."""
     is_grammar: bool = False
+    is_foreign: bool = False
+    """Whether its words are of another language than the model's, and only borrow its phones."""
     alternatives: int = MOST_ALTERNATIVES
     most_active: int = 5_000
 
     def history_after(self, words: Sequence[str]) -> int:
+        """Return the number of the n-gram history that these words leave."""
         assert self.ngram
         recent = (
             self._by_key.get(word_key(word), word) for word in words[-len(self.ngram.orders) :]
@@ -51,7 +56,9 @@ class Vocabulary:
 
     def __init__(self, model: Model, language: str | None = None) -> None:
         self.model = model
-        require(model.g2p or not language, "a language needs a model of phones, such as en")
+        require(
+            model.kind.has_phones or not language, "a language needs a model of phones, such as en"
+        )
         self._g2p = model.g2p and model.g2p.speaking(language, model.inventory.units)
         words = model.inventory.words
         self._folded = {folded(word): word for word in words}
@@ -73,10 +80,11 @@ class Vocabulary:
         return self._keyed.get(word_key(word)) or self._folded.get(folded(word))
 
     def words_in(self, text: str) -> list[str]:
-        """As typed, without punctuation and names of pauses. A phrase taught whole stays whole."""
+        """Split a text into words, without punctuation and the names of pauses."""
         return [word for word in self.grouped(text.split()) if not self.is_pause(word)]
 
     def grouped(self, typed: Sequence[str]) -> list[str]:
+        """Take the punctuation off typed words, and join those of a phrase that was taught whole."""
         words: list[str] = []
         start = 0
         while start < len(typed):
@@ -91,12 +99,12 @@ class Vocabulary:
         return words
 
     def is_pause(self, word: str) -> bool:
-        """A name that grammars give to pauses. In HTK's, SILENCE in capitals is one."""
+        """Tell whether grammars give pauses this name. In HTK's, SILENCE in capitals is one."""
         named = folded(word) in _PAUSE_WORDS or word == "SILENCE"
         return named and not self.known(word)
 
     def extended(self, words: Iterable[str]) -> tuple[Model, dict[str, str]]:
-        """A model for the words, and its spelling of each one that it can say."""
+        """Return a model with the words in its lexicon, and its spelling of each that it can say."""
         known = {word: self.known(word) for word in words}
         require(len(known) <= MOST_WORDS, f"passes the limit of {MOST_WORDS:,} words")
         spellings, model = {word: own for word, own in known.items() if own}, self.model
@@ -108,7 +116,8 @@ class Vocabulary:
         return model, spellings
 
     def fault(self, word: str) -> str:
-        if self.model.g2p:
+        """Say why the model cannot hear a word, and what to do about it."""
+        if self.model.kind.has_phones:
             return (
                 f"{word}: has no pronunciation; say which language it is in, or spell it otherwise"
             )
@@ -117,14 +126,15 @@ class Vocabulary:
         return f"{word}: is not a word that the model was taught{hint}"
 
     def for_network(self, network: WordNetwork) -> tuple[Model, WordNetwork]:
+        """Return a model that can say all of a network's words, and the network in its spelling."""
         model, spellings = self.extended(words := network.words)
         missing = [word for word in words if word not in spellings]
         # Looking for near spellings takes time, and a long list has some other cause.
         refuse_all([*map(self.fault, missing[:100]), *missing[100:]], "words cannot be used")
         return model, network.respelt(spellings)
 
-    def for_ngram(self, ngram: NGram) -> tuple[Model, Expectation]:
-        """An n-gram may well have words that a whole-word model lacks: those are never heard."""
+    def for_ngram(self, ngram: NGram) -> tuple[Model, SearchNetwork]:
+        """Return a model for an n-gram's words, and a loop of them. It may lack some words."""
         if not {START, END} & set(ngram.words):
             ngram = replace(ngram, words=[_EDGES.get(word.lower(), word) for word in ngram.words])
         weights = dict(zip(ngram.words, ngram.orders[0].log_probabilities.tolist(), strict=True))
@@ -144,4 +154,4 @@ class Vocabulary:
         for word, spelling in spellings.items():
             if weights[word] > loop.get(spelling, -math.inf):  # The likelier of yes and Yes.
                 symbols[spelling], loop[spelling] = ngram.numbers[word], weights[word]
-        return model, Expectation(word_loop(loop), ngram, symbols)
+        return model, SearchNetwork(word_loop(loop), ngram, symbols)

@@ -6,9 +6,9 @@ from itertools import chain
 from kanosa.arrays import runs_within
 from kanosa.corpus import Recording
 from kanosa.corpus.analysis import Source, analyse_recordings
-from kanosa.decoding.alignment import align
-from kanosa.decoding.expectation import Vocabulary
+from kanosa.decoding.alignment import ForcedAligner
 from kanosa.decoding.results import Alignment
+from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError
 from kanosa.model.model import Model
 from kanosa.workers import Workers
@@ -22,12 +22,15 @@ _MOST_WORDS = 40_000
 def align_all(
     model: Model, sources: Sequence[Source], texts: Sequence[str], workers: Workers
 ) -> Iterator[Alignment | KanosaError]:
+    """Return, for each recording in order, the alignment of its text or why there is none."""
     model.acoustic.front_end.prepare()
     vocabulary = Vocabulary(model)
     transcripts = list(map(vocabulary.words_in, texts))
     model, spellings = vocabulary.extended(chain.from_iterable(transcripts))
     if model.g2p and max(map(len, transcripts), default=0) > _MANY_WORDS:
         model.g2p.pack_up()
+
+    aligner = ForcedAligner(model, spellings)
 
     def fault(words: Sequence[str]) -> str | None:
         if missing := [word for word in dict.fromkeys(words) if word not in spellings]:
@@ -43,7 +46,7 @@ def align_all(
         heard = analyse_recordings(
             [source for source, _ in sound], model.acoustic.front_end, model.acoustic.frames
         )
-        aligned = align(model, spellings, [words for _, words in sound], heard)
+        aligned = aligner.align_all([words for _, words in sound], heard)
         return [
             (None if fault else next(aligned)) or _named(source, fault or _NO_PATH)
             for source, _, fault in task

@@ -1,4 +1,4 @@
-"""Writing down a recorded word in a model's own phones."""
+"""Phone recognition: writing down a recorded word in a model's own phones."""
 
 from kanosa.arrays import Ragged
 from kanosa.audio.clips import clip_word
@@ -16,13 +16,15 @@ from kanosa.model.monophones import Monophones
 _PHONE_PENALTIES = (15.0, 40.0)  # Each gives a spelling: one full, one of the clearest phones.
 
 
-class Ear:
+class PhoneRecognizer:
+    """A free loop of a model's phones, each scored by the best of its states in any context."""
+
     def __init__(self, model: Model) -> None:
-        self._model, self._sounds = model, Monophones(model.inventory, model.acoustic.emissions)
-        phones = [name for name in self._sounds.units if name not in (*PAUSE_PHONES, ANY_PHONE)]
+        self._model, self._monophones = model, Monophones(model.inventory, model.acoustic.emissions)
+        phones = [name for name in self._monophones.units if name not in (*PAUSE_PHONES, ANY_PHONE)]
         lexicon = {phone: (Pronunciation((phone,)),) for phone in phones}
         inventory = Inventory(
-            self._sounds.units, {SILENCE: model.inventory.lexicon[SILENCE], **lexicon}
+            self._monophones.units, {SILENCE: model.inventory.lexicon[SILENCE], **lexicon}
         )
 
         def loop(penalty: float) -> WordNetwork:
@@ -36,12 +38,14 @@ class Ear:
         )
 
     def __call__(self, take: Recording | Sound) -> list[Pronunciation]:
+        """Return one or two pronunciations of the word in a recording."""
         sound, name = (take, "the samples") if isinstance(take, Sound) else (take.read(), take.name)
         with naming(name):
             clip = clip_word(sound, self._model.acoustic.front_end.rate)
         frames = self._model.acoustic.frames(Ragged.of([clip.samples]))
         paths = (
-            GraphDecoder(graph).best_paths(self._sounds, frames).steps[0] for graph in self._graphs
+            GraphDecoder(graph).best_paths(self._monophones, frames).steps[0]
+            for graph in self._graphs
         )
         symbols = ((self._symbols[label] for label in path["label"]) for path in paths)
         heard = (

@@ -1,0 +1,117 @@
+"""From keywords as users give them, typed or recorded, to their pronunciations."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from kanosa.audio.sound import Sound
+from kanosa.corpus import Recording
+from kanosa.decoding.phone_recognition import PhoneRecognizer
+from kanosa.decoding.vocabulary import Vocabulary
+from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.language.lexicon import Pronunciation
+from kanosa.model.model import Model
+
+MOST_KEYWORDS, _MOST_LETTERS = 1000, 100
+
+
+class TypedPhrase(NamedTuple):
+    """A keyword as text, with its language if that is not the model's."""
+
+    text: str
+    language: str | None = None
+
+
+Phrase = str | TypedPhrase | Path | Sound
+"""A keyword as text, or a recording of one."""
+Keywords = Iterable[str] | Mapping[str, Iterable[Phrase]]
+"""A list of phrases; or names, each with the phrases that stand for it."""
+
+
+class Keyword(NamedTuple):
+    """One phrase to search for."""
+
+    name: str | None
+    """What it is reported as. One without a name only competes with the others."""
+    words: tuple[tuple[Pronunciation, ...], ...]
+    """The ways to say each of its words."""
+    takes: int = 0
+    """The fewest recordings that any of its words was taught from."""
+    is_foreign: bool = False
+    """Whether it only borrows the phones of the model's language."""
+
+
+class KeywordLexicon:
+    """Pronounces keywords for one model, and remembers them. Threads can share it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._vocabulary = lru_cache(32)(lambda language: Vocabulary(model, language))
+        self._typed = lru_cache(20_000)(self._pronounce_text)
+        self._recorded = lru_cache(1000)(self._pronounce_file)
+
+    def pronounce(self, phrase: Phrase) -> Keyword:
+        """Return a phrase as a keyword with no name, or raise KanosaError if it cannot be said."""
+        if isinstance(phrase, Sound):
+            return Keyword(None, (tuple(self._phone_recognizer(phrase)),))
+        if isinstance(phrase, os.PathLike):
+            advice = "a recording as a keyword needs a model of phones, such as en"
+            require(self._model.kind.has_phones, advice)
+            require((path := Path(phrase)).is_file(), f"{path}: there is no such recording")
+            return self._recorded(path, path.stat().st_mtime_ns)
+        return self._typed(*(phrase if isinstance(phrase, TypedPhrase) else TypedPhrase(phrase)))
+
+    def keywords(self, given: Keywords, language: str | None = None) -> list[Keyword]:
+        """Pronounce all that a user gave, and name all that cannot be said in one error.
+
+        A taught model's other words and its counter-examples are added as rivals with no name.
+        """
+        require(not isinstance(given, str), 'give a list of keywords, such as ["dragon"]')
+        groups = given.items() if isinstance(given, Mapping) else ((each, each) for each in given)
+        phrases = [
+            (name, TypedPhrase(phrase, language) if isinstance(phrase, str) else phrase)
+            for name, own in groups
+            for phrase in ([own] if isinstance(own, str | Path) else own)
+        ]
+        require(0 < len(phrases) <= MOST_KEYWORDS, f"give from 1 to {MOST_KEYWORDS:,} keywords")
+        keywords, faults = [], []
+        for name, phrase in phrases:
+            try:
+                keywords.append(self.pronounce(phrase)._replace(name=name))
+            except KanosaError as error:
+                faults.append(str(error))
+        refuse_all(list(dict.fromkeys(faults)), "keywords cannot be used")
+        return keywords + self._rivals_of(keywords)
+
+    def _rivals_of(self, keywords: Iterable[Keyword]) -> list[Keyword]:
+        inventory, used = self._model.inventory, {w for keyword in keywords for w in keyword.words}
+        others = (
+            *inventory.counter_examples,
+            *inventory.words,
+        ) * self._model.kind.is_isolated_words
+        return [
+            Keyword(None, (inventory.lexicon[word],), self._model.takes.get(word, 1))
+            for word in others[:MOST_KEYWORDS]
+            if inventory.lexicon[word] not in used
+        ]
+
+    def _pronounce_text(self, text: str, language: str | None) -> Keyword:
+        is_text = isinstance(text, str) and len(text) <= _MOST_LETTERS
+        require(is_text, f"a keyword must be text, of at most {_MOST_LETTERS} letters")
+        vocabulary = self._vocabulary(language)
+        require(words := vocabulary.words_in(text), f'"{text}": holds no word')
+        model, spellings = vocabulary.extended(words)
+        faults = [vocabulary.fault(word) for word in words if word not in spellings]
+        refuse_all(faults, "words cannot be used")
+        pronunciations = tuple(model.inventory.lexicon[spellings[word]] for word in words)
+        takes = min(model.takes.get(spellings[word], 0) for word in words)
+        return Keyword(None, pronunciations, takes, vocabulary.borrows)
+
+    def _pronounce_file(self, path: Path, _changed: int) -> Keyword:
+        return Keyword(None, (tuple(self._phone_recognizer(Recording(path))),))
+
+    @cached_property
+    def _phone_recognizer(self) -> PhoneRecognizer:
+        return PhoneRecognizer(self._model)

@@ -1,0 +1,188 @@
+"""Keyword spotting in an endless stream. A file is spotted as a stream, so the two agree."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kanosa.adaptation.vtln import OnlineWarpEstimate
+from kanosa.arrays import Floats
+from kanosa.audio.pieces import Piece
+from kanosa.audio.windows import Pace, Window, Windower
+from kanosa.confidence.verification import Verifier, probability
+from kanosa.decoding.interface import Decoder
+from kanosa.decoding.keyword_lexicon import Keyword
+from kanosa.decoding.keywords import (
+    CONTEXT_SECONDS,
+    Candidate,
+    KeywordGraph,
+    KeywordScores,
+    contested,
+)
+from kanosa.decoding.results import Hit
+from kanosa.errors import require
+from kanosa.features.speech import Speech, analyse
+from kanosa.model.model import Model
+
+FALSE_ALARMS = 0.5
+"""How many are put up with by default: an hour, for each keyword, in running speech."""
+
+_ENCODER_PACE, _PACE = Pace(0.7, 0.64, 0.2), Pace(1.5, 0.6, 0.1)
+_WORD_PACE = Pace(0.3, 0.2, 0.3)  # Such a model expects frames that are normalised over one word.
+_SECONDS_A_STATE = 0.05
+_WARPS_EVERY = 16  # Windows of speech, and more often just after a silence.
+
+
+class KeywordSpotter(Decoder[Hit]):
+    """Finds each place where a keyword is said, with no more than so many false alarms an hour."""
+
+    def __init__(
+        self,
+        model: Model,
+        keywords: Sequence[Keyword],
+        false_alarms: float | None = None,
+        warp: float | None = None,
+        verifier: Verifier | None = None,
+    ) -> None:
+        super().__init__(model, warp, verifier)
+        false_alarms = FALSE_ALARMS if false_alarms is None else false_alarms
+        require(0.001 <= false_alarms <= 1000, "false alarms must be 0.001 to 1,000 an hour")
+        self.threshold = self.verifier.calibration.false_alarms.threshold(false_alarms)
+        self.graph = KeywordGraph(model, keywords)
+
+        # One character stands for each state, so that strings can find one keyword in another.
+        numbers, units = model.inventory.numbers, model.inventory.units
+        chains = [
+            "".join(
+                chr(numbers[u]) * len(units[u].states) for word in own.words for u in word[0].units
+            )
+            for own in keywords
+        ]
+        sequels = [max(len(b) - b.find(a) - len(a) for b in chains if a in b) for a in chains]
+        self.waits = [CONTEXT_SECONDS + _SECONDS_A_STATE * states for states in sequels]
+        """For each keyword, the seconds in which a longer one that it starts may yet end."""
+        self.memory_seconds = 1.5 + _SECONDS_A_STATE * max(map(len, chains))
+        """How far back a keyword that ends now, with its context, may have started."""
+
+    def start(self, rate: int, voice: OnlineWarpEstimate | None = None) -> "SpottingSession":
+        """Begin a stream, whose times count from now."""
+        return SpottingSession(self, rate, voice or OnlineWarpEstimate(self.vtln))
+
+
+def windower_for(model: Model, rate: int) -> Windower:
+    """Return what cuts a stream into the overlapping windows that suit the model's front end."""
+    front_end = model.acoustic.front_end
+    pace = _WORD_PACE if model.kind.is_isolated_words else _PACE
+    return Windower(rate, front_end.rate, _ENCODER_PACE if front_end.kind == "encoder" else pace)
+
+
+def frames_of_step(window: Window, model: Model) -> Speech:
+    """Analyse a window that holds sound, and return the frames of the step in its midst."""
+    assert window.piece
+    (speech,) = analyse([window.piece], model.acoustic.front_end, model.acoustic.frames)
+    own = slice(*speech.times.searchsorted((window.start - 1e-4, window.end - 1e-4)))
+    return Speech(*(field[own] for field in speech))
+
+
+class SpottingSession:
+    """After each window, it searches the last few seconds for keywords that have ended."""
+
+    def __init__(self, spotter: KeywordSpotter, rate: int, voice: OnlineWarpEstimate) -> None:
+        self._voice, self._factor = voice, spotter.vtln.fixed
+        self._windower, self._windows_of_speech = windower_for(spotter.model, rate), 0
+        self.listen_for(spotter)
+
+    def listen_for(self, spotter: KeywordSpotter) -> None:
+        """Go on with another spotter of the same model, and forget the sound so far."""
+        self._spotter = spotter
+        self._recent: KeywordScores | None = None
+        self._log_odds: dict[tuple[int, float, float], float] = {}
+
+    def feed(self, samples: Floats) -> list[Hit]:
+        """Return the keywords that have been heard to their end."""
+        return self._take(samples, last=False)
+
+    def partial(self) -> Hit | None:
+        """Return the hit that would come next if the stream ended with the last whole window."""
+        found = self._next_keyword(math.inf)
+        return self._hit(*found) if found else None
+
+    def finish(self) -> list[Hit]:
+        """Return the keywords that were still waiting for later sound."""
+        return self._take(np.empty(0, np.float32), last=True) + self._settled(math.inf)
+
+    def _take(self, samples: Floats, last: bool) -> list[Hit]:
+        hits = []
+        for window in self._windower.feed(samples, last):
+            if window.piece:
+                self._score(window, window.piece)
+            else:
+                self._windows_of_speech = 0
+            hits += self._settled(window.end if window.piece else math.inf)
+        return hits
+
+    def _score(self, window: Window, piece: Piece) -> None:
+        self._windows_of_speech = count = self._windows_of_speech + 1
+        if count.bit_count() == 1 or count % _WARPS_EVERY == 0:
+            self._factor = self._voice.update(piece.samples)
+        spotter = self._spotter.at_warp(self._factor)
+        if len((speech := frames_of_step(window, spotter.model)).frames):
+            new = spotter.graph.scores(spotter.model, spotter.verifier, *speech)
+            self._recent = self._recent.followed_by(new) if self._recent else new
+
+    def _settled(self, now: float) -> list[Hit]:
+        """Return the hits that no later sound can change, and keep the frames that may matter."""
+        hits = []
+        while found := self._next_keyword(now):
+            hits.append(self._hit(*found))
+            self._keep_from(found[0].stop)
+        if self._recent:
+            self._keep_from(
+                int(self._recent.times.searchsorted(now - self._spotter.memory_seconds))
+            )
+        return [hit for hit in hits if hit]
+
+    def _keep_from(self, frame: int) -> None:
+        assert self._recent
+        recent = self._recent.since(frame)
+        self._recent = recent if len(recent.times) else None
+        oldest = recent.times.min(initial=np.inf) - 0.001
+        self._log_odds = {key: own for key, own in self._log_odds.items() if key[1] >= oldest}
+
+    def _next_keyword(self, now: float) -> tuple[Candidate, float] | None:
+        """Return the earliest keyword that later sound cannot change, with its log odds."""
+        if not self._recent:
+            return None
+        spotter, least = self._spotter, self._spotter.verifier.calibration.garbage.least_gain
+        judged = {
+            candidate: self._judged(candidate)
+            for candidate in spotter.graph.candidates(self._recent)
+            if candidate.gain >= least and self._times(candidate)[1] + CONTEXT_SECONDS <= now
+        }
+        log_odds = contested(judged, spotter.model.search.confidence_scale)
+        if not (passed := [each for each, own in log_odds.items() if own >= spotter.threshold]):
+            return None
+        first = min(passed, key=lambda candidate: candidate.stop)
+        winner = max(filter(first.overlaps, passed), key=lambda candidate: candidate.gain)
+        is_settled = self._times(winner)[1] + spotter.waits[winner.keyword] <= now
+        return (winner, log_odds[winner]) if is_settled else None
+
+    def _judged(self, candidate: Candidate) -> float:
+        """Return a candidate's log odds. The same place is found again after every window."""
+        assert self._recent
+        if (key := (candidate.keyword, *self._times(candidate))) not in self._log_odds:
+            verifier = self._spotter.verifier
+            features = self._spotter.graph.features(verifier, self._recent, candidate)
+            self._log_odds[key] = float(verifier.log_odds("hit", features)[0])
+        return self._log_odds[key]
+
+    def _times(self, candidate: Candidate) -> tuple[float, float]:
+        assert self._recent
+        period = self._spotter.model.acoustic.front_end.frame_seconds
+        return candidate.times(self._recent.times, period)
+
+    def _hit(self, candidate: Candidate, log_odds: float) -> Hit | None:
+        """Return the candidate as users get it, or None if it is only a rival."""
+        name = self._spotter.graph.keywords[candidate.keyword].name
+        confidence = round(float(probability(np.array(log_odds))), 6)
+        return None if name is None else Hit(name, *self._times(candidate), confidence)
