@@ -138,7 +138,7 @@ def test_noise_is_not_sent_to_the_workers(cluster, sample, tmp_path):
 
 
 def test_losing_the_scheduler_is_explained(sample, monkeypatch):
-    monkeypatch.setattr("kanosa.cluster._PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("kanosa.cluster._TIMEOUT_SECONDS", 2)
     options = {"processes": False, "dashboard_address": None, "protocol": "tcp"}
     with distributed.LocalCluster(n_workers=1, host="127.0.0.1", **options) as own:
 

@@ -1,3 +1,5 @@
+"""`python -m kanosa` runs the command line."""
+
 from kanosa.cli import main
 
 main()

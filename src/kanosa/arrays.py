@@ -14,30 +14,34 @@ Integers = NDArray[np.integer[Any]]
 
 
 def offsets_of(sizes: ArrayLike) -> Integers:
-    """Where each of several consecutive runs starts, and where the last one ends."""
+    """Return where each of some consecutive runs starts, and where the last one ends."""
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
 
 
 def positions(sizes: Integers) -> Integers:
-    """`range(size)` for each size, joined."""
+    """Return `range(size)` for each size, end to end: [2, 3] gives [0, 1, 0, 1, 2]."""
     return ranges(np.zeros_like(sizes), sizes)
 
 
 def ranges(starts: Integers, sizes: Integers) -> Integers:
-    """`range(start, start + size)` for each pair, joined."""
+    """Return `range(start, start + size)` for each pair, end to end."""
     offsets = offsets_of(sizes)
     return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
 def members(offsets: Integers, chosen: Integers) -> tuple[Integers, Integers]:
-    """All that lies in each `chosen` run: the index in `chosen`, and the place in the whole."""
+    """List the members of the `chosen` runs, of which run i is `offsets[i]:offsets[i + 1]`.
+
+    Returns two arrays with an entry for each member: its run's index in `chosen`, and its own index
+    in the whole.
+    """
     starts = offsets[chosen]
     sizes = offsets[chosen + 1] - starts
     return np.arange(len(chosen)).repeat(sizes), ranges(starts, sizes)
 
 
 def unit_rows(frames: Floats) -> Floats:
-    """Each scaled to length 1, unless it is all zeros."""
+    """Return the rows scaled to length 1. A row of zeros stays as it is."""
     scaled: Floats = frames / np.sqrt(np.vecdot(frames, frames) + 1e-12)[:, None]
     return scaled
 
@@ -49,18 +53,20 @@ def with_prefix(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     }
 
 
-class Distinct(NamedTuple):
+class RowGroups(NamedTuple):
+    """The rows of a table, grouped so that equal rows share a group."""
+
     firsts: Integers
-    """For each kind of row, in sorted order, the first row of that kind."""
+    """The first row of each group. The groups are in the sorted order of their rows."""
     groups: Integers
-    """For each row, its kind."""
+    """The group of each row."""
 
 
-def distinct(*columns: Integers) -> Distinct:
-    """Group the rows of a table whose columns are whole numbers from 0."""
+def distinct(*columns: Integers) -> RowGroups:
+    """Group the equal rows of a table whose columns hold whole numbers from 0."""
     sizes = [int(column.max(initial=0)) + 1 for column in columns]
     keys = np.ravel_multi_index(columns, sizes)
-    return Distinct(*np.unique(keys, return_index=True, return_inverse=True)[1:])
+    return RowGroups(*np.unique(keys, return_index=True, return_inverse=True)[1:])
 
 
 def runs_within(sizes: Iterable[int], budget: int) -> Iterator[slice]:
@@ -77,23 +83,26 @@ def runs_within(sizes: Iterable[int], budget: int) -> Iterator[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """Sequence `i` is `values[offsets[i]:offsets[i + 1]]`."""
+    """Sequences of any lengths in one array: the i-th is `values[offsets[i]:offsets[i + 1]]`."""
 
     values: Array
     offsets: Integers
 
     @classmethod
     def of(cls, sequences: Sequence[Array]) -> Self:
+        """Join one or more arrays along their first axis. A single one is not copied."""
         values = np.concatenate(sequences) if len(sequences) > 1 else sequences[0]
         return cls(values, np.array([0, *accumulate(map(len, sequences))]))
 
     @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> Self:
+        """Return the sequences of all the parts, in order."""
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
 
     @property
     def lengths(self) -> Integers:
+        """The number of rows in each sequence."""
         return self.offsets[1:] - self.offsets[:-1]
 
     def __len__(self) -> int:
@@ -106,10 +115,12 @@ class Ragged:
         return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
     def picked(self, indices: Integers) -> "Ragged":
+        """Return a copy of the sequences at these indices, which may repeat."""
         values = self.values[members(self.offsets, indices)[1]]
         return Ragged(values, offsets_of(self.lengths[indices]))
 
     def with_values(self, values: Array) -> "Ragged":
+        """Return sequences of the same lengths that hold other values."""
         return Ragged(values, self.offsets)
 
     def stretched_to(self, least: int) -> "Ragged":
@@ -124,12 +135,12 @@ class Ragged:
         return Ragged(self.values.take(rows, axis=0), offsets_of(lengths))
 
     def batches(self, budget: int) -> list["Ragged"]:
-        """Views of consecutive sequences, each holding about `budget` values."""
+        """Return views of consecutive sequences, each of which holds about `budget` rows."""
         return [
             self.part(run.start, run.stop) for run in runs_within(self.lengths.tolist(), budget)
         ]
 
     def part(self, start: int, stop: int) -> "Ragged":
-        """A view of the sequences from `start` up to `stop`."""
+        """Return a view of the sequences from `start` up to `stop`."""
         cuts = self.offsets[start : stop + 1]
         return Ragged(self.values[cuts[0] : cuts[-1]], cuts - cuts[0])

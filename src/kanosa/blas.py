@@ -8,7 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 
 class _SingleThreadedBlas:
-    """The limit holds for the whole process: the first caller in sets it, the last out lifts it."""
+    """A limit for the whole process, which the first caller in sets and the last one out lifts."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -36,3 +36,4 @@ def _blas_libraries() -> ThreadpoolController:
 
 
 single_threaded_blas = _SingleThreadedBlas()
+"""Inside `with single_threaded_blas:`, matrix products run on the calling thread alone."""

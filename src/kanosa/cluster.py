@@ -27,9 +27,9 @@ except ImportError:
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_PATIENCE_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 # What a task cannot read comes back as a KanosaError, so an OSError is the connection's.
-_LOSSES = distributed.CancelledError, distributed.client.ClosedClientError, OSError
+_CONNECTION_ERRORS = distributed.CancelledError, distributed.client.ClosedClientError, OSError
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -39,13 +39,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def _packed(value: object) -> bytes:
+def _pickle(value: object) -> bytes:
     _Pickler(content := io.BytesIO()).dump(value)
     return content.getvalue()
 
 
 @cachetools.cached(cachetools.LRUCache(2), key=lambda name, _: name, lock=threading.Lock())
-def _unpacked(_name: str, function: bytes) -> Any:
+def _unpickle_once(_name: str, function: bytes) -> Any:
     return pickle.loads(function)
 
 
@@ -55,31 +55,35 @@ def _run(version: str, name: str, function: bytes, item: bytes) -> bytes:
         f"a worker has Kanosa {kanosa.__version__}; install {version} there",
     )
     with single_threaded_blas:
-        return pickle.dumps(_unpacked(name, function)(pickle.loads(item)))
+        return pickle.dumps(_unpickle_once(name, function)(pickle.loads(item)))
 
 
 class Cluster:
+    """A connection to the Dask scheduler at an address."""
+
     def __init__(self, address: str) -> None:
         self._address = address
         try:
             self._client = distributed.Client(
-                address, timeout=_PATIENCE_SECONDS, set_as_default=False
+                address, timeout=_TIMEOUT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
             raise KanosaError(f"{address}: no Dask scheduler answers there ({error})") from error
         self.bytes_shared = self.bytes_sent = self.bytes_received = 0
-        """The first go to every worker, and the second to one."""
+        """The traffic so far. Shared bytes go to every worker, and sent bytes to one."""
 
     @property
     def is_connected(self) -> bool:
+        """Whether the connection is still open."""
         return bool(self._client.status == "running")
 
     def close(self) -> None:
+        """Disconnect, and leave the scheduler and its workers running."""
         self._client.close()
 
     def _threads(self) -> list[str]:
-        """Each worker's name, once for each of its threads."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        """Wait for workers, and return each one's name once for each of its threads."""
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not (workers := self._client.nthreads()):
             require(
                 time.monotonic() < deadline,
@@ -94,17 +98,20 @@ class Cluster:
         ]
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        """In order. An item goes to the same worker each time, which will have its features."""
-        with self._explaining():
+        """Yield the function's outcome for each item, in order.
+
+        The n-th item goes to the same worker in every call, so that worker has its features cached.
+        """
+        with self._translating_errors():
             yield from self._outcomes(function, items)
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (distributed.KilledWorker, ImportError) as error:
             raise KanosaError(f"the cluster failed ({error}); see its workers' logs") from error
-        except _LOSSES as error:
+        except _CONNECTION_ERRORS as error:
             self.close()
             advice = "start it again, and run this again"
             raise KanosaError(f"{self._address}: the scheduler was lost; {advice}") from error
@@ -112,12 +119,12 @@ class Cluster:
     def _outcomes(
         self, function: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Iterator[Outcome]:
-        threads, name, packed = self._threads(), uuid.uuid4().hex, _packed(function)
+        threads, name, packed = self._threads(), uuid.uuid4().hex, _pickle(function)
         with warnings.catch_warnings(action="ignore"):  # Dask would rather have it scattered,
             shared = self._client.submit(bytes, packed, key=name)  # but could not then replace it.
         self.bytes_shared += len(packed)
         pending: deque[Any] = deque()
-        for number, item in enumerate(map(_packed, items)):
+        for number, item in enumerate(map(_pickle, items)):
             self.bytes_sent += len(item)
             arguments = kanosa.__version__, f"{name}.", shared, item
             place = {"workers": [threads[number % len(threads)]], "allow_other_workers": True}
@@ -130,7 +137,7 @@ class Cluster:
     def _outcome(self, future: Any) -> Any:
         while True:
             with suppress(TimeoutError):
-                self.bytes_received += len(packed := future.result(_PATIENCE_SECONDS))
+                self.bytes_received += len(packed := future.result(_TIMEOUT_SECONDS))
                 return pickle.loads(packed)
             self._threads()
 
@@ -139,7 +146,7 @@ _clusters: dict[str, Cluster] = {}
 
 
 def cluster_at(address: str) -> Cluster:
-    """One connection serves a whole process, until its scheduler is lost."""
+    """Return the process's one connection to a scheduler, reconnecting if it was lost."""
     if not (address in _clusters and _clusters[address].is_connected):
         _clusters[address] = Cluster(address)
     return _clusters[address]

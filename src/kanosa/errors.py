@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 
 class KanosaError(ValueError):
-    """Bad input. The message names the file, the cause and, where there is one, the fix."""
+    """The input is bad. The message names the file, the cause and any fix."""
 
 
 def require(condition: object, message: str) -> None:
+    """Raise a KanosaError with this message unless the condition is true."""
     if not condition:
         raise KanosaError(message)
 

@@ -20,7 +20,7 @@ _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Numbered lines of UTF-8, which is compressed if the name ends in .gz."""
+    """Yield the number and text of each line of a UTF-8 file. A .gz file is decompressed."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
@@ -40,15 +40,17 @@ def text_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def read_text(path: Path) -> str:
+    """Return the whole of a UTF-8 file, with the checks and decompression of `text_lines`."""
     return "".join([line for _, line in text_lines(path)])
 
 
 def without_escapes(content: bytes) -> bytes:
-    """HTK writes quotes with a backslash, and UTF-8 as octal bytes."""
+    """Undo HTK's escapes: it writes quotes with a backslash, and UTF-8 as octal bytes."""
     return _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 atomically, and compress it if the name ends in .gz."""
     content = text.encode(errors="replace")
     write_atomically(path, gzip.compress(content) if path.suffix.lower() == ".gz" else content)
 
@@ -61,7 +63,10 @@ def require_writable(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
-    """Unless `durable`, it does not wait for the disk, and so is no proof against a power cut."""
+    """Write to a temporary file and rename it, so that the path never holds half a file.
+
+    Unless `durable`, it does not wait for the disk, and so is no proof against a power cut.
+    """
     target = path.resolve() if path.is_symlink() else path  # Keep the link, and replace its file.
     draft = target.parent / f".kanosa-{secrets.token_hex(4)}.tmp"
     try:
@@ -81,14 +86,17 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
 
 
 def set_aside(path: Path, folder: Path) -> None:
-    """Instead of deleting it."""
+    """Move a file into a folder, under a name that is free there, instead of deleting it."""
     folder.mkdir(parents=True, exist_ok=True)
     names = (folder / f"{path.stem}{f'~{n}' * bool(n)}{path.suffix}" for n in count())
     path.rename(next(name for name in names if not name.exists()))
 
 
 def require_replaceable(path: Path, *suffixes: str) -> None:
-    """A slip of the hand must not put a model or a report in place of a manifest or a recording."""
+    """Refuse to overwrite a file that has content and ends in none of the `suffixes`.
+
+    A slip of the hand must not put a model or a report in place of a manifest or a recording.
+    """
     require_writable(path)
     require(
         path.suffix.lower() in suffixes

@@ -1,4 +1,8 @@
-"""The one way in which Kanosa compiles a loop."""
+"""The one way in which Kanosa compiles a loop, with Numba.
+
+`_nrt`, `no_cfunc_wrapper` and `no_cpython_wrapper` are private options of Numba's.
+`tests/test_jit.py` fails if it stops honouring them.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -7,7 +11,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Accumulator may be reordered, so that they vectorise. Infinities keep their meaning: -inf is log 0.
+# Sums may be reordered, so that they vectorise. Infinities keep their meaning: -inf is log 0.
 _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
@@ -16,7 +20,7 @@ _OPTIONS = {
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, keep the result on disk, and run without the GIL.
+    """Compile a function on first use, keep the result on disk, and run it without the GIL.
 
     Kernels check no index: their callers do.
     """
@@ -24,12 +28,15 @@ def kernel(function: Function) -> Function:
 
 
 def borrowing_kernel(function: Function) -> Function:
-    """A kernel that makes no array, and so need not count references to those that it is lent."""
+    """Compile a kernel that makes no array, and so need not count references to its arguments."""
     return cast(Function, numba.njit(function, cache=True, nogil=True, _nrt=False, **_OPTIONS))
 
 
 def inlined(function: Function) -> Function:
-    """A step of a kernel, for which a call would cost as much as the work. It makes no array."""
+    """Compile a step of a kernel into its callers, since a call would cost as much as the work.
+
+    It must make no array, and only kernels may call it.
+    """
     return cast(
         Function,
         numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS),

@@ -10,7 +10,7 @@ STARVED = 1e-6
 
 
 def log_of(probabilities: Floats) -> Floats:
-    """The logarithm, with log 0 = -inf and no warning."""
+    """Return the natural logarithm, with log 0 = -inf and no warning."""
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
 
@@ -18,6 +18,7 @@ def log_of(probabilities: Floats) -> Floats:
 def require_distributions(
     values: Floats, offsets: Integers, name: str, slack: float = 1e-4
 ) -> None:
+    """Refuse the values unless each run between `offsets` is a distribution, within `slack`."""
     require((values >= 0).all(), f"{name} must be probabilities: none negative or NaN")
     totals = np.add.reduceat(values, offsets[:-1], dtype=np.float64)
     worst = int(np.abs(totals - 1).argmax())
@@ -28,10 +29,13 @@ def require_distributions(
 
 
 def estimate_distributions(counts: Floats, old: Floats, offsets: Integers, floor: float) -> Floats:
-    """The likeliest distributions for `counts` in which nothing possible falls below `floor`.
+    """Return the likeliest distributions for `counts` in which nothing falls below `floor`.
 
-    What was impossible stays so, and what lay below the floor need not rise. So the old values
-    are among the candidates, and an EM pass cannot lower the likelihood.
+    Each run between `offsets` is one distribution, with p_i = max(floor_i, c * count_i), where c
+    makes it sum to 1.
+
+    What was impossible stays so, and what lay below the floor need not rise. So the old values are
+    among the candidates, and an EM pass cannot lower the likelihood.
     """
     sizes = np.diff(offsets)
 
@@ -40,11 +44,11 @@ def estimate_distributions(counts: Floats, old: Floats, offsets: Integers, floor
 
     floors = np.minimum(old, floor)
     counts = np.where(totals(counts) < STARVED, old, counts)
-    held = np.zeros(len(counts), dtype=bool)
+    floored = np.zeros(len(counts), dtype=bool)
     while True:
-        free_counts = np.where(held, 0, counts)
-        share = (1 - totals(floors * held)) / np.maximum(totals(free_counts), 1e-300)
-        estimate = np.where(held, floors, free_counts * share)
-        if not (sunk := estimate < floors).any():
+        free_counts = np.where(floored, 0, counts)
+        scale = (1 - totals(floors * floored)) / np.maximum(totals(free_counts), 1e-300)
+        estimate = np.where(floored, floors, free_counts * scale)
+        if not (too_low := estimate < floors).any():
             return estimate.astype(old.dtype)
-        held |= sunk
+        floored |= too_low

@@ -1,4 +1,4 @@
-"""Settings that hold for a whole process. Only Kanosa's own programs make them, never the library."""
+"""Settings that hold for a whole process. Kanosa's programs make them; the library never does."""
 
 import ctypes
 import gc
@@ -30,7 +30,7 @@ def release_large_blocks() -> None:
 
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Pause the garbage collector. HTK's tools make no cycles, and it takes a tenth of their time."""
+    """Pause the garbage collector, which takes a tenth of HTK's tools' time and finds nothing."""
     gc.disable()
     try:
         yield

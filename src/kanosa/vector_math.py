@@ -23,7 +23,11 @@ def _polynomial(x: Any, coefficients: tuple[Any, ...]) -> Any:
 
 @inlined
 def exp(x: Any) -> Any:
-    """e^x for x <= 0, in the precision of x. What would underflow comes out tiny, and not 0."""
+    """Return e^x for x <= 0, in the precision of x. What would underflow is tiny, and not 0.
+
+    With k the whole number nearest to x / ln 2, e^x = 2^k * e^(x - k ln 2). The first factor is
+    built from its bits, and the second is a Taylor series.
+    """
     if isinstance(x, np.float32):
         x = max(x, np.float32(-80))
         whole = np.rint(x * np.float32(1 / _LN2))
@@ -37,7 +41,10 @@ def exp(x: Any) -> Any:
 
 @inlined
 def log(x: Any) -> Any:
-    """ln x for finite x > 0. In float32: the exponent's bits, plus a series in the mantissa."""
+    """Return ln x for finite x > 0. In float32 it is the exponent's bits plus a series.
+
+    With x = m * 2^k and z = (m - 1) / (m + 1), ln x = k ln 2 + 2 (z + z^3 / 3 + z^5 / 5 + ...).
+    """
     if not isinstance(x, np.float32):
         return np.log(x)
     bits = np.float32(x).view(np.int32)

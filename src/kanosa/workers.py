@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 Progress = Callable[[str, int, int], None]
-"""Called with the name of a stage, the steps done and the steps in all."""
+"""It is called with the name of a stage, the steps done and the steps in all."""
 
 
 def _usable_cores() -> int:
@@ -22,12 +22,12 @@ def _usable_cores() -> int:
 
 
 def chunks(items: Sequence[Item], size: int = 64) -> list[Sequence[Item]]:
-    """A word is too little work to pay for Python's share, so recordings travel in groups."""
+    """Cut a list into groups of `size`: one word is too little work to pay for Python's share."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 class Workers:
-    """Runs a function over items on `jobs` threads: by default, one a core."""
+    """A pool that runs a function over items on `jobs` threads: by default, one a core."""
 
     def __init__(
         self, jobs: int | None = None, progress: Progress | None = None, cluster: str | None = None
@@ -44,7 +44,11 @@ class Workers:
         stage: str = "",
         ahead: int = 4,
     ) -> Iterator[Outcome]:
-        """Outcomes in the order of `items`, so that sums never depend on the number of jobs."""
+        """Yield the outcomes in the order of `items`, so that no sum depends on `jobs`.
+
+        Progress is reported under the name `stage`, if there is one. About `ahead` items for each
+        thread are started before their outcomes are asked for.
+        """
 
         def run(item: Item) -> Outcome:
             with single_threaded_blas:
@@ -57,7 +61,10 @@ class Workers:
     def spread(
         self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""
     ) -> Iterator[Outcome]:
-        """The same, but on the cluster if there is one. All that the function holds is sent."""
+        """Do as `map` does, but on the cluster if there is one.
+
+        All that the function holds is pickled and sent to the cluster's workers.
+        """
         if not self._cluster:
             return self.map(function, items, stage, ahead=2)  # Its outcomes tend to be large.
         from kanosa.cluster import cluster_at
