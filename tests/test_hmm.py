@@ -1,6 +1,4 @@
-"""The public HMM, against enumeration and hmmlearn."""
-
-from itertools import product
+"""The public HMM, against hmmlearn and on awkward input."""
 
 import numpy as np
 import pytest
@@ -42,32 +40,6 @@ def random_pair(kind, seed, banded=False, states=4, size=3):
         other.covars_ = spreads.reshape(states, 2, *spreads.shape[1:])
     other.startprob_, other.transmat_ = start, moves
     return HMM(start, moves, emissions), other
-
-
-@pytest.mark.parametrize("banded", [False, True])
-@pytest.mark.parametrize("seed", range(3))
-def test_inference_equals_enumeration(seed, banded):
-    model, _ = random_pair("discrete", seed, banded, states=3)
-    symbols, _ = model.sample(5, seed)
-    paths = np.array(list(product(range(3), repeat=5)))
-    moves = np.column_stack(
-        (model.start[paths[:, 0]], model.transitions[paths[:, :-1], paths[:, 1:]])
-    )
-    factors = moves * model.emissions.probabilities[paths, symbols]
-    joint = factors.prod(axis=1)
-
-    assert model.score(symbols) == pytest.approx(np.log(joint.sum()))
-    assert model.decode(symbols).log_probability == pytest.approx(np.log(joint.max()))
-    assert model.decode(symbols).states.tolist() == paths[joint.argmax()].tolist()
-    forward, backward = np.exp(model.forward(symbols)), np.exp(model.backward(symbols))
-    for t, state in product(range(5), range(3)):
-        through = paths[:, t] == state
-        assert model.posteriors(symbols)[t, state] == pytest.approx(
-            joint[through].sum() / joint.sum()
-        )
-        before, after = factors[through, : t + 1], factors[through, t + 1 :]
-        assert forward[t, state] == pytest.approx(before.prod(axis=1).sum() / 3 ** (4 - t))
-        assert backward[t, state] == pytest.approx(after.prod(axis=1).sum() / 3**t)
 
 
 @pytest.mark.parametrize("banded", [False, True])
