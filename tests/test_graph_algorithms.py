@@ -106,12 +106,12 @@ def test_forward_backward_sums_over_every_path(seed, dense, spread, lengths):
     np.testing.assert_allclose(found.arc_counts, counts[network.graph.label], atol=1e-9)
 
 
-@pytest.mark.parametrize("histories", [None, BackoffAutomaton.without_history(40)])
+@pytest.mark.parametrize("automaton", [None, BackoffAutomaton.without_history(40)])
 @pytest.mark.parametrize(("seed", "dense", "spread"), CASES)
-def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread, histories):
+def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread, automaton):
     network = RandomNetwork(seed, dense)
     scores = np.random.default_rng(seed).normal(0, spread, (4, STATES))
-    found = ViterbiSearch(network.graph, count=5, automaton=histories).feed(scores, np.array([4]))
+    found = ViterbiSearch(network.graph, count=5, automaton=automaton).feed(scores, np.array([4]))
 
     best_into = {last: (total, arcs) for total, arcs, _, last in sorted(network.paths(scores))}
     expected = sorted(best_into.values(), reverse=True)
@@ -126,7 +126,7 @@ def test_search_finds_the_best_path_into_each_final_node(seed, dense, spread, hi
 @pytest.mark.parametrize(("seed", "dense"), [(1, False), (2, False), (3, True)])
 def test_search_is_the_same_in_blocks_of_any_size(seed, dense):
     network, random = RandomNetwork(seed, dense), np.random.default_rng(seed)
-    scores = random.normal(0, 3, (30_000, STATES))  # Long enough to fill and tidy the trail.
+    scores = random.normal(0, 3, (30_000, STATES))  # Long enough to fill and collect back-pointers.
     whole = ViterbiSearch(network.graph).feed(scores, np.array([len(scores)]))
 
     search = ViterbiSearch(network.graph)
@@ -187,9 +187,9 @@ def long_chain(states=600, seed=0):
     for index, own in enumerate(random.permutation(states).reshape(-1, 3)):
         add_model(builder, own, joints[index], joints[index + 1], NONE if index % 4 else index)
     (graph,) = builder.build(joints[-1:])
-    owners = graph.column.repeat(random.integers(1, 5, states))
-    scores = random.normal(-6, 1, (len(owners), states))
-    scores[np.arange(len(owners)), owners] += 6
+    alignment = graph.column.repeat(random.integers(1, 5, states))
+    scores = random.normal(-6, 1, (len(alignment), states))
+    scores[np.arange(len(alignment)), alignment] += 6
     return graph, scores
 
 
@@ -230,10 +230,10 @@ def test_training_tries_a_wider_beam_when_every_path_is_lost():
     )
 
 
-@pytest.mark.parametrize("histories", [None, BackoffAutomaton.without_history(600)])
-def test_the_cap_bounds_the_active_nodes(histories):
+@pytest.mark.parametrize("automaton", [None, BackoffAutomaton.without_history(600)])
+def test_the_cap_bounds_the_active_nodes(automaton):
     graph, scores = long_chain()
-    search = ViterbiSearch(graph, Pruning(most_active=40), automaton=histories)
+    search = ViterbiSearch(graph, Pruning(most_active=40), automaton=automaton)
     search.feed(scores[:500])
     assert 20 < len(search.frontier()) < 80
 

@@ -1,4 +1,7 @@
-"""Weights that depend on the labels passed so far, as an n-gram's do, and so fit in no graph."""
+"""A back-off language model as an automaton, which the search composes with a graph as it goes.
+
+An n-gram's weights depend on the words passed so far, so a graph that held them would be huge.
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,27 +13,39 @@ from kanosa.jit import inlined
 
 
 class BackoffAutomaton(NamedTuple):
-    """A back-off automaton over symbols. History 0 is the empty one: its arc k is for symbol k."""
+    """A deterministic weighted automaton whose states are n-gram histories.
+
+    A symbol w for which history h has no arc backs off (Katz, 1987) to a shorter history h':
+
+        log P(w | h) = backoff_weight[h] + log P(w | h')
+
+    History 0 is the empty one. It has every symbol, and its arc k is for symbol k.
+    """
 
     start: int
+    """The history with which every path begins."""
     first_arc: Integers
     """History h's arcs are `first_arc[h]:first_arc[h + 1]`, sorted by symbol."""
     symbol: Integers
     weight: Floats
     target: Integers
+    """The history after each arc."""
     backoff_weight: Floats
     backoff_target: Integers
-    """Where to look for a symbol that has no arc: always a lower history."""
+    """The history to which each history backs off, which always has a lower number."""
     final_symbol: int
-    """Every path ends with it, unless it is NONE."""
+    """The symbol with which every path ends, such as </s>, or NONE."""
     symbol_of: Integers
-    """For each label of a graph, its symbol, or NONE if it leaves the history as it is."""
+    """The symbol of each of a graph's labels, or NONE if it leaves the history as it is."""
     look_ahead: Floats
-    """For each label, the weight that the graph has given it in advance."""
+    """The language model look-ahead of each label, which the graph has charged in advance.
+
+    The search takes it back when it adds the true weight.
+    """
 
     @classmethod
     def without_history(cls, labels: int) -> "BackoffAutomaton":
-        """One history, which no label changes."""
+        """Return an automaton of one history, which none of so many labels changes."""
         none, zero = np.full(labels, NONE, np.int32), np.zeros(1, np.int32)
         weights = np.zeros(1, np.float32)
         return cls(
@@ -39,7 +54,10 @@ class BackoffAutomaton(NamedTuple):
 
     @classmethod
     def of_last_symbol(cls, symbol_of: Integers) -> "BackoffAutomaton":
-        """No weights, and a history for each symbol."""
+        """Return an automaton with no weights, whose history is the latest symbol.
+
+        It keeps paths apart that differ in their last word, so that a lattice has them all.
+        """
         count = int(symbol_of.max()) + 1
         symbols, weights = np.arange(count, dtype=np.int32), np.zeros(count + 1, np.float32)
         return cls.without_history(len(symbol_of))._replace(
@@ -55,7 +73,7 @@ class BackoffAutomaton(NamedTuple):
 
 @inlined
 def follow(automaton: BackoffAutomaton, history: Any, symbol: Any) -> tuple[float, Any]:
-    """A symbol's weight, and the history after it."""
+    """Return a symbol's weight after a history, backing off as needed, and the new history."""
     weight = 0.0
     while history:
         arc, stop = automaton.first_arc[history], automaton.first_arc[history + 1]

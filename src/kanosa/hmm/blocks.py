@@ -15,13 +15,16 @@ _NARROW_BLOCK_FRAMES = 48
 _FEW_STATES = 128  # Choosing among so few costs more than scoring them.
 
 Frontier = Callable[[], Integers]
-"""The nodes from which an algorithm will go on."""
+"""It returns the active nodes, from which an algorithm will go on."""
 
 
 def scored_blocks(
     graph: Graph, emissions: Scorer, frames: Array, frontier: Frontier | None = None
 ) -> Iterator[Floats]:
-    """(frames, graph.states) scores, at least one block. Those out of reach are left unset."""
+    """Yield (frames, len(graph.states)) log scores for consecutive blocks, at least one.
+
+    With a `frontier`, states that no path can reach within a block may be left unset.
+    """
     start, states = 0, graph.states
     while True:
         columns = states[:0]
@@ -43,7 +46,10 @@ def scored_blocks(
 def blocks_with_ends(
     graph: Graph, emissions: Scorer, sequences: Ragged, frontier: Frontier
 ) -> Iterator[tuple[Floats, Integers]]:
-    """Each block, and for each sequence that ends in it, how many of its frames lie before that."""
+    """Yield each block of the sequences' scores, with the places in it where sequences end.
+
+    A place is the number of the block's frames that lie before the ending.
+    """
     start, ends = 0, sequences.offsets[1:]
     narrowing = frontier if len(ends) == 1 else None  # A new sequence starts out of reach.
     for scores in scored_blocks(graph, emissions, sequences.values, narrowing):
@@ -54,7 +60,7 @@ def blocks_with_ends(
 
 @kernel
 def _columns_within(graph: Graph, frontier: Integers, frames: int, most: int) -> Integers:
-    """The columns in reach of the frontier within so many frames; none if more than `most` are."""
+    """Return the columns within so many frames of the frontier, or none if over `most` are."""
     emitting, seen = len(graph.column), np.zeros(len(graph.final), np.bool_)
     listed, columns = np.zeros(len(graph.states), np.bool_), np.empty(most, np.int64)
     # Breadth first, with null nodes joining the level that they are found in.

@@ -18,7 +18,11 @@ _NEGLIGIBLE_GAP = -300.0  # Even beside a dense graph's least transition.
 def forward_backward(
     graph: Graph, scores: Floats, offsets: Integers
 ) -> tuple[Floats, Floats, Floats]:
-    """Log likelihoods, posteriors shaped like the scores, and arc counts. No sequence is empty."""
+    """Run scaled forward-backward on the (frames, states) log scores of some sequences.
+
+    Sequence i is `scores[offsets[i]:offsets[i + 1]]`, and none may be empty. Returns each one's log
+    likelihood, the posteriors in the shape of the scores, and each arc's expected count.
+    """
     totals, posteriors = np.empty(len(offsets) - 1), np.zeros(scores.shape, scores.dtype)
     matrix, arc_counts = transition_matrix(graph), np.zeros(len(graph.target))
     for index in range(len(totals)):
@@ -31,6 +35,7 @@ def forward_backward(
 
 @kernel
 def transition_matrix(graph: Graph) -> Floats:
+    """Return the (nodes, nodes) probabilities a_ij of the arcs among the emitting nodes."""
     size = len(graph.column)
     matrix = np.empty((size, size))
     for source in range(size):
@@ -41,25 +46,30 @@ def transition_matrix(graph: Graph) -> Floats:
 
 @kernel
 def forward(graph: Graph, matrix: Floats, scores: Floats) -> tuple[Floats, float]:
-    """A (2, frames, nodes) trellis, and the log likelihood.
+    """Return the (2, frames, nodes) trellis of the scaled forward pass, and the log likelihood.
 
-    The trellis holds each node's probability given the frames before, and given this one too.
+    The trellis holds each node's probability given the frames before, and given this one too:
+
+        predicted_t(j) = sum_i filtered_{t-1}(i) a_ij
+        filtered_t(j) = predicted_t(j) b_j(x_t) / c_t
+
+    Here c_t makes the second sum to 1, and the log likelihood is the sum of log c_t.
     """
     frames, size = len(scores), len(matrix)
     trellis = np.zeros((2, frames, size))
-    forecasts, beliefs = trellis[0], trellis[1]
-    total = _scaled_likelihoods(graph, scores, beliefs)
-    forecasts[0] = 1.0
+    predicted, filtered = trellis[0], trellis[1]
+    total = _scaled_likelihoods(graph, scores, filtered)
+    predicted[0] = 1.0
     for t in range(frames if total > -np.inf else 0):
         for source in range(size if t > 0 else 0):
-            belief = beliefs[t - 1, source]
+            probability = filtered[t - 1, source]
             for target in range(size):
-                forecasts[t, target] += belief * matrix[source, target]
+                predicted[t, target] += probability * matrix[source, target]
         mass = 0.0
         for node in range(size):
-            mass += forecasts[t, node] * beliefs[t, node]
+            mass += predicted[t, node] * filtered[t, node]
         for node in range(size):
-            beliefs[t, node] *= forecasts[t, node] / mass
+            filtered[t, node] *= predicted[t, node] / mass
         total += np.log(mass)
     return trellis, total
 
@@ -94,23 +104,28 @@ def _scaled_likelihoods(graph: Graph, scores: Floats, likelihoods: Floats) -> fl
 def _backward(
     graph: Graph, matrix: Floats, trellis: Floats, posteriors: Floats, arc_counts: Floats
 ) -> None:
-    """Add to the posteriors and counts. It uses up the trellis."""
-    size, gains, beliefs = len(matrix), trellis[0], trellis[1]
-    gamma = beliefs[-1].copy()
+    """Add to the posteriors and arc counts, and overwrite the trellis's predictions.
+
+    It needs no scores, as it recurs on the posteriors themselves:
+
+        gamma_{t-1}(i) = filtered_{t-1}(i) sum_j a_ij gamma_t(j) / predicted_t(j)
+    """
+    size, ratios, filtered = len(matrix), trellis[0], trellis[1]
+    gamma = filtered[-1].copy()
     for t in range(len(posteriors) - 1, -1, -1):
         for node in range(size):
             posteriors[t, graph.column[node]] += gamma[node]
-            gains[t, node] = gamma[node] / gains[t, node]  # What hindsight makes of the forecast.
+            ratios[t, node] = gamma[node] / ratios[t, node]
         for source in range(size if t > 0 else 0):
             onward = 0.0
             for target in range(size):
-                onward += matrix[source, target] * gains[t, target]
-            gamma[source] = beliefs[t - 1, source] * onward
+                onward += matrix[source, target] * ratios[t, target]
+            gamma[source] = filtered[t - 1, source] * onward
 
     for arc in range(graph.first_arc[size], graph.first_arc[size + 1]):
         arc_counts[arc] += gamma[graph.target[arc]]
-    if len(beliefs) > 1:
-        pairs = np.dot(beliefs[:-1].T, gains[1:])
+    if len(filtered) > 1:
+        pairs = np.dot(filtered[:-1].T, ratios[1:])
         for source in range(size):
             for target in range(size):
                 arc_counts[source * size + target] += matrix[source, target] * pairs[source, target]

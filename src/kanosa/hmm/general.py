@@ -28,9 +28,11 @@ _IMPOSSIBLE = "no path through this model can produce the sequence"
 
 
 class Decoding(NamedTuple):
+    """The Viterbi path of a sequence: its (frames,) states, and its score."""
+
     states: Integers
     log_probability: float
-    """Of this path and the sequence together."""
+    """The joint log probability of this path and the sequence."""
 
 
 class HMM:
@@ -86,22 +88,26 @@ class HMM:
         symbols: int | None = None,
         seed: int = 0,
     ) -> Self:
-        """A first guess from the data, for `fit` to improve."""
+        """Make a first guess from the data, for `fit` to improve.
+
+        For a left-to-right or parallel topology, the sequences are cut evenly among the states. The
+        Gaussians of an ergodic model start from k-means clusters.
+        """
         require(min(states, gaussians) >= 1, "states and gaussians must be 1 or more")
         require(skips >= 0, "skips must be 0 or more")
         require(emissions in ("gaussian", "discrete"), "emissions must be gaussian or discrete")
         require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
         data = _finite(_sequences(sequences, emissions == "gaussian"))
         random = np.random.default_rng(seed)
-        owners = None
+        alignment = None
         if topology == "ergodic":
             matrix = topologies.ergodic(states)
         elif topology == "left-to-right":
             matrix = topologies.left_to_right(states, skips)
-            owners = initial.owners_along([range(states)], data)
+            alignment = initial.owners_along([range(states)], data)
         elif topology == "parallel":
             matrix = topologies.parallel(states, paths)
-            owners = initial.owners_along(topologies.parallel_routes(states, paths), data)
+            alignment = initial.owners_along(topologies.parallel_routes(states, paths), data)
         else:
             raise KanosaError("topology must be ergodic, left-to-right or parallel")
         start, moves = matrix[0, 1:-1], matrix[1:-1, 1:-1]
@@ -110,37 +116,42 @@ class HMM:
         frames = data.values
         if emissions == "discrete":
             symbols = symbols or max(int(frames.max()), 0) + 1
-            return cls(start, moves, initial.initial_table(frames, owners, states, symbols, random))
+            return cls(
+                start, moves, initial.initial_table(frames, alignment, states, symbols, random)
+            )
         frames = frames.astype(float)
-        if owners is None:
-            owners = initial.owners_by_clustering(frames, states, random)
+        if alignment is None:
+            alignment = initial.owners_by_clustering(frames, states, random)
         guess = initial.initial_gaussians(
-            initial.Assigned(frames, owners), states, gaussians, covariance
+            initial.Assigned(frames, alignment), states, gaussians, covariance
         )
         return cls(start, moves, guess)
 
     @property
     def start(self) -> Floats:
+        """The (states,) probabilities of the first state, which the textbook calls pi."""
         return self._parameters.transitions.matrix(0)[0, 1:-1]
 
     @property
     def transitions(self) -> Floats:
+        """The (states, states) matrix A, whose row i is the distribution of the state after i."""
         return self._parameters.transitions.matrix(0)[1:-1, 1:-1]
 
     @property
     def emissions(self) -> Discrete | Gaussians:
+        """The distributions B of what each state emits."""
         return self._parameters.emissions
 
     def score(self, sequence: ArrayLike) -> float:
-        """The log likelihood: -inf if the sequence is impossible."""
+        """Return the sequence's log likelihood, which is -inf if it is impossible."""
         return log_likelihood(self._graph, self._scores(sequence))
 
     def forward(self, sequence: ArrayLike) -> Floats:
-        """(frames, states): log P(the frames up to and including t, state i at t)."""
+        """Return log alpha, shaped (frames, states): log P(frames up to t, state i at t)."""
         return forward(self._graph, self._scores(sequence))[0][1:, : len(self._graph.states)]
 
     def backward(self, sequence: ArrayLike) -> Floats:
-        """(frames, states): log P(the frames after t, given state i at t)."""
+        """Return log beta, shaped (frames, states): log P(frames after t | state i at t)."""
         # This is `forward` with time and arcs reversed, read at a null node before each state.
         builder, size = GraphBuilder(self._parameters.transitions), len(self._graph.states)
         emitting, before = builder.add_nodes(range(size)), builder.add_nodes([NONE] * size)
@@ -151,7 +162,7 @@ class HMM:
         return trellis[-2::-1, -size:]
 
     def posteriors(self, sequence: ArrayLike) -> Floats:
-        """(frames, states): P(state i at t, given the whole sequence)."""
+        """Return gamma, shaped (frames, states): P(state i at t | the whole sequence)."""
         one = _finite([_frames(sequence)])
         with single_threaded_blas:
             occupancy = forward_backward(self._graph, self.emissions, one)
@@ -162,7 +173,7 @@ class HMM:
         return posteriors
 
     def decode(self, sequence: ArrayLike, beam: float = np.inf) -> Decoding:
-        """The likeliest path. Paths that fall `beam` log units behind the best are dropped."""
+        """Return the Viterbi path. Paths `beam` log units behind the best are dropped."""
         one = _finite([_frames(sequence)])
         with single_threaded_blas:
             paths = GraphDecoder(self._graph, [Pruning(beam)]).best_paths(self.emissions, one)
@@ -219,7 +230,7 @@ class HMM:
 
 
 def _graph_of(transitions: Transitions) -> Graph:
-    """Node i is state i, and each change of state is labelled with the new state."""
+    """Return a graph whose node i is state i, and which labels each change with the new state."""
     builder = GraphBuilder(transitions)
     zero, states = np.zeros(1, np.int64), Ragged.of([np.arange(transitions.sizes[0])])
     across = UnitCrossings(zero, zero, builder.add_nodes([NONE]), np.zeros(1), zero + NONE)

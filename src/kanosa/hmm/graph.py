@@ -8,18 +8,20 @@ from kanosa.arrays import Floats, Integers
 from kanosa.hmm.transitions import Transitions
 
 NONE = -1
-"""In place of a label, a transition_id or a state."""
+"""It stands for no label, no transition id or no state."""
 
 GROUP_BITS = 4
-"""Algorithms note which groups of 16 nodes they have active_groups, and skip the others' null nodes."""
+"""Algorithms note which groups of 16 nodes are active, and skip the others' null nodes."""
 
 _LEAST_DENSE_WEIGHT = np.log(1e-100)
 
 
 class Graph(NamedTuple):
-    """Emitting nodes come first. Null nodes follow, from the start, and arcs among them go forward.
+    """An HMM as a weighted graph, with its arcs in compressed sparse rows.
 
-    A path takes one frame on entering an emitting node, and none on entering a null node.
+    A path takes one frame on entering an emitting node, and none on entering a null node: an arc
+    into one is an epsilon arc. Emitting nodes come first. Null nodes follow, beginning with the
+    start, and arcs among them go forward.
     """
 
     states: Integers
@@ -32,8 +34,9 @@ class Graph(NamedTuple):
     """Node n's arcs are `first_arc[n]:first_arc[n + 1]`, sorted by target."""
     target: Integers
     weight: Floats
-    """An arc's log probability: its `fixed_weight` plus that of its `transition_id`."""
+    """Each arc's log probability: its `fixed_weight` plus that of its `transition_id`."""
     fixed_weight: Floats
+    """The part of each arc's weight that training leaves alone, such as a grammar's."""
     transition_id: Integers
     """The trainable transition that an arc stands for, or NONE."""
     label: Integers
@@ -41,9 +44,10 @@ class Graph(NamedTuple):
     final: Floats
     """For each node, the log probability of ending there."""
     dense: bool
-    """The start leads straight to emitting nodes, and their arcs form a full matrix."""
+    """Whether the start leads straight to emitting nodes, whose arcs form a full matrix."""
 
     def weighted_by(self, transitions: Transitions) -> "Graph":
+        """Return the same graph with other transition probabilities."""
         weight = self.fixed_weight + transitions.weights[self.transition_id]
         return self._replace(weight=weight, dense=self._is_dense(weight))
 

@@ -18,11 +18,11 @@ class Pruning(NamedTuple):
     """Which paths are too unlikely to follow into the next frame."""
 
     beam: float = np.inf
-    """Paths this far behind the best, in log units, go no further."""
+    """Beam pruning drops the paths that are this far behind the best, in log units."""
     most_active: int = 2**40
-    """Nor do any but about this many of the best."""
+    """Histogram pruning drops all but about this many of the best paths."""
     least_active: int = 0
-    """But about this many always do, so that a small graph is searched exactly."""
+    """About this many paths go on whatever the beam, so that a small graph is searched exactly."""
 
     def checked(self) -> "Pruning":
         """Return the same settings, in the types that kernels are compiled for."""
@@ -51,19 +51,23 @@ def with_retries(
 
 @inlined
 def cutoff(scores: Floats, best: float, pruning: Pruning) -> float:
-    """Return the score that a path must beat to go on. This is where every beam is applied."""
-    bar = best - pruning.beam
+    """Return the score that a path must beat to go on. This is where every beam is applied.
+
+    It is best - beam, unless that would leave over `most_active` paths or under `least_active`.
+    """
+    threshold = best - pruning.beam
     if len(scores) <= pruning.least_active:
         return -np.inf
     if pruning.least_active:
-        bar = min(bar, _score_at_rank(scores, best, pruning.least_active))
+        threshold = min(threshold, _score_at_rank(scores, best, pruning.least_active))
     if len(scores) > pruning.most_active:
-        bar = max(bar, _score_at_rank(scores, best, pruning.most_active))
-    return bar
+        threshold = max(threshold, _score_at_rank(scores, best, pruning.most_active))
+    return threshold
 
 
 @inlined
 def _score_at_rank(scores: Floats, best: float, rank: int) -> float:
+    """Estimate the score that `rank` of the scores exceed."""
     # Bisect on a sample. Its stride is odd, so as not to fall in step with the graph's layout.
     sample, low, high = scores[:: len(scores) // _SAMPLE_SIZE | 1], best, best
     for score in sample:

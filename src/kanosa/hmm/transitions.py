@@ -15,7 +15,7 @@ from kanosa.probability import estimate_distributions, log_of, require_distribut
 
 
 class Transitions:
-    """Matrices stored end to end, so that one index, a *transition_id*, names any probability in them.
+    """Matrices stored end to end, so that one index, a transition id, names any probability.
 
     sizes: each matrix's number of emitting states. The exit's row, all zeros, is not stored.
     floor: training takes no possible transition below it.
@@ -35,22 +35,24 @@ class Transitions:
         self._rows = offsets_of(np.repeat(widths, widths - 1))
         require_distributions(probabilities, self._rows, "transition probabilities")
         self.weights = np.append(log_of(probabilities.astype(np.float64)), 0)
-        """By transition_id, as log probabilities. The one more at the end is for transition_id -1: none."""
+        """The log probability of each transition id. A last 0 serves the id -1, for none."""
 
     @classmethod
     def of(cls, matrices: Sequence[Floats], floor: float = 1e-30) -> "Transitions":
-        transition_ids = np.concatenate([matrix[:-1].ravel() for matrix in matrices])
-        return cls(transition_ids, [len(matrix) - 2 for matrix in matrices], floor)
+        """Pack square matrices, each of which has rows and columns for its entry and exit."""
+        probabilities = np.concatenate([matrix[:-1].ravel() for matrix in matrices])
+        return cls(probabilities, [len(matrix) - 2 for matrix in matrices], floor)
 
     def matrix(self, index: int) -> Floats:
-        transition_ids = self.probabilities[self.first_ids[index] : self.first_ids[index + 1]]
+        """Return a read-only copy of one whole (n + 2, n + 2) matrix."""
+        rows = self.probabilities[self.first_ids[index] : self.first_ids[index + 1]]
         width = self.sizes[index] + 2
-        matrix = np.append(transition_ids, np.zeros(width)).reshape(width, width)
+        matrix = np.append(rows, np.zeros(width)).reshape(width, width)
         matrix.flags.writeable = False  # It is a copy: a change to it would be lost.
         return matrix
 
     def possible(self) -> tuple[Integers, Integers, Integers, Integers]:
-        """The matrix, row, column and transition_id of each probability that is not 0."""
+        """Return the matrix, row, column and transition id of each probability that is not 0."""
         transition_ids = np.flatnonzero(self.probabilities)
         matrices = self.first_ids.searchsorted(transition_ids, side="right") - 1
         widths = np.take(self.sizes, matrices) + 2
@@ -58,9 +60,10 @@ class Transitions:
         return matrices, rows, columns, transition_ids
 
     def backwards(self) -> tuple["Transitions", Integers]:
-        """For the models with their states in reverse, and each transition_id's place there.
+        """Return the transitions of the models in reverse, and each transition id's id there.
 
-        Those give reversed frames the same likelihood. Their rows do not sum to 1.
+        With their states reversed too, those models give reversed frames the same likelihood. Their
+        rows do not sum to 1.
         """
         matrices, rows, columns, transition_ids = self.possible()
         last = np.take(self.sizes, matrices) + 1
@@ -72,40 +75,41 @@ class Transitions:
         return mirror, places
 
     def updated(self, counts: Floats) -> "Transitions":
+        """Re-estimate from each transition id's count: a_ij = count_ij / sum_k count_ik."""
         estimate = estimate_distributions(counts, self.probabilities, self._rows, self.floor)
         return Transitions(estimate, self.sizes, self.floor)
 
 
 def ergodic(states: int) -> Floats:
-    """Any state may come first, follow any other, or come last."""
+    """Return a matrix in which any state may come first, follow any other, or come last."""
     allowed = np.zeros((states + 2, states + 2))
     allowed[:-1, 1:-1] = allowed[1:-1, -1] = 1
-    return _evenly(allowed)
+    return _normalise_rows(allowed)
 
 
 def left_to_right(states: int, skips: int = 0) -> Floats:
-    """A state repeats, gives way to the next, or jumps over up to `skips` of them."""
+    """Return a Bakis matrix: a state repeats, leads to the next, or jumps over up to `skips`."""
     allowed = np.sum([np.eye(states + 2, k=step) for step in range(skips + 2)], axis=0)
     allowed[0], allowed[-1] = np.eye(states + 2)[1], 0
-    return _evenly(allowed)
+    return _normalise_rows(allowed)
 
 
 def parallel_routes(states: int, paths: int) -> list[list[int]]:
-    """Paths that share only the first state and the last."""
+    """Return the states along each of some paths that share only the first and the last."""
     require(1 <= paths <= states - 2, f"{paths} parallel paths need at least {paths + 2} states")
     middles = np.array_split(np.arange(1, states - 1), paths)
     return [[0, *middle.tolist(), states - 1] for middle in middles]
 
 
 def parallel(states: int, paths: int = 2) -> Floats:
-    """Left to right, along one of the `parallel_routes`."""
+    """Return a matrix that runs left to right along any one of the `parallel_routes`."""
     allowed = np.diag([0.0, *[1.0] * states, 0.0])
     for route in parallel_routes(states, paths):
         stops = np.array([-1, *route, states]) + 1
         allowed[stops[:-1], stops[1:]] = 1
-    return _evenly(allowed)
+    return _normalise_rows(allowed)
 
 
-def _evenly(allowed: Floats) -> Floats:
+def _normalise_rows(allowed: Floats) -> Floats:
     probabilities: Floats = allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
     return probabilities

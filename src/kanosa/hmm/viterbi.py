@@ -1,7 +1,8 @@
-"""The best paths through a graph: Viterbi's algorithm with a beam, a block of frames at a time.
+"""The Viterbi beam search for the best paths through a graph, a block of frames at a time.
 
-Paths remember only the labelled arcs that they took. Steps that no token leads back to are thrown
-away, so memory hardly grows with the length of a recording.
+`kanosa.hmm.reference` has the textbook form, and `kanosa.hmm.tokens` the inner loop. Paths remember
+only the labelled arcs that they took. Back-pointers that no token leads to are thrown away, so
+memory hardly grows with the length of a recording.
 """
 
 import copy
@@ -15,39 +16,41 @@ from kanosa.arrays import Array, Floats, Integers, Ragged
 from kanosa.emissions import Scorer
 from kanosa.errors import require
 from kanosa.hmm.backoff import BackoffAutomaton, follow
-from kanosa.hmm.backpointers import BACKPOINTER, grown, pruned
+from kanosa.hmm.backpointers import BACKPOINTER, grow, prune_backpointers
 from kanosa.hmm.blocks import blocks_with_ends, scored_blocks
 from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.pruning import EXACT, Pruning, with_retries
-from kanosa.hmm.tokens import FRAME, LIVE, STEPS, WAITING, Table, Tokens, advance
+from kanosa.hmm.tokens import FRAME, LIVE, POINTERS, WAITING, HistoryTable, Tokens, advance
 from kanosa.jit import kernel
 
 _LEAST_BACKPOINTERS = 1 << 14
-_BUCKETS_A_TOKEN = 12  # Tokens within the cap make several offers each; the table must stay roomy.
+_BUCKETS_A_TOKEN = 12  # Tokens within the cap have several arcs each; the table must stay roomy.
 _NO_ENDS = np.empty(0, np.int64)
 
 
 class Paths(NamedTuple):
-    """For each sequence, the best paths of its `count` best final tokens, best first."""
+    """The N-best paths of each of some sequences, best first. Each ends in a different token."""
 
     scores: Floats
-    """(sequences, count) log probabilities; -inf where there are no more paths."""
+    """The (sequences, n_best) log probabilities, which are -inf where there are no more paths."""
     steps: Ragged
-    """The steps of path k of sequence i are `steps[i * count + k]`."""
+    """Path k of sequence i is `steps[i * n_best + k]`: a BACKPOINTER for each labelled arc."""
 
 
 class SurvivingPaths(NamedTuple):
-    """The paths that come near the best, as a backpointers of their own."""
+    """The paths that come within the lattice beam of the best, from which a lattice is made."""
 
     backpointers: Array
     ends: Integers
+    """The index in `backpointers` of each path's last record, or NONE if it has none."""
     scores: Floats
 
 
 class ViterbiSearch:
-    """Feed it the scores of one sequence after another, in blocks of any size.
+    """A search in progress, which takes one sequence after another in blocks of any size.
 
-    With `automaton`, paths that lose by less than `lattice_beam` at a null node are remembered.
+    It reports the `count` best paths of each: an N-best list. With an `automaton`, paths that lose
+    by less than `lattice_beam` at a null node are remembered.
     """
 
     def __init__(
@@ -58,7 +61,7 @@ class ViterbiSearch:
         automaton: BackoffAutomaton | None = None,
         lattice_beam: float = 0.0,
     ) -> None:
-        self._graph, self._pruning, self._count = graph, pruning.checked(), count
+        self._graph, self._pruning, self._n_best = graph, pruning.checked(), count
         self._lattice_beam, self._table = float(lattice_beam), None
         nodes = buckets = len(graph.final)
         if automaton is not None:
@@ -66,9 +69,9 @@ class ViterbiSearch:
             buckets = (
                 1 << min(possible, _BUCKETS_A_TOKEN * max(pruning.most_active, 64)).bit_length()
             )
-            self._table = Table.empty(automaton, lattice_beam, nodes, buckets)
+            self._table = HistoryTable.empty(automaton, lattice_beam, nodes, buckets)
         self._tokens = Tokens.empty(nodes, buckets)
-        self._trail = np.empty(max(4 * buckets, _LEAST_BACKPOINTERS), BACKPOINTER)
+        self._backpointers = np.empty(max(4 * buckets, _LEAST_BACKPOINTERS), BACKPOINTER)
 
     def feed(self, scores: Floats, ends: Integers = _NO_ENDS) -> Paths:
         """Take (frames, graph.states) scores; return the paths of the sequences that end in them.
@@ -76,9 +79,9 @@ class ViterbiSearch:
         `ends` holds, in order, the number of this block's frames that lie before each ending.
         """
         require(scores.shape[1] == len(self._graph.states), "the scores are not for this graph")
-        state = self._graph, self._tokens, self._table, self._trail
-        self._trail, totals, steps, offsets = _search(
-            *state, scores, ends, self._pruning, self._lattice_beam, self._count
+        state = self._graph, self._tokens, self._table, self._backpointers
+        self._backpointers, totals, steps, offsets = _search(
+            *state, scores, ends, self._pruning, self._lattice_beam, self._n_best
         )
         return Paths(totals, Ragged(steps, offsets))
 
@@ -88,26 +91,31 @@ class ViterbiSearch:
             self.feed(scores)
 
     def frontier(self) -> Integers:
+        """Return the nodes that hold a token, or the start if no sequence is under way."""
         if self._tokens.counts[FRAME] == NONE:
             return np.array([len(self._graph.column)], np.uint32)
         return self._tokens.node[: self._tokens.counts[LIVE]]
 
     def can_end(self) -> bool:
         """Tell whether any path stands at a final node."""
-        return bool(_endings(self._graph, self._tokens, self._table).max(initial=-np.inf) > -np.inf)
+        return bool(
+            _final_scores(self._graph, self._tokens, self._table).max(initial=-np.inf) > -np.inf
+        )
 
     def survivors(self, finished: bool = True) -> SurvivingPaths:
-        """The paths so far, which may be none; unless `finished`, wherever they stand."""
+        """Return the paths so far, which may be none. If `finished`, they must be able to end."""
         tokens, live = self._tokens, slice(self._tokens.counts[LIVE])
-        scores = _endings(self._graph, tokens, self._table) if finished else tokens.score[live]
+        scores = _final_scores(self._graph, tokens, self._table) if finished else tokens.score[live]
         best = scores.max(initial=-np.inf)
         near = np.flatnonzero((scores >= best - self._lattice_beam) & (scores > -np.inf))
-        ends, used = tokens.step[near], self._trail[: tokens.counts[STEPS]]
-        backpointers, moved, kept = pruned(used, ends, best - scores[near], self._lattice_beam, 0)
+        ends, used = tokens.pointer[near], self._backpointers[: tokens.counts[POINTERS]]
+        backpointers, moved, kept = prune_backpointers(
+            used, ends, best - scores[near], self._lattice_beam, 0
+        )
         return SurvivingPaths(backpointers[:kept], moved[ends], scores[near])
 
     def fork(self) -> "ViterbiSearch":
-        """A search that goes its own way from here."""
+        """Return a copy that can be fed other frames, as for a partial result."""
         shared = [self._graph, self._table and self._table.automaton]
         return copy.deepcopy(self, {id(each): each for each in shared})
 
@@ -164,15 +172,15 @@ class GraphDecoder:
 def _search(
     graph: Graph,
     tokens: Tokens,
-    table: Table | None,
+    table: HistoryTable | None,
     backpointers: Array,
     scores: Floats,
     ends: Integers,
     pruning: Pruning,
     lattice_beam: float,
-    count: int,
+    n_best: int,
 ) -> tuple[Array, Floats, Array, Integers]:
-    totals = np.full((len(ends), count), -np.inf)
+    totals = np.full((len(ends), n_best), -np.inf)
     steps, offsets = np.empty(256, BACKPOINTER), np.zeros(totals.size + 1, np.int64)
     row = 0
     for index in range(len(ends) + 1):
@@ -181,32 +189,37 @@ def _search(
             row += advance(graph, tokens, table, backpointers, scores[row:stop], pruning)
             if row == stop:
                 break
-            backpointers = _tidied(backpointers, tokens, lattice_beam)
+            backpointers = _collect_garbage(backpointers, tokens, lattice_beam)
         if index < len(ends):
-            endings, own_offsets = _endings(graph, tokens, table), offsets[index * count :]
-            steps = _trace(tokens, backpointers, endings, totals[index], steps, own_offsets)
+            final_scores, own_offsets = (
+                _final_scores(graph, tokens, table),
+                offsets[index * n_best :],
+            )
+            steps = _backtrace(
+                tokens, backpointers, final_scores, totals[index], steps, own_offsets
+            )
             tokens.counts[FRAME] = NONE
     return backpointers, totals, steps[: offsets[-1]], offsets
 
 
 @kernel
-def _endings(graph: Graph, tokens: Tokens, table: Table | None) -> Floats:
-    """Each token's score if its path were to end here."""
-    endings = np.empty(tokens.counts[LIVE])
-    for slot in range(len(endings)):
-        endings[slot] = tokens.score[slot] + graph.final[tokens.node[slot]]
+def _final_scores(graph: Graph, tokens: Tokens, table: HistoryTable | None) -> Floats:
+    """Return each token's score if its path were to end here."""
+    final_scores = np.empty(tokens.counts[LIVE])
+    for slot in range(len(final_scores)):
+        final_scores[slot] = tokens.score[slot] + graph.final[tokens.node[slot]]
         if table is not None:  # noqa: SIM102  Numba drops this branch only if it stands alone.
-            if endings[slot] > -np.inf and table.automaton.final_symbol != NONE:
+            if final_scores[slot] > -np.inf and table.automaton.final_symbol != NONE:
                 history, symbol = np.int64(table.history[slot]), table.automaton.final_symbol
-                endings[slot] += follow(table.automaton, history, np.int32(symbol))[0]
-    return endings
+                final_scores[slot] += follow(table.automaton, history, np.int32(symbol))[0]
+    return final_scores
 
 
 @kernel
-def _trace(
+def _backtrace(
     tokens: Tokens,
     backpointers: Array,
-    endings: Floats,
+    final_scores: Floats,
     totals: Floats,
     steps: Array,
     offsets: Integers,
@@ -214,17 +227,17 @@ def _trace(
     """Append the best paths to `steps`, which is returned as it may have grown."""
     for rank in range(len(totals)):
         winner, length = NONE, 0
-        for slot in range(len(endings)):
-            if endings[slot] > totals[rank]:
-                winner, totals[rank] = slot, endings[slot]
+        for slot in range(len(final_scores)):
+            if final_scores[slot] > totals[rank]:
+                winner, totals[rank] = slot, final_scores[slot]
         last = NONE
         if winner != NONE:
-            last, endings[winner] = tokens.step[winner], -np.inf
-        step = last
-        while step != NONE:
-            step, length = backpointers[step]["previous"], length + 1
+            last, final_scores[winner] = tokens.pointer[winner], -np.inf
+        pointer = last
+        while pointer != NONE:
+            pointer, length = backpointers[pointer]["previous"], length + 1
         offsets[rank + 1] = offsets[rank] + length
-        steps = grown(steps, offsets[rank + 1])
+        steps = grow(steps, offsets[rank + 1])
         for position in range(offsets[rank + 1] - 1, offsets[rank] - 1, -1):
             steps[position] = backpointers[last]
             last = backpointers[last]["previous"]
@@ -232,12 +245,12 @@ def _trace(
 
 
 @kernel
-def _tidied(backpointers: Array, tokens: Tokens, beam: float) -> Array:
-    """Drop the steps that no token leads back to, and leave room for many frames."""
-    counts, ends = tokens.counts, tokens.step[: tokens.counts[LIVE]]
+def _collect_garbage(backpointers: Array, tokens: Tokens, beam: float) -> Array:
+    """Drop the back-pointers that no token leads to, and leave room for many frames."""
+    counts, ends = tokens.counts, tokens.pointer[: tokens.counts[LIVE]]
     room = max(4 * len(tokens.candidate), _LEAST_BACKPOINTERS)
-    backpointers, moved, counts[STEPS] = pruned(
-        backpointers[: counts[STEPS]], ends, np.zeros(len(ends)), beam, room
+    backpointers, moved, counts[POINTERS] = prune_backpointers(
+        backpointers[: counts[POINTERS]], ends, np.zeros(len(ends)), beam, room
     )
     for slot in range(len(ends)):
         ends[slot] = moved[ends[slot]]
