@@ -33,11 +33,13 @@ _TOO_LARGE = f"passes the limit of {MOST_BYTES // 10**6} MB, or of {MOST_FILES:,
 
 
 class Book(NamedTuple):
+    """A story, and the folder that its media lie in."""
+
     story: Story
     folder: Path
 
     def file(self, path: str | None) -> Path | None:
-        """None unless it is a medium, and lies in the folder, wherever any links lead."""
+        """Return a medium's file, or None unless it lies in the folder, wherever links lead."""
         with suppress(OSError, RuntimeError):
             if path and (relative := inside(path)) and is_medium(relative):
                 found = (self.folder / relative).resolve()
@@ -50,7 +52,7 @@ class Book(NamedTuple):
         return None
 
     def packed(self) -> bytes:
-        """A zip file of the story and the media that it uses."""
+        """Return a zip file of the story and the media that it uses."""
         files = {path: self.file(path) for _, path in self.story.media}
         lacking = [
             f"{path}: is missing, or outside the story's folder; put it there"
@@ -73,31 +75,35 @@ class Book(NamedTuple):
 
 
 def name_for(title: str) -> str:
-    """For a file or a folder."""
+    """Turn a title into a short name that is safe for a file or a folder."""
     letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in title.lower())
     return "-".join("".join(letters)[:50].split()) or "story"
 
 
 def is_medium(path: PurePosixPath | Path) -> bool:
+    """Tell whether a path ends as a picture, a sound or a video does."""
     return any(path.suffix.lower() in own for own in SUFFIXES.values())
 
 
 def inside(path: str) -> PurePosixPath | None:
-    """A relative path that cannot climb, on any system."""
+    """Return the path if it is relative and cannot climb out of a folder on any system."""
     own = PurePosixPath(path.replace("\\", "/"))
     return None if own.is_absolute() or ".." in own.parts or re.search(r"[:\0]", path) else own
 
 
 @contextmanager
 def opened(source: PathLike) -> Iterator[Book]:
-    """Also a bundled story, by its name. What is unpacked or downloaded is gone afterwards."""
+    """Open a story from a folder, a file, a pack or a URL, or a bundled one by its name.
+
+    What is unpacked or downloaded is gone once the context ends.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         if re.match(r"https?://", str(source), re.IGNORECASE):
             with naming(source):
-                book = _downloaded(str(source), Path(scratch))
+                book = _download(str(source), Path(scratch))
         elif (path := Path(source)).is_file() and zipfile.is_zipfile(path):
             with naming(source):
-                book = _unpacked(path, Path(scratch))
+                book = _unpack(path, Path(scratch))
         else:
             is_bundled = not path.exists() and str(source) in (
                 own.name for own in BUNDLED.iterdir()
@@ -107,6 +113,7 @@ def opened(source: PathLike) -> Iterator[Book]:
 
 
 def story_file(path: Path) -> Path:
+    """Return the path if it is a file, or else the one story that the folder holds."""
     require(path.exists(), f"{path}: there is no such story")
     if not path.is_dir():
         return path
@@ -123,6 +130,7 @@ def story_file(path: Path) -> Path:
 
 
 def read_book(path: Path) -> Book:
+    """Read a Twee file, a page published by Twine, or a folder that holds one."""
     path = story_file(path)
     limit = f"{path}: passes the limit of {MOST_TEXT_BYTES // 10**6} MB for a story's text"
     require(path.stat().st_size <= MOST_TEXT_BYTES and path.suffix.lower() != ".gz", limit)
@@ -134,7 +142,7 @@ def read_book(path: Path) -> Book:
         return Book((read_page if is_page else read_twee)(text, path.stem), path.parent)
 
 
-def _unpacked(path: Path, folder: Path) -> Book:
+def _unpack(path: Path, folder: Path) -> Book:
     try:
         with zipfile.ZipFile(path) as pack:
             entries = [entry for entry in pack.infolist() if not entry.is_dir()]
@@ -162,12 +170,13 @@ def _unpacked(path: Path, folder: Path) -> Book:
 
 
 def put(path: Path, content: bytes) -> None:
+    """Write a file atomically, and make any folders that it needs."""
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content)
 
 
-def _downloaded(url: str, folder: Path) -> Book:
-    """Media come only from beside the story: a story cannot have other addresses called."""
+def _download(url: str, folder: Path) -> Book:
+    """Download a story, and only the media beside it: it cannot have other addresses called."""
     download = Downloader(MOST_BYTES)
     content, url = download(url)
     name = PurePosixPath(unquote(urlsplit(url).path))
@@ -178,7 +187,7 @@ def _downloaded(url: str, folder: Path) -> Book:
     )
     if zipfile.is_zipfile(path):
         (inner := folder / "pack").mkdir()
-        return _unpacked(path, inner)
+        return _unpack(path, inner)
     book = read_book(path)
     wanted = {
         relative for _, own in book.story.media if (relative := inside(own)) and is_medium(relative)

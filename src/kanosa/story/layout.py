@@ -10,7 +10,10 @@ _MOST_IN_A_ROW = 24
 
 
 def laid_out(story: Story, keep_places: bool = False) -> Story:
-    """Each node lies a row below the first that leads to it. Kept places push the new ones down."""
+    """Return the story with each node placed a row below the first that leads to it.
+
+    With `keep_places`, nodes that have a position keep it, and the others go below them.
+    """
     depths: dict[str, int] = {}
     for root in (story.start, *story.by_name):
         if root in story.by_name and root not in depths:

@@ -17,11 +17,12 @@ COMMENT = re.compile(_COMMENT, re.DOTALL)
 
 
 def has_code(text: str) -> bool:
+    """Tell whether a passage has any script, style or macro outside its comments."""
     return bool(_CODE.search(COMMENT.sub("", text)))
 
 
 def prose_of(text: str) -> str:
-    """Without comments, scripts, macros and formatting."""
+    """Return a passage's text without comments, scripts, macros, links and formatting."""
     plain, macros = _CODE.subn("", COMMENT.sub("", text))
     plain = _LOOKS.sub("", _BREAKS.sub("\n", plain))
     plain = re.sub(r"[][]", "", plain) if macros else plain  # What is left of their hooks.

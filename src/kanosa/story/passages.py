@@ -29,6 +29,7 @@ _ELSEWHERE = re.compile(r"\w+://")
 
 
 def node_from(name: str, body: str) -> Node:
+    """Parse a passage's body into its text, branches and media."""
     media: dict[str, str] = {}
 
     def taken(found: re.Match[str]) -> str:
@@ -56,7 +57,7 @@ def node_from(name: str, body: str) -> Node:
 
 
 def _branch_in(found: re.Match[str]) -> Branch | None:
-    """As Twine does: the rightmost ->, the leftmost <-, and then the last |."""
+    """Parse a link as Twine does: by the rightmost ->, the leftmost <-, or else the last |."""
     link, notes = (found[1] or "").partition("][")[0], found[2]
     if "->" in link:
         name, _, target = link.rpartition("->")
@@ -78,7 +79,10 @@ def _branch_in(found: re.Match[str]) -> Branch | None:
 
 
 def body_of(node: Node) -> str:
-    """Links are changed where they stand, lest they be parted from their macros and setters."""
+    """Return a node as a passage's body, keeping as much of its source as is still true.
+
+    Links are changed where they stand, lest they be parted from their macros and setters.
+    """
     unplaced = replace(node, position=None, tags=(), size=None)
     old, waiting = node_from(node.name, node.source), list(node.branches)
 

@@ -35,7 +35,7 @@ class _Passage(NamedTuple):
 
 
 def read_twee(text: str, title: str) -> Story:
-    """`title` is for a story that gives none."""
+    """Parse a story in Twee 3. `title` is for one that gives none."""
     passages, lines = [], text.split("\n")
     starts = [number for number, line in enumerate(lines) if line.startswith("::")]
     require(starts, "holds no passages; start each with a line such as :: Start")
@@ -89,6 +89,7 @@ class _Page(HTMLParser):
 
 
 def read_page(text: str, title: str) -> Story:
+    """Parse a web page that Twine has published. `title` is for a story that gives none."""
     page = _Page()
     with suppress(AssertionError):  # How the parser refuses some declarations.
         page.feed(text)
@@ -160,6 +161,7 @@ def _placed(node: Node, passage: _Passage) -> Node:
 
 
 def as_twee(story: Story) -> str:
+    """Return a story as the text of a Twee 3 file, which Twine can import."""
     data = {"ifid": story.ifid, **story.twine, "start": story.start}
     settings = {"language": story.language, **story.settings}
     passages = [

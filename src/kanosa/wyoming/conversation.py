@@ -22,6 +22,8 @@ _RATES, _WIDTHS, _CHANNELS = range(4_000, 192_001), range(1, 5), range(1, 9)
 
 
 class Service(NamedTuple):
+    """What the server offers to every client: a recogniser, and perhaps wake words."""
+
     recognizer: Recognizer
     name: str
     language: str
@@ -29,6 +31,7 @@ class Service(NamedTuple):
     false_alarms: float | None = None
 
     def info(self) -> info.Info:
+        """Return the description with which the server answers `describe`."""
         credit = info.Attribution("Kanosa", "")
 
         def named(name: str) -> tuple[str, info.Attribution, bool, str, str]:
@@ -46,7 +49,7 @@ class Service(NamedTuple):
 
 
 class Conversation:
-    """Audio is transcribed, unless `detect` has asked for wake words."""
+    """One client's state. Its audio is transcribed, unless `detect` has asked for wake words."""
 
     def __init__(self, service: Service) -> None:
         self._service, self._wanted = service, list[str]()
@@ -60,6 +63,7 @@ class Conversation:
         self._began_at = 0  # In milliseconds, by the client's clock.
 
     def replies(self, event: Event) -> list[Event]:
+        """Take the client's next event, and return the events to send back, which may be none."""
         require(isinstance(event.data, dict), "an event's data must be an object")
         match event.type:
             case "describe":
@@ -135,7 +139,7 @@ class Conversation:
         return found if self._has_detected else [NotDetected().event()]
 
     def _transcript(self) -> Event:
-        """The protocol has no refusal but an empty text."""
+        """Recognise the audio so far. The protocol has no refusal but an empty text."""
         text = None
         if self._format and self._chunks:
             text = self._service.recognizer.recognize(

@@ -15,12 +15,12 @@ from kanosa.wyoming.conversation import Conversation, Service
 
 MOST_CLIENTS = 64
 MOST_EVENT_BYTES = 1 << 22
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _log = logging.getLogger(__name__)
 
 
-class _Bounded:
-    """The library would read as much as a header claims."""
+class _BoundedReader:
+    """A reader with a limit, as the library would read as much as a header claims."""
 
     def __init__(self, reader: asyncio.StreamReader) -> None:
         self._reader, self.readline = reader, reader.readline
@@ -33,7 +33,7 @@ class _Bounded:
 async def _next_event(reader: asyncio.StreamReader) -> Event | None:
     event = None
     with suppress(TypeError, AttributeError, KeyError, RecursionError):  # JSON of another shape.
-        event = await async_read_event(cast(asyncio.StreamReader, _Bounded(reader)))
+        event = await async_read_event(cast(asyncio.StreamReader, _BoundedReader(reader)))
     require(
         event or reader.at_eof(), f"that is no Wyoming event of up to {MOST_EVENT_BYTES:,} bytes"
     )
@@ -45,7 +45,7 @@ async def _converse(
 ) -> None:
     conversation = Conversation(service)
     while True:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             if not (event := await _next_event(reader)):
                 return
             # Nothing more is read meanwhile, so a client that sends too fast only waits.
@@ -54,7 +54,7 @@ async def _converse(
 
 
 async def serve(service: Service, uri: str, announce: Callable[[str], object]) -> None:
-    """Until cancelled. `announce` is given the address, once clients can connect."""
+    """Serve at tcp://HOST:PORT until cancelled. `announce` gets the address once it is open."""
     clients = 0
 
     async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
