@@ -24,7 +24,7 @@ _COMMANDS_WEIGHT = 40  # As many speakers.
 
 
 class Network(nn.Module):  # type: ignore[misc]
-    """What `voice_shares` computes, for a batch."""
+    """What `estimate_mask` computes, for a batch."""
 
     def __init__(self) -> None:
         super().__init__()

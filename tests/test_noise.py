@@ -42,7 +42,7 @@ def test_the_network_computes_what_it_did_in_training():
     network.load_state_dict({name: torch.tensor(own) for name, own in weights.items()})
     levels = np.random.default_rng(0).standard_normal((40, filtering.BINS), np.float32) / 2
     expected = network(torch.tensor(levels)[None])[0].detach().numpy()
-    assert filtering.voice_shares(levels, weights) == pytest.approx(expected, abs=1e-4)
+    assert filtering.estimate_mask(levels, weights) == pytest.approx(expected, abs=1e-4)
 
 
 def test_chatter_is_damped_and_a_lone_voice_is_kept(digits, talkers):

@@ -1,1 +1,1 @@
-"""Samples: files, resampling and endpoints."""
+"""Samples: files, the microphone, resampling, voice activity detection (VAD), and noise."""

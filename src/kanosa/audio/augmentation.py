@@ -1,4 +1,4 @@
-"""A take as another throat, room and microphone might have given it."""
+"""Data augmentation: a take as another throat, room and microphone might have given it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,19 +17,21 @@ _MOST_MARGIN = 0.2  # Seconds.
 
 @dataclass(frozen=True, eq=False)
 class Augmentation:
+    """A random change of a clip, by speed perturbation, reverberation, noise and filtering."""
+
     rate: int
     voices: Sequence[Floats]
-    """What babble is made of."""
+    """The recordings that babble is made of."""
     noises: Sequence[Floats] = ()
-    """Recordings of real noise, which then stand for half of all."""
+    """Recordings of real noise. If there are any, they give half of all the added noise."""
     speed: float = 0.1
-    """The standard deviation of its logarithm. Pitch and formants move with it."""
+    """The standard deviation of the log of the speed. Pitch and formants move with it."""
     reverberation: float = 0.3
     band_limiting: float = 0.3
     noise: float = 0.7
-    """These three are chances."""
+    """The probability of adding noise. The two fields above are probabilities too."""
     decibels: tuple[float, float] = (0, 25)
-    """The range of the speech's power over the noise's."""
+    """The range of the signal-to-noise ratio (SNR)."""
 
     def __call__(self, clip: Clip, random: np.random.Generator) -> Clip:
         speed = float(np.exp(self.speed * random.normal()).clip(0.75, 1.35))
@@ -49,6 +51,7 @@ class Augmentation:
         return Clip(self._through_a_microphone(samples, random), clip.start, speech)
 
     def background(self, count: int, random: np.random.Generator) -> Floats:
+        """Draw `count` samples of recorded noise, babble, steady noise or clatter, of power 1."""
         if self.noises and random.random() < 0.5:
             return excerpt(self.noises[int(random.integers(len(self.noises)))], count, random)
         if (kind := random.random()) < 0.4 and self.voices:
@@ -56,6 +59,7 @@ class Augmentation:
         return steady_noise(count, random) if kind < 0.8 else clatter(count, self.rate, random)
 
     def in_a_room(self, samples: Floats, random: np.random.Generator) -> Floats:
+        """Convolve with a synthetic room impulse response, whose RT60 is 0.15 to 0.8 s."""
         length = int(self.rate * random.uniform(0.15, 0.8))  # In which echoes fall by 60 dB.
         echoes = unit_power(steady_noise(length, random) * np.geomspace(1, 1e-3, length))
         echoes *= 10 ** (random.uniform(-12, 4) / 20) / np.sqrt(length)

@@ -10,12 +10,12 @@ from kanosa.errors import KanosaError
 LEAST_SECONDS = 0.1
 MOST_SECONDS = 30.0
 MOST_SENTENCE_SECONDS = 120.0
-"""In training, which holds every likely state of every frame."""
+"""The longest recording in training, which holds every likely state of every frame."""
 _MARGIN_SECONDS = 0.15  # Room for what the endpoints missed, and for silence to be learnt.
 
 
 class NotAWordError(KanosaError):
-    """The file is sound, but what it holds is `reason`: silent, too short or too long."""
+    """The file is readable, but what it holds is `reason`: silent, too short or too long."""
 
     def __init__(self, reason: str, detail: str, fix: str = "record it again or remove it") -> None:
         super().__init__(f"is {reason} ({detail}); {fix}")
@@ -23,28 +23,33 @@ class NotAWordError(KanosaError):
 
     @classmethod
     def too_short(cls, seconds: float) -> Self:
+        """Return the error for a recording that is shorter than any word."""
         return cls("too short", f"{seconds:.3f} s; a word needs {LEAST_SECONDS} s")
 
     @classmethod
     def overlong(cls, seconds: float) -> Self:
+        """Return the error for a sentence that is too long to train on."""
         detail = f"{seconds:.0f} s, where training takes {MOST_SENTENCE_SECONDS:.0f} s"
         return cls("too long", detail, "cut it and its text at pauses")
 
     @classmethod
     def silent(cls) -> Self:
+        """Return the error for a recording in which no speech was found."""
         return cls("silent", "too quiet, or no louder than its background")
 
 
 class Clip(NamedTuple):
+    """The samples of one word, with a short margin of silence to each side."""
+
     samples: Floats
     start: float
-    """Seconds into the recording."""
+    """Where the clip starts, in seconds into the recording."""
     speech: Span
-    """Seconds into the clip."""
+    """Where the speech lies, in seconds into the clip."""
 
 
 def working_rate(rate: int) -> int:
-    """The rate of a model for such recordings. Speech holds little above 8 kHz."""
+    """Return the rate of a model for recordings at this rate. Speech holds little above 8 kHz."""
     return min(max(rate, 8_000), 16_000)
 
 

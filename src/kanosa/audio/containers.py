@@ -25,6 +25,7 @@ _LOST_SECONDS = 0.5
 def read_container(
     path: Path, start: float, end: float | None, channel: int | None
 ) -> Iterator[Sound]:
+    """Yield the part of a file between two times in blocks, as `files.read_blocks` does."""
     try:
         import av
     except ImportError:

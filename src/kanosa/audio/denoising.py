@@ -10,10 +10,15 @@ _LEAST_GAIN = 0.25  # Removing more leaves twittering, which harms more than the
 
 
 def denoised(recordings: Ragged, rate: int) -> Ragged:
-    return Ragged.of([_denoised(samples, rate) for samples in recordings])
+    """Return the recordings with their steady noise reduced.
+
+    Each bin of the short-time spectrum is multiplied by max(1 - N / P, 0.25), where P is its
+    smoothed power and N is its mean power in the recording's quietest 15% of frames.
+    """
+    return Ragged.of([_wiener_filter(samples, rate) for samples in recordings])
 
 
-def _denoised(samples: Floats, rate: int) -> Floats:
+def _wiener_filter(samples: Floats, rate: int) -> Floats:
     from scipy.ndimage import uniform_filter  # Slow to import, and most models have no use for it.
 
     powers = powers_of(spectra := spectra_of(samples, rate))

@@ -1,4 +1,7 @@
-"""Finding where the speech in a recording starts and ends, from its loudness."""
+"""Endpoint detection: where the speech in a whole recording starts and ends, from its energy.
+
+`kanosa.audio.vad` is the voice activity detection (VAD) for streams.
+"""
 
 from typing import NamedTuple
 
@@ -28,14 +31,18 @@ _WITHIN_A_WORD = 20  # A weak burst this near a strong one is a consonant; furth
 
 
 class Span(NamedTuple):
-    """Seconds."""
+    """A stretch of time, in seconds."""
 
     start: float
     end: float
 
 
 def find_speech(sound: Sound) -> Span | None:
-    """From the first strong burst of sound to the last, with their consonants. None in silence."""
+    """Return the span from the first strong burst of sound to the last, or None in silence.
+
+    A burst is a run of 10 ms blocks that stand above the noise and within 35 dB of the peak. Weak
+    bursts within 0.2 s of the strong ones are included, as they are likely to be consonants.
+    """
     block = max(round(_BLOCK_SECONDS * sound.rate), 2)
     first, stop = _speech_blocks(sound.samples, block, round(_VOWEL_LAG_SECONDS * sound.rate))
     return Span(first * block / sound.rate, stop * block / sound.rate) if first < stop else None
@@ -81,7 +88,7 @@ def _block_powers(samples: Floats, block: int, lag: int) -> Floats:
 
 @kernel
 def _peak_and_noise(powers: Floats) -> tuple[int, int]:
-    """The greatest level, and the background's: at least that above a tenth of the blocks."""
+    """Return the peak level and the noise floor (at least the 10th percentile), in decibels."""
     histogram = np.zeros(_BEYOND_ANYTHING - _NOTHING, np.int64)
     peak, heard = _NOTHING, 0
     for power in powers:

@@ -27,16 +27,18 @@ _PLACEHOLDER_LENGTH = 0x7F00_0000  # A recorder that writes to a pipe claims 2 G
 _MP3_LENGTH_TAG = re.compile(rb"\0{7}(?:Xing|Info)\0\0\0")
 
 
-class _Stream(soundfile.SoundFile):  # type: ignore[misc]
-    """Spares soundfile's seek after each read, which is slow, and fails at an unknown end."""
+class _UnseekableFile(soundfile.SoundFile):  # type: ignore[misc]
+    """It spares soundfile's seek after each read, which is slow, and fails at an unknown end."""
 
     def seekable(self) -> bool:
         return False
 
 
-class _Overstated(io.BytesIO):
-    """An MP3 with no length tag is read only as far as its first frame's bit rate suggests.
-    Claiming a larger size lets the decoder go on to the real end."""
+class _OverstatedBuffer(io.BytesIO):
+    """A buffer that claims to be larger than it is, so that the decoder reads to the real end.
+
+    An MP3 with no length tag is otherwise read only as far as its first frame's bit rate suggests.
+    """
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         asks_size = (offset, whence) == (0, os.SEEK_END)
@@ -56,10 +58,10 @@ def read_sound(
 def read_blocks(
     path: Path, start: float = 0.0, end: float | None = None, channel: int | None = None
 ) -> Iterator[Sound]:
-    """The same in consecutive parts, at least one, so that a long file is never held whole."""
+    """Yield what `read_sound` gives in one or more blocks, so that no long file is held whole."""
     with naming(path):
         try:
-            file, length = _opened(path)
+            file, length = _open(path)
         except KanosaError:
             if not (
                 path.suffix.lower() in containers.FORMATS and path.is_file() and path.stat().st_size
@@ -86,21 +88,22 @@ def read_blocks(
 
 
 def as_wav(sound: Sound) -> bytes:
+    """Return the bytes of a 16-bit WAV file. Samples beyond full scale are clipped."""
     soundfile.write(content := io.BytesIO(), sound.samples.clip(-1, 1), sound.rate, format="WAV")
     return content.getvalue()
 
 
-def _opened(path: Path) -> tuple[_Stream, int | None]:
-    """The file, and its number of frames if its header knows."""
+def _open(path: Path) -> tuple[_UnseekableFile, int | None]:
+    """Return the open file, and its number of frames if its header knows."""
     try:
-        file = _Stream(path if os.name == "nt" else os.fsencode(path))
+        file = _UnseekableFile(path if os.name == "nt" else os.fsencode(path))
         kind = file.format
         if kind == "MP3" and path.is_file() and (untagged := _untagged_mp3(path)):
             file.close()
-            return _Stream(untagged), None
+            return _UnseekableFile(untagged), None
         if kind in ("WAV", "WAVEX") and not file.frames and path.is_file():
             file.close()
-            return _Stream(_with_open_length(path)), None
+            return _UnseekableFile(_with_open_length(path)), None
     except (soundfile.SoundFileError, TypeError, ValueError) as error:  # .raw needs a rate.
         raise KanosaError(_why_unreadable(path)) from error
     if kind == "RAW":  # libsndfile takes any bytes named .au for audio.
@@ -112,14 +115,14 @@ def _opened(path: Path) -> tuple[_Stream, int | None]:
     return file, file.frames
 
 
-def _untagged_mp3(path: Path) -> _Overstated | None:
+def _untagged_mp3(path: Path) -> _OverstatedBuffer | None:
     content = path.read_bytes()
     # Without a name to go by, libsndfile knows an MP3 only by its very first bytes.
-    return None if _MP3_LENGTH_TAG.search(content) else _Overstated(content.lstrip(b"\0"))
+    return None if _MP3_LENGTH_TAG.search(content) else _OverstatedBuffer(content.lstrip(b"\0"))
 
 
 def _with_open_length(path: Path) -> io.BytesIO:
-    """A recorder that was cut off leaves lengths of 0 in its header."""
+    """Return a WAV file with the lengths mended that a recorder which was cut off left at 0."""
     head, mark, rest = path.read_bytes().partition(b"data\0\0\0\0")
     # What follows no samples may be another chunk, such as a title.
     is_chunk = re.match(rb"LIST|id3 |ID3 |cue |bext|JUNK", rest)
@@ -144,7 +147,7 @@ def _promised_by_sphere(path: Path) -> int:
     return int(count[1]) if count else 0
 
 
-def _read(file: _Stream, first: int, last: int | None) -> Iterator[Array]:
+def _read(file: _UnseekableFile, first: int, last: int | None) -> Iterator[Array]:
     # libsndfile converts in small pieces, at several times the cost of a plain read.
     dtype = "int16" if file.subtype == "PCM_16" else "float32"
     left = sys.maxsize if last is None else last - first

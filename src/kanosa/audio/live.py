@@ -1,4 +1,4 @@
-"""Samples as they come: from a microphone, or through a pipe; and a speaker."""
+"""Samples as they come, from a microphone or through a pipe; and a loudspeaker."""
 
 import io
 import logging
@@ -15,7 +15,7 @@ from kanosa.errors import KanosaError, require
 
 _CHUNK_SECONDS = 0.025
 _MOST_WAITING = 2400  # Chunks: a minute.
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _NO_PORTAUDIO = (
     "the microphone needs the PortAudio library; install it (Debian and Ubuntu: "
     "sudo apt install libportaudio2; Fedora: sudo dnf install portaudio)"
@@ -28,14 +28,16 @@ _log = logging.getLogger(__name__)
 
 
 class Microphone(NamedTuple):
+    """An open microphone, with the queue of chunks that it has recorded."""
+
     rate: int
     waiting: "queue.Queue[Floats]"
 
     def chunks(self) -> Iterator[Floats]:
-        """Without end. Sound that comes while the caller is busy waits for it."""
+        """Yield chunks without end. Sound that comes while the caller is busy waits for it."""
         while True:
             try:
-                yield self.waiting.get(timeout=_PATIENCE_SECONDS)
+                yield self.waiting.get(timeout=_TIMEOUT_SECONDS)
             except queue.Empty:
                 raise KanosaError("the microphone has stopped; is it still plugged in?") from None
 
@@ -48,10 +50,10 @@ def _sounddevice() -> Any:
     return sounddevice
 
 
-class Speaker:
-    """The default one. It plays while the program goes on."""
+class Loudspeaker:
+    """The default output device, as a context manager. It plays while the program goes on."""
 
-    def __enter__(self) -> "Speaker":
+    def __enter__(self) -> "Loudspeaker":
         self._sounddevice, self._has_begun = _sounddevice(), False
         return self
 
@@ -59,7 +61,7 @@ class Speaker:
         self._sounddevice.stop()
 
     def play(self, sound: Sound | None) -> None:
-        """In place of whatever was playing."""
+        """Stop whatever is playing, and start the sound if there is one."""
         self._sounddevice.stop()
         self._has_begun = bool(sound)
         try:
@@ -71,12 +73,16 @@ class Speaker:
 
     @property
     def is_playing(self) -> bool:
+        """Whether the latest sound has yet to finish."""
         return self._has_begun and self._sounddevice.get_stream().active
 
 
 @contextmanager
 def microphone(device: str | None = None, rate: int | None = None) -> Iterator[Microphone]:
-    """The default one, or one by its number or part of its name; by default at its own rate."""
+    """Open the default microphone, or one by its number or part of its name.
+
+    Unless a `rate` is given, it records at the device's own.
+    """
     sounddevice = _sounddevice()
     waiting, has_lost = queue.Queue[Floats](_MOST_WAITING), False
 
@@ -109,7 +115,7 @@ def microphone(device: str | None = None, rate: int | None = None) -> Iterator[M
 
 
 def raw_chunks(pipe: io.BufferedReader) -> Iterator[Floats]:
-    """16-bit little-endian mono samples, without waiting for more than have come."""
+    """Yield a pipe's 16-bit little-endian mono samples as floats, as soon as they come."""
     odd = b""
     while content := pipe.read1(1 << 16):
         content = odd + content

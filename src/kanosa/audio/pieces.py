@@ -23,18 +23,21 @@ _MARGIN_BLOCKS = 60
 
 
 class Piece(NamedTuple):
+    """Up to 20 s of running speech, in which long pauses have been shortened."""
+
     samples: Floats
     starts: Floats
-    """For each hundredth of a second in it, where that lies in the recording."""
+    """The time in the recording, in seconds, of each hundredth of a second of the piece."""
 
     def times(self, samples: Integers, rate: int) -> Floats:
+        """Return the time in the recording, in seconds, of each of some indices of samples."""
         blocks, within = np.divmod(samples, rate // 100)
         seconds: Floats = self.starts[blocks] + within / rate
         return seconds
 
 
 def audible_piece(samples: Floats, start: int, rate: int) -> Piece | None:
-    """Of samples that lie `start` samples into their recording."""
+    """Make a piece of samples that begin at index `start` of a recording, or None if silent."""
     sound = Sound(samples, rate)
     return (
         _piece(samples, start, rate)
@@ -64,7 +67,10 @@ def _piece(samples: Floats, start: int, rate: int) -> Piece:
 
 
 class Cutter:
-    """Takes samples in chunks of any size. Pieces that hold no sound are left out."""
+    """A segmenter, which resamples a stream and cuts it into pieces at its quietest places.
+
+    It takes samples in chunks of any size. Pieces that hold no sound are left out.
+    """
 
     def __init__(self, given_rate: int, rate: int) -> None:
         self.given_rate, self._rate = given_rate, rate
@@ -74,10 +80,11 @@ class Cutter:
 
     @property
     def seconds(self) -> float:
+        """The duration of all that has been fed."""
         return (self._cut_off + self._held) / self._rate
 
     def feed(self, samples: Floats, last: bool = False) -> list[Piece]:
-        """The pieces that are now complete."""
+        """Take more samples, and return the pieces that are now complete: if `last`, all."""
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
         self._chunks.append(samples)
@@ -85,26 +92,26 @@ class Cutter:
         pieces = []
         while self._held > MOST_SECONDS * self._rate:
             held = self._joined()
-            pieces += self._heard(held[: (cut := self._quietest(held))])
+            pieces += self._pieces_of(held[: (cut := self._quietest_place(held))])
             self._chunks = [held[cut:]]
             self._cut_off = self._cut_off + cut
             self._held = len(held) - cut
         return pieces + self.unfinished() if last else pieces
 
     def unfinished(self) -> list[Piece]:
-        """What has come since the last cut, if it holds any sound."""
-        return self._heard(self._joined()) if self._chunks else []
+        """Return what has come since the last cut as one piece, or as none if it is silent."""
+        return self._pieces_of(self._joined()) if self._chunks else []
 
     def _joined(self) -> Floats:
         if len(self._chunks) > 1:
             self._chunks = [np.concatenate(self._chunks)]
         return self._chunks[0]
 
-    def _heard(self, samples: Floats) -> list[Piece]:
+    def _pieces_of(self, samples: Floats) -> list[Piece]:
         piece = audible_piece(samples, self._cut_off, self._rate)
         return [piece] if piece else []
 
-    def _quietest(self, samples: Floats) -> int:
+    def _quietest_place(self, samples: Floats) -> int:
         block, (first, last) = self._rate // 100, _CUT_BETWEEN
         powers = block_powers(samples[first * block : last * block], block)
         pauses = np.convolve(powers, np.ones(_PAUSE_BLOCKS), "valid")
@@ -112,7 +119,7 @@ class Cutter:
 
 
 def block_powers(samples: Floats, block: int) -> Floats:
-    """About each block's own mean, which holds no speech."""
+    """Return the variance of each whole block of samples: its power without any DC offset."""
     blocks = samples[: len(samples) // block * block].reshape(-1, block)
     means = blocks @ np.full(block, 1 / block, np.float32)
     powers: Floats = np.maximum(np.vecdot(blocks, blocks) / block - means * means, 1e-12)
@@ -120,7 +127,7 @@ def block_powers(samples: Floats, block: int) -> Floats:
 
 
 def cut_up(sounds: Iterable[Sound], rate: int) -> Iterator[tuple[list[Piece], Cutter]]:
-    """After each of a recording's consecutive parts: the new pieces, and the cutter."""
+    """Yield the new pieces and the cutter after each block of a recording, and at its end."""
     cutter = None
     for samples, given_rate in sounds:
         cutter = cutter or Cutter(given_rate, rate)

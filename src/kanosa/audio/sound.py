@@ -19,15 +19,19 @@ _TOO_LONG = f"is longer than the limit of {_MOST_HOURS} hours or 2^30 samples; c
 
 
 class Sound(NamedTuple):
+    """A mono waveform, and its sampling rate in hertz."""
+
     samples: Floats
-    """float32, with full scale at ±1."""
+    """They are float32, with full scale at ±1."""
     rate: int
 
     @classmethod
     def of(cls, samples: ArrayLike, rate: int, whole: bool = True) -> Self:
-        """From (frames,) or (frames, channels) floats, or integers that use their type's range.
+        """Check and convert (frames,) or (frames, channels) floats or integers.
 
-        What is not `whole`, but a chunk, may be too short to show how its channels are wired.
+        Integers are taken to use their type's range, and channels are averaged. What is not
+        `whole`, but a chunk, may be too short to show how its channels are wired, so none is
+        inverted.
         """
         array = np.asarray(samples)
         require_rate(rate)
@@ -45,20 +49,23 @@ class Sound(NamedTuple):
             half = 2 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
             scaled = np.multiply(array, 1 / half, dtype=np.float32)
             array = scaled - 1 if array.dtype.kind == "u" else scaled
-        mono = _mixed(array, whole) if array.ndim == 2 else array
+        mono = _downmix(array, whole) if array.ndim == 2 else array
         return cls(np.ascontiguousarray(mono, np.float32), int(rate))
 
     @property
     def seconds(self) -> float:
+        """The duration."""
         return len(self.samples) / self.rate
 
     def resampled(self, rate: int) -> "Sound":
+        """Return the sound at another rate, or itself if it has that rate already."""
         if rate == self.rate:
             return self
         return Sound(soxr.resample(self.samples, self.rate, rate), rate)
 
 
 def require_rate(rate: int) -> None:
+    """Refuse a sampling rate that is not a positive whole number."""
     require(
         isinstance(rate, int | Real) and rate >= 1 and rate % 1 == 0,
         "give (samples, rate), in that order, with the rate a whole number",
@@ -66,11 +73,12 @@ def require_rate(rate: int) -> None:
 
 
 def require_short_enough(frames: int, rate: int, channels: int = 1) -> None:
+    """Refuse a recording of more than two hours, or of more than 2^30 samples in all."""
     require(frames <= _MOST_HOURS * 3600 * rate and frames * channels <= _MOST_SAMPLES, _TOO_LONG)
 
 
-def _mixed(channels: Floats, turning: bool) -> Floats:
-    """The average; if `turning`, with any channel that is wired in opposite phase turned over."""
+def _downmix(channels: Floats, fix_polarity: bool) -> Floats:
+    """Average the channels. With `fix_polarity`, first invert any that oppose the first."""
     sizes = np.sqrt(np.einsum("ij,ij->j", channels, channels))
-    opposed = turning & (channels[:, 0] @ channels < -0.5 * sizes[0] * sizes)
+    opposed = fix_polarity & (channels[:, 0] @ channels < -0.5 * sizes[0] * sizes)
     return channels @ (np.where(opposed, -1, 1) / len(opposed)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Synthetic speech, by the program espeak-ng."""
+"""Text-to-speech (TTS), by the program espeak-ng."""
 
 import io
 import shutil
@@ -14,7 +14,7 @@ _MOST_LETTERS = 5_000
 def read_aloud(
     text: str, language: str, voice: str = "f3", words_a_minute: int = 145
 ) -> Sound | None:
-    """None if espeak-ng is not installed, or does not know the language."""
+    """Return the text as speech, or None if espeak-ng is missing or lacks the language."""
     if not (text.strip() and language.replace("-", "").isalnum() and shutil.which("espeak-ng")):
         return None
     command = [

@@ -1,4 +1,4 @@
-"""Cutting an endless stream into utterances, against a background that is measured as it goes."""
+"""Voice activity detection (VAD): cutting an endless stream into utterances, by energy."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -27,39 +27,48 @@ _WANDERING = 4.5  # How far the background may rise, in its own lower spreads.
 
 
 class Portion(NamedTuple):
-    """More of an utterance."""
+    """The next samples of an utterance that is under way, or that ends with them."""
 
     samples: Floats
     start: float
-    """Of the utterance, in seconds of the stream."""
+    """When the utterance began, in seconds of the stream."""
     is_last: bool
 
 
 class VoiceActivityDetector:
-    """It decides at fixed times, so the sizes of chunks change nothing."""
+    """An energy-based VAD, which tracks the noise floor as it goes.
+
+    The floor is the 10th percentile of the levels of the last 4 s. Three blocks of 25 ms that stand
+    5 to 14 dB above it, the more the less steady the noise is, begin an utterance, which includes
+    up to 1 s of lead-in. `pause` seconds without such a block end it.
+
+    It decides at fixed times, so the sizes of chunks change nothing.
+    """
 
     def __init__(self, rate: int, pause: float) -> None:
         self._rate, self._block = rate, max(round(_BLOCK_SECONDS * rate), 2)
         self._lag = max(round(_VOWEL_LAG_SECONDS * rate), 1)
         self._pause = pause / _BLOCK_SECONDS
-        self._unheard = self._held = np.empty(0, np.float32)
+        self._pending = self._held = np.empty(0, np.float32)
         self._levels, self._gathered = np.empty(0), list[Floats]()
         self._start = self._length = 0  # Of the utterance, or of what may lead into one; in blocks.
         self.is_speaking = False
 
     @property
     def start(self) -> float:
+        """When the present utterance, or what may lead into one, began, in seconds."""
         return self._start * self._block / self._rate
 
     def feed(self, samples: Floats) -> Iterator[Portion]:
-        samples, step = np.concatenate((self._unheard, samples)), _STEP * self._block
+        """Take more samples, and yield those that belong to utterances."""
+        samples, step = np.concatenate((self._pending, samples)), _STEP * self._block
         whole = len(samples) // step * step
-        self._unheard = samples[whole:].copy()
+        self._pending = samples[whole:].copy()
         for first in range(0, whole, step):
-            yield from self._hear(samples[first : first + step])
+            yield from self._take_step(samples[first : first + step])
 
     def utterances(self, samples: Floats) -> Iterator[Sound]:
-        """Instead of `feed`: those that have now ended, each whole."""
+        """Take more samples instead of `feed`, and yield each utterance that ends, whole."""
         for portion in self.feed(samples):
             self._gathered.append(portion.samples)
             if portion.is_last:
@@ -67,16 +76,16 @@ class VoiceActivityDetector:
                 yield sound
 
     def forget_utterance(self) -> None:
-        """What comes next does not go on from what came before. The background is remembered."""
-        self._unheard = self._held = self._held[:0]
+        """Drop the utterance that is under way, but remember the noise floor."""
+        self._pending = self._held = self._held[:0]
         self._gathered = []
         self._start, self._length, self.is_speaking = self._start + self._length, 0, False
 
     def rest(self) -> Floats:
-        """What has been fed, and is in no portion yet."""
-        return np.concatenate((self._held, self._unheard))
+        """Return the samples that are being held, and are in no portion yet."""
+        return np.concatenate((self._held, self._pending))
 
-    def _hear(self, samples: Floats) -> Iterator[Portion]:
+    def _take_step(self, samples: Floats) -> Iterator[Portion]:
         # As in files, differences ignore hum and rumble.
         changes = np.pad(samples[self._lag :] - samples[: -self._lag], (0, self._lag))
         levels = 10 * np.log10(block_powers(changes, self._block))
@@ -84,7 +93,7 @@ class VoiceActivityDetector:
         self._levels = np.append(self._levels, levels)[-max(self._length, _BACKGROUND) :]
         self._held = np.concatenate((self._held, samples))
 
-        loud = self._loud()
+        loud = self._loud_blocks()
         self.is_speaking |= len(loud) >= _LEAST_SOUND
         if not self.is_speaking:
             spare = max(self._length - _LEAD_IN, 0)
@@ -98,8 +107,8 @@ class VoiceActivityDetector:
             self._start, self._length, self.is_speaking = self._start + self._length, 0, False
         yield portion
 
-    def _loud(self) -> Integers:
-        """The blocks of the utterance that stand out from the background as it is now."""
+    def _loud_blocks(self) -> Integers:
+        """Return the blocks of the utterance that stand out from the noise as it is now."""
         recent, own = np.sort(self._levels[-_BACKGROUND:]), self._levels[-self._length :]
         floor, lower = recent[len(recent) // 10], recent[len(recent) * 3 // 10]
         rise = min(max(_WANDERING * (lower - floor), _LEAST_RISE), _MOST_RISE)

@@ -11,7 +11,7 @@ from kanosa.audio.pieces import Piece, audible_piece
 
 
 class Pace(NamedTuple):
-    """Seconds. Each window is heard for the sake of its `step`."""
+    """The timing of sliding windows in seconds: a `step`, with context `before` and `after`."""
 
     before: float
     step: float
@@ -19,14 +19,17 @@ class Pace(NamedTuple):
 
 
 class Window(NamedTuple):
+    """One step of a stream, from `start` to `end` in seconds, with its context."""
+
     piece: Piece | None
-    """None if it holds no sound."""
+    """The samples of the step and its context, or None if they hold no sound."""
     start: float
     end: float
-    """Of its step."""
 
 
 class Windower:
+    """It resamples a stream, and cuts it into overlapping windows."""
+
     def __init__(self, given_rate: int, rate: int, pace: Pace) -> None:
         self._resampler = None if given_rate == rate else soxr.ResampleStream(given_rate, rate, 1)
         self._before, self._step, self._after = (round(each * 50) * (rate // 50) for each in pace)
@@ -34,6 +37,7 @@ class Windower:
         self._dropped = self._done = 0
 
     def feed(self, samples: Floats, last: bool = False) -> Iterator[Window]:
+        """Take more samples, and yield the windows that are now complete: if `last`, all."""
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
         self._held = np.concatenate((self._held, samples))

@@ -1,4 +1,4 @@
-"""Samples to frames."""
+"""Feature extraction: samples to frames, by classic analysis or by a pretrained encoder."""
 
 from kanosa.features.encoder import Encoder
 from kanosa.features.front_end import FrontEnd

@@ -1,4 +1,18 @@
-"""One front end, whose settings can express every kind of HTK's features exactly."""
+"""One front end, whose settings can express every kind of HTK's features exactly.
+
+Each frame is pre-emphasised and windowed, and then analysed as the HTK Book describes:
+
+    melspec      m_j = sum_k H_j(k) |X(k)|, for triangular mel filters H_j
+    fbank        log m_j
+    mfcc         the liftered cosine transform of log m_j (MFCC; Davis and Mermelstein, 1980)
+    lpc          the coefficients of an all-pole filter (LPC), from the frame's autocorrelation
+    reflection   that filter's reflection coefficients
+    lp-cepstra   that filter's cepstrum
+    plp          the cepstrum of an all-pole fit to compressed m_j (PLP; Hermansky, 1990)
+
+Then come the log energy, deltas, and cepstral mean and variance normalisation (CMVN) of each
+utterance. `kanosa.features.mel`, `linear_prediction` and `kernels` have the equations.
+"""
 
 import math
 from dataclasses import dataclass
@@ -53,17 +67,17 @@ class FrontEnd:
     low_hertz: float = 0.0
     high_hertz: float | None = None
     whole_period: bool = False
-    """Place the filters as if a sample lasted a whole number of 100 ns, as HTK does."""
+    """Whether to place the filters as if a sample lasted a whole number of 100 ns, as HTK does."""
     warp: float = 1.0
-    """Divide the filters' frequencies by this, between about the two below."""
+    """The VTLN factor. It divides the filters' frequencies, between about the two below."""
     warp_low_hertz: float = 0.0
     warp_high_hertz: float = 0.0
     range_decibels: float | None = None
-    """Add a floor this far below the loudest frame, so that faint noise and none look alike."""
+    """A floor is added this far below the loudest frame, so that faint noise looks like none."""
 
     poles: int = 12
     compression: float = 0.33
-    """The power of loudness, in PLP."""
+    """The exponent that turns intensity into loudness, in PLP."""
 
     cepstra: int = 12
     lifter: float = 22.0
@@ -71,20 +85,23 @@ class FrontEnd:
 
     energy: bool = True
     raw_energy: bool = True
-    """Take the energy before pre-emphasis and windowing."""
+    """Whether to take the energy before pre-emphasis and windowing."""
     normalise_energy: bool = True
-    """Make it 1 at the loudest frame, and lower by `energy_scale` for each log unit below."""
+    """Whether to make the peak's log energy 1, and scale the fall from it by `energy_scale`."""
     energy_scale: float = 0.1
     silence_decibels: float = 50.0
 
     mean_removal: float = 0.0
-    """The share of each utterance's mean to take from all but the energy. In a single word, the
-    mean tells as much of the word as of the microphone."""
+    """The share of each utterance's mean to subtract from all but the energy: 1 is full CMN.
+
+    In a single word, the mean tells as much of the word as of the microphone.
+    """
     mean_of_speech: bool = False
-    """Leave the frames below `silence_decibels` out of that mean."""
+    """Whether that mean leaves out the frames more than `silence_decibels` below the peak."""
     normalise_variance: bool = False
+    """Whether to scale each value to unit variance in each utterance, which completes CMVN."""
     delta_windows: tuple[int, ...] = (2, 2)
-    """Frames to each side, for deltas, delta-deltas and so on."""
+    """The regression's frames to each side, for deltas, delta-deltas and so on."""
     simple_deltas: bool = False
     denoise: bool = False
 
@@ -117,28 +134,35 @@ class FrontEnd:
 
     @property
     def window_samples(self) -> int:
+        """The number of samples that one frame is computed from."""
         return int(self.window_seconds * self.rate + 1e-6)
 
     @property
     def shift_samples(self) -> int:
+        """The number of samples from one frame to the next."""
         return int(self.shift_seconds * self.rate + 1e-6)
 
     @property
     def frame_seconds(self) -> float:
+        """The frame period: `shift_seconds`, rounded down to whole samples."""
         return self.shift_samples / self.rate
 
     @property
     def dimension(self) -> int:
+        """The number of values in a frame, with its energy and deltas."""
         sizes = {"fbank": self.channels, "melspec": self.channels, "lp-cepstra": self.cepstra}
         sizes |= {"lpc": self.poles, "reflection": self.poles}
         statics = sizes.get(self.kind, self.cepstra + self.c0)
         return (statics + self.energy) * (1 + len(self.delta_windows))
 
     def prepare(self) -> None:
-        """Unlike the encoder, it needs nothing from elsewhere."""
+        """Do nothing: unlike the encoder, this front end has no weights to find."""
 
     def __call__(self, recordings: Ragged) -> Ragged:
-        """Samples at `rate` in, (frames, dimension) float32 out. Only whole windows count."""
+        """Return the float32 (frames, dimension) features of each recording at `rate`.
+
+        Only whole windows give frames.
+        """
         recordings = denoised(recordings, self.rate) if self.denoise else recordings
         counts = np.maximum((recordings.lengths - self.window_samples) // self.shift_samples + 1, 0)
         offsets = offsets_of(counts)
@@ -152,7 +176,7 @@ class FrontEnd:
         if self.range_decibels is not None:
             add_floors(statics, offsets, 10 ** (-self.range_decibels / (10 if self.power else 20)))
         if self.kind in (*_FROM_CORRELATIONS, "plp"):
-            statics = self._predicted(statics).astype(np.float32)
+            statics = self._linear_prediction(statics).astype(np.float32)
         elif self.kind != "melspec":
             statics = np.log(np.maximum(statics, 1, out=statics), out=statics)
         if self.kind == "mfcc":
@@ -171,7 +195,7 @@ class FrontEnd:
                 utterance /= np.maximum(utterance.std(axis=0), 1e-5)
         return Ragged(frames, offsets)
 
-    def _predicted(self, outputs: Floats) -> Floats:
+    def _linear_prediction(self, outputs: Floats) -> Floats:
         if self.kind == "plp":
             outputs = auditory_correlations(
                 outputs, self.corners[1:-1], self.compression, self.poles
@@ -188,7 +212,7 @@ class FrontEnd:
         )
 
     def _analyse(self, samples: Floats, starts: Integers) -> tuple[Floats, Floats]:
-        """The filter outputs or autocorrelations, and the energy, of the frame at each start."""
+        """Return the filter outputs or autocorrelations, and the energy, at each start."""
         samples = np.ascontiguousarray(samples, np.float32)
         correlating = self.kind in _FROM_CORRELATIONS
         shape = len(starts), self.poles + 1 if correlating else self.channels
@@ -227,7 +251,7 @@ class FrontEnd:
 
     @cached_property
     def corners(self) -> Floats:
-        """Of the filters, in hertz."""
+        """The (channels + 2,) corners of the mel filters in hertz, after any warp."""
         corners = mel_corners(self.channels, *self._band[1:])
         knees = (self.warp_low_hertz, self.warp_high_hertz)
         return corners if self.warp == 1 else warped(corners, self.warp, knees)
@@ -239,6 +263,7 @@ class FrontEnd:
 
     @cached_property
     def cepstral_transform(self) -> Floats:
+        """The (channels, cepstra + c0) matrix from log filter outputs to MFCCs."""
         transform = cepstral_transform(self.channels, self.cepstra, self.lifter, self.c0)
         return transform.astype(np.float32)
 

@@ -25,7 +25,11 @@ def cut_frames(
     frames: Floats,
     energies: Floats,
 ) -> None:
-    """Fill the left of `frames`, and note each one's energy: raw, or after shaping."""
+    """Fill the first len(window) columns of `frames` with pre-emphasised, windowed samples.
+
+    A frame is y[n] = (x[n] - preemphasis * x[n - 1]) * window[n], with x[-1] taken as x[0].
+    `energies` gets the sum of the squares of x if `raw_energy`, and else of y.
+    """
     size, factor = len(window), np.float32(preemphasis)
     for row, start in enumerate(starts):
         source, frame = samples[start : start + size], frames[row, :size]
@@ -39,9 +43,10 @@ def cut_frames(
 
 @kernel
 def filter_spectra(spectra: Array, power: bool, filters: Floats, outputs: Floats) -> None:
-    """From (bins, frames) `spectra` through (bins, channels) `filters` to (frames, channels).
+    """Fill (frames, channels) `outputs` with the filter bank's sums of magnitudes or powers.
 
-    A bin feeds two channels at most, so skipping the zeros beats a matrix product.
+    `spectra` is (bins, frames) and `filters` is (bins, channels). A bin feeds two channels at most,
+    so skipping the zeros beats a matrix product.
     """
     frames, channels = outputs.shape
     strengths, sums = np.empty(frames, np.float32), np.zeros((channels, frames), np.float32)
@@ -74,7 +79,10 @@ def add_floors(outputs: Floats, offsets: Integers, share: float) -> None:
 
 @kernel
 def remove_means(statics: Floats, offsets: Integers, counted: Array, share: float) -> None:
-    """Take from each sequence a share of the mean of its `counted` frames."""
+    """Apply cepstral mean normalisation (CMN), in place, to each sequence.
+
+    From every frame it subtracts `share` times the mean of the sequence's `counted` frames.
+    """
     size = statics.shape[1]
     for index in range(len(offsets) - 1):
         frames, total, count = range(offsets[index], offsets[index + 1]), np.zeros(size), 0
@@ -90,7 +98,7 @@ def remove_means(statics: Floats, offsets: Integers, counted: Array, share: floa
 
 @kernel
 def persistence(frames: Floats, offsets: Integers, lag: int) -> Floats:
-    """For each sequence, the correlation of its frames with those `lag` later."""
+    """Return each sequence's stationarity: the autocorrelation of its frames at `lag`."""
     size, correlations = frames.shape[1], np.zeros(len(offsets) - 1)
     for index in range(len(correlations)):
         own, sums = frames[offsets[index] : offsets[index + 1]], np.zeros(size, np.float32)
@@ -109,7 +117,14 @@ def persistence(frames: Floats, offsets: Integers, lag: int) -> Floats:
 
 @kernel
 def with_deltas(statics: Floats, offsets: Integers, windows: Integers, simple: bool) -> Floats:
-    """Append one order of deltas for each window. A sequence's edge frames repeat beyond it."""
+    """Return the (frames, size) statics followed by one order of deltas for each window.
+
+    Each order is the regression slope (Furui, 1986) of the one before, over W frames to each side:
+
+        d_t = sum_{k=1..W} k (c_{t+k} - c_{t-k}) / (2 sum_{k=1..W} k^2)
+
+    If `simple`, it is (c_{t+W} - c_{t-W}) / 2W. A sequence's edge frames repeat beyond it.
+    """
     size = statics.shape[1]
     frames = np.empty((len(statics), len(windows) + 1, size), np.float32)
     for index in range(len(offsets) - 1):  # One at a time, so that the work stays in the cache.
@@ -132,7 +147,7 @@ def with_deltas(statics: Floats, offsets: Integers, windows: Integers, simple: b
 
 @inlined
 def _add_slope(values: Floats, size: int, lag: int, scale: float, slopes: Floats) -> None:
-    """slopes[t] += (values[t + lag] - values[t - lag]) / scale, on rows of `size` laid flat."""
+    """Add (values[t + lag] - values[t - lag]) / scale to slopes[t], for flat rows of `size`."""
     weight, reach = np.float32(1 / scale), min(lag * size, len(values))
     inner = len(values) - reach
     later, shifted = values[reach:], slopes[reach:]

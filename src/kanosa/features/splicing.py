@@ -1,4 +1,4 @@
-"""Frames side by side with their neighbours, so that one matrix can find their movement."""
+"""Frame splicing: frames side by side with their neighbours, for deltas or LDA as one matrix."""
 
 import numpy as np
 
@@ -10,7 +10,10 @@ _BLOCK_FRAMES = 1024
 
 
 def projected(frames: Ragged, transform: Floats) -> Ragged:
-    """A transform with k times as many rows as a frame has values sees k frames about each."""
+    """Return the frames, spliced and multiplied by a (k * dimension, outputs) transform.
+
+    The transform's shape gives k, the odd number of frames that it sees.
+    """
     width, count = len(transform) // frames.values.shape[1], len(frames.values)
     if width == 1:
         return frames.with_values(frames.values @ transform)
@@ -22,7 +25,10 @@ def projected(frames: Ragged, transform: Floats) -> Ragged:
 
 
 def spliced(frames: Ragged, rows: Integers, width: int) -> Floats:
-    """Each of the rows amid `width` frames in all. A sequence's edge frames repeat beyond it."""
+    """Return the (len(rows), width * dimension) windows of frames centred on these rows.
+
+    A sequence's edge frames repeat beyond it.
+    """
     sequences = frames.offsets.searchsorted(rows, side="right")
     return _spliced(
         frames.values, rows, frames.offsets[sequences - 1], frames.offsets[sequences], width
@@ -50,7 +56,10 @@ def _spliced(
 
 
 def delta_transform(size: int, windows: tuple[int, ...]) -> Floats:
-    """The transform that appends deltas: found by passing an impulse through them."""
+    """Return the transform with which `projected` appends deltas to frames of this size.
+
+    It is found by passing an impulse through them.
+    """
     reach = sum(windows)
     impulse = np.eye(4 * reach + 1, 1, -2 * reach, np.float32)
     response = with_deltas(impulse, np.array([0, len(impulse)]), np.array(windows), False)

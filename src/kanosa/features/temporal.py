@@ -1,8 +1,11 @@
 """Temporal decomposition (Atal, 1983; Bimbot and Atal, 1991).
 
-A spectral path is taken for a few *targets*, each weighted by an interpolation *function* that is
-one compact bump. Adaptive windowing finds the bumps. From then on only neighbours overlap, and they
-add up to 1, which keeps each a single bump.
+A spectral path y is approximated by a few *targets* a_k, one for each acoustic event:
+
+    y(t) = sum_k a_k phi_k(t)
+
+Each interpolation *function* phi_k is one compact bump. Adaptive windowing finds the bumps. From
+then on only neighbours overlap, and they add up to 1, which keeps each a single bump.
 """
 
 from typing import NamedTuple
@@ -22,12 +25,12 @@ _ROUNDS, _ANCHOR = 5, 0.3
 
 
 class Decomposition(NamedTuple):
-    """The frames are about `functions.T @ targets`."""
+    """The events of a spectral path, whose frames are about `functions.T @ targets`."""
 
     targets: Floats
-    """(events, dimension), in the order of time."""
+    """The (events, dimension) target vectors, in the order of time."""
     functions: Floats
-    """(events, frames), from 0 to 1."""
+    """The (events, frames) interpolation functions, which lie between 0 and 1."""
     peaks: Integers
     """The frame of each event."""
     error: float
@@ -35,7 +38,10 @@ class Decomposition(NamedTuple):
 
 
 def decompose(frames: ArrayLike, threshold: float = 0, count: int | None = None) -> Decomposition:
-    """Keep the events that each lower the squared error by `threshold`; or the best `count`."""
+    """Decompose (frames, dimension) features into events.
+
+    It keeps the events that each lower the squared error by `threshold`, or else the best `count`.
+    """
     path = np.asarray(frames, float)
     is_sound = path.ndim == 2 and 1 <= len(path) <= MOST_FRAMES and np.isfinite(path).all()
     require(
@@ -44,20 +50,20 @@ def decompose(frames: ArrayLike, threshold: float = 0, count: int | None = None)
     require(threshold >= 0 and (count is None or count >= 1), "the threshold or count is too low")
     variance = np.square(path - path.mean(axis=0)).sum() + 1e-12
     peaks = _candidates(path)
-    peaks, targets = _refined(path, peaks, path[peaks], rounds=1)
+    peaks, targets = _refine(path, peaks, path[peaks], rounds=1)
     while len(peaks) > (count or 1):
         losses = [_loss(path, peaks, targets, index) for index in range(len(peaks))]
         if count is None and min(losses) >= threshold:
             break
         kept = np.arange(len(peaks)) != np.argmin(losses)
-        peaks, targets = _refined(path, peaks[kept], targets[kept], rounds=1)
-    peaks, targets = _refined(path, peaks, targets, _ROUNDS)
+        peaks, targets = _refine(path, peaks[kept], targets[kept], rounds=1)
+    peaks, targets = _refine(path, peaks, targets, _ROUNDS)
     error = _error(path, peaks, targets) / variance
     return Decomposition(targets, _functions(path, peaks, targets), peaks, float(error))
 
 
 def _candidates(path: Floats) -> Integers:
-    """Neighbouring frames find the same bump, which stands for one event."""
+    """Return the peaks of the distinct bumps. Neighbouring frames tend to find the same one."""
     bumps = np.array([_bump_near(path, centre) for centre in range(len(path))])
     units, firsts = unit_rows(bumps), [0]
     for index in range(1, len(bumps)):
@@ -67,7 +73,7 @@ def _candidates(path: Floats) -> Integers:
 
 
 def _bump_near(path: Floats, centre: int) -> Floats:
-    """Adaptive windowing: widen a side that the bump touches, and narrow one with side lobes."""
+    """Find a bump by adaptive windowing: widen a side that it touches, and trim side lobes."""
     window = (max(centre - _FIRST_REACH, 0), min(centre + _FIRST_REACH + 1, len(path)))
     tried = set()
     while window not in tried and window[1] - window[0] <= _MOST_WINDOW:
@@ -89,10 +95,10 @@ def _bump_near(path: Floats, centre: int) -> Floats:
 
 
 def _most_concentrated(window: Floats, centre: int) -> Floats:
-    """The blend of the window's main courses that has most of its energy round the centre."""
-    energies, courses = np.linalg.eigh(window @ window.T)
+    """Return the blend of the main singular vectors with the most energy round the centre."""
+    energies, eigenvectors = np.linalg.eigh(window @ window.T)
     shares = energies[::-1].cumsum() / (energies.sum() + 1e-300)
-    basis = courses[:, ::-1][:, : np.clip(shares.searchsorted(_RANK_ENERGY) + 1, *_RANKS)]
+    basis = eigenvectors[:, ::-1][:, : np.clip(shares.searchsorted(_RANK_ENERGY) + 1, *_RANKS)]
     inside = slice(max(centre - _RECTANGLE, 0), centre + _RECTANGLE + 1)
     shape = basis @ np.linalg.eigh(basis[inside].T @ basis[inside])[1][:, -1]
     scaled: Floats = shape / shape[inside][np.abs(shape[inside]).argmax()]
@@ -107,7 +113,7 @@ def _main_lobe(shape: Floats, centre: int) -> tuple[int, int]:
 
 
 def _functions(path: Floats, peaks: Integers, targets: Floats) -> Floats:
-    """Each frame's place on the line between the targets on either side of it, never going back."""
+    """Interpolate each frame between the targets on either side of it, never going back."""
     before = (peaks.searchsorted(np.arange(len(path)), side="right") - 1).clip(0)
     steps = targets[np.minimum(before + 1, len(peaks) - 1)] - targets[before]
     along = np.vecdot(path - targets[before], steps) / (np.vecdot(steps, steps) + 1e-12)
@@ -122,7 +128,7 @@ def _error(path: Floats, peaks: Integers, targets: Floats) -> float:
 
 
 def _loss(path: Floats, peaks: Integers, targets: Floats, dropped: int) -> float:
-    """Only the frames between its neighbours would change."""
+    """Return how much the error rises without one event. Only frames near it would change."""
     near = np.arange(max(dropped - 1, 0), min(dropped + 2, len(peaks)))
     start = peaks[near[0]] if dropped else 0
     frames = path[start : peaks[near[-1]] + 1 if near[-1] > dropped else None]
@@ -132,10 +138,11 @@ def _loss(path: Floats, peaks: Integers, targets: Floats, dropped: int) -> float
     return without - whole
 
 
-def _refined(
-    path: Floats, peaks: Integers, targets: Floats, rounds: int
-) -> tuple[Integers, Floats]:
-    """Functions and targets in turn. A target stays near a real frame, and its peak follows it."""
+def _refine(path: Floats, peaks: Integers, targets: Floats, rounds: int) -> tuple[Integers, Floats]:
+    """Estimate functions and targets in turn, and return the new peaks and targets.
+
+    A target stays near a real frame, and its peak follows it.
+    """
     for _ in range(rounds):
         functions = _functions(path, peaks, targets)
         gram = functions @ functions.T + _ANCHOR * np.eye(len(peaks))

@@ -1,4 +1,4 @@
-"""Frames as another throat and another microphone might have given them."""
+"""Augmentation of cepstra: frames as another throat and microphone might have given them."""
 
 import numpy as np
 
@@ -14,7 +14,10 @@ _COLOURING = 0.7  # Of the slowest ripple across the spectrum; each faster one i
 
 
 class Variation:
-    """Both changes are linear in cepstra, so no audio need be analysed again."""
+    """A random vocal tract length perturbation (VTLP) and channel for each take.
+
+    Both changes are linear in cepstra, so no audio need be analysed again.
+    """
 
     def __init__(self, front_end: FrontEnd) -> None:
         channels, cepstra = front_end.channels, front_end.cepstra

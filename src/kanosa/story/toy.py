@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from kanosa.api import Recognizer
 from kanosa.audio.files import read_sound
-from kanosa.audio.live import Speaker, microphone
+from kanosa.audio.live import Loudspeaker, microphone
 from kanosa.audio.sound import Sound
 from kanosa.audio.synthesis import read_aloud
 from kanosa.corpus import Recording
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def narration(book: Book, segment: Segment) -> Sound | None:
-    """Its recording, or else its text read aloud."""
+    """Return a segment's recording, or else its text read aloud, or None if neither can be had."""
     try:
         if file := book.file(segment.audio):
             return read_sound(file)
@@ -38,7 +38,7 @@ def play_recorded(
     show: Show,
     start: str | None = None,
 ) -> Segment:
-    """Until the story or the answers end. Returns the last segment."""
+    """Play until the story or the recorded answers end, and return the last segment."""
     playing = Playing(recognizer, book, recognizer.rate, start)
     show(playing.engine.segment)
     for answer in answers:
@@ -58,7 +58,8 @@ def play_live(
     start: str | None = None,
     device: str | None = None,
 ) -> None:
-    with microphone(device) as source, Speaker() as speaker:
+    """Play on the loudspeaker and the microphone until the story ends. `keys` count as taps."""
+    with microphone(device) as source, Loudspeaker() as speaker:
         playing = Playing(recognizer, book, source.rate, start)
         engine = playing.engine
 

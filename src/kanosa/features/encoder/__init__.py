@@ -23,20 +23,22 @@ class Basis(NamedTuple):
 
     centre: Floats
     projection: Floats
-    """From the encoder's layers to the directions in which words differ more than voices."""
+    """It maps the encoder's layers to the directions in which words differ more than voices."""
     speech: Floats
+    """Typical projected frames of speech."""
     pauses: Floats
-    """Typical projected frames of each."""
+    """Typical projected frames of pauses."""
 
 
 @cache
 def bundled_basis() -> Basis:
+    """Return the basis that comes with Kanosa, which is read once."""
     arrays = safetensors.numpy.load_file(BASIS_FILE)
     return Basis(**{name: array.astype(np.float32) for name, array in arrays.items()})
 
 
 def encoded(samples: Floats, pretrained: Pretrained, folder: Path | None = None) -> Floats:
-    """From samples at 16 kHz, the encoder's own layers for each whole 20 ms."""
+    """Return the encoder's chosen layers, side by side, for each whole 20 ms of 16 kHz samples."""
     from kanosa.features.encoder.spectrogram import FLOOR, SHIFT, log_mels
 
     count = len(samples) // (2 * SHIFT)
@@ -49,16 +51,19 @@ def encoded(samples: Floats, pretrained: Pretrained, folder: Path | None = None)
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Gives frames of length 1, whatever the loudness."""
+    """A front end whose frames are Whisper's hidden layers, centred and projected.
+
+    Each frame has length 1, whatever the loudness.
+    """
 
     rate: int
-    """8,000 to hear only the telephone's band, or 16,000."""
+    """It is 8,000 to hear only the telephone's band, or else 16,000."""
     pretrained: Pretrained
     centre: Floats
     projection: Floats
     denoise: bool = False
     folder: Path | None = None
-    """Of the weights, if the user has them."""
+    """The folder that holds the pretrained weights, if the user has them."""
 
     kind: ClassVar = "encoder"
     frame_seconds: ClassVar = 0.02
@@ -73,12 +78,14 @@ class Encoder:
 
     @property
     def shift_samples(self) -> int:
+        """The number of samples from one frame to the next."""
         return round(self.rate * self.frame_seconds)
 
     window_samples = shift_samples
 
     @property
     def dimension(self) -> int:
+        """The number of values in a frame."""
         return int(self.projection.shape[1])
 
     def prepare(self) -> None:
@@ -86,13 +93,16 @@ class Encoder:
         prepared(self.pretrained, self.folder)
 
     def __call__(self, recordings: Ragged) -> Ragged:
-        """One at a time, for the rounding to 8 bits must not depend on their company."""
+        """Return the (frames, dimension) features of each recording.
+
+        They are encoded one at a time, for the rounding to 8 bits must not depend on their company.
+        """
         return Ragged.of(
             [unit_rows((self.layers(own) - self.centre) @ self.projection) for own in recordings]
         )
 
     def layers(self, samples: Floats) -> Floats:
-        """The encoder's own frames, before the projection."""
+        """Return the encoder's own frames, before the projection."""
         if self.denoise:
             samples = denoised(Ragged.of([samples]), self.rate).values
         wide = Sound(samples, self.rate).resampled(16_000)

@@ -68,15 +68,19 @@ _LAYER = """
 
 
 class _Memory(NamedTuple):
+    """The clustered attention keys and values of the padding, each (heads, slots, head size)."""
+
     keys: Floats
     values: Floats
-    """(heads, slots, head size)"""
     log_counts: Floats
-    """(heads, 1, slots): of the frames that each slot stands for."""
+    """The log of the number of frames that each slot stands for, shaped (heads, 1, slots)."""
 
 
 def build_network(weights: Weights, layers: Sequence[int]) -> bytes:
-    """From (1, channels, 2n) log mels to n frames: the `layers`, normalised and side by side."""
+    """Return the serialised ONNX model of the encoder, as far as the last of the `layers`.
+
+    It maps (1, channels, 2n) log mels to n frames: the `layers`, normalised and side by side.
+    """
     constants, depth = _constants(weights, max(layers)), max(layers)
     nothing = np.zeros((len(constants["ones"]) // _HEAD_SIZE, 0, _HEAD_SIZE), np.float32)
     blank = _Memory(nothing, nothing, nothing.mT[:, :1])
@@ -88,7 +92,10 @@ def build_network(weights: Weights, layers: Sequence[int]) -> bytes:
 
 
 def _memory(keys: Floats, values: Floats) -> _Memory:
-    """Taking every nth key would miss the few odd ones, which draw most of the attention."""
+    """Cluster each head's keys by k-means, and average the values of each cluster.
+
+    Taking every nth key would miss the few odd ones, which draw most of the attention.
+    """
 
     def clustered(keys: Floats, values: Floats) -> tuple[Floats, ...]:
         centres = keys[np.linspace(0, len(keys) - 1, _SLOTS).astype(int)]

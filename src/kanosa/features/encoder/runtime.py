@@ -13,6 +13,7 @@ Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def session_for(network: bytes | Path) -> Session:
+    """Load an ONNX model, from its bytes or its file, to run on one thread of the CPU."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every length of recording.

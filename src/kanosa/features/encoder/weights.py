@@ -26,12 +26,14 @@ _log = logging.getLogger(__name__)
 
 
 class Pretrained(NamedTuple):
+    """The identity of a pretrained encoder: its repository on Hugging Face, and a checksum."""
+
     name: str
     revision: str
     sha256: str
-    """Of the encoder's weights as float32, in the order of their names."""
+    """The digest of the encoder's weights as float32, in the order of their names."""
     layers: tuple[int, ...]
-    """Those whose outputs are used. Later ones are never run."""
+    """The layers whose outputs are used. Later ones are never run."""
 
 
 WHISPER = Pretrained(
@@ -43,7 +45,10 @@ WHISPER = Pretrained(
 
 
 def prepared(pretrained: Pretrained, folder: Path | None) -> "Session":
-    """From `folder`, or from that of KANOSA_WEIGHTS, or else from Hugging Face."""
+    """Return the encoder, ready to run. It is built on first use, and then cached on disk.
+
+    The weights come from `folder`, or from that of KANOSA_WEIGHTS, or else from Hugging Face.
+    """
     # A model file must not be able to choose what is downloaded.
     require(pretrained == WHISPER, f"the model needs {pretrained.name}; upgrade Kanosa")
     with _PREPARING:
@@ -73,6 +78,7 @@ def _session(pretrained: Pretrained, folder: Path | str | None) -> "Session":
 
 
 def read_weights(path: Path, pretrained: Pretrained) -> dict[str, Floats]:
+    """Return the encoder's weights from a safetensors file or its folder, if the digest fits."""
     path = path / _FILE if path.is_dir() else path
     wanted = f"the {_FILE} of {pretrained.name} (revision {pretrained.revision[:8]})"
     require(path.is_file(), f"{path}: does not exist; it should be {wanted}")
