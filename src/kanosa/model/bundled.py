@@ -9,6 +9,6 @@ FOLDER = Path(__file__).with_name("english")
 
 
 def located(model: PathLike) -> Path:
-    """A user's own file of the same name comes first."""
+    """Return the file of a bundled model's name, or else the path. A user's own file wins."""
     path = Path(model)
     return FOLDER / f"{path}.kanosa" if str(path) in NAMES and not path.is_file() else path

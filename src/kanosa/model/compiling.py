@@ -1,7 +1,8 @@
-"""From word networks to graphs, with each phone in every context that it can meet.
+"""Context expansion: from word networks to graphs, with each phone in every context it can meet.
 
 A node of the unit network becomes one null node for each pair of a phone that can end there and a
-phone that can start there. Without trees all phones look alike as contexts, so there is one pair.
+phone that can start there, so that cross-word triphones meet only the neighbours they are for.
+Without trees all phones look alike as contexts, so there is one pair.
 """
 
 from collections.abc import Sequence
@@ -27,17 +28,21 @@ _TOO_LARGE = (
 
 
 class Layout(NamedTuple):
-    """For each emitting node, by its `origin`."""
+    """What each emitting node of compiled graphs stands for, indexed by its `origin`."""
 
     model: Integers
-    """The same for the nodes of one unit in one place."""
+    """The HMM instance, whose number is the same for the nodes of one unit in one place."""
     unit: Integers
+    """The unit's number in the inventory."""
     place: Integers
+    """The unit's `Place` in its word."""
     position: Integers
-    """Among its unit's states."""
+    """The node's index among its unit's states."""
 
 
 class Compiled(NamedTuple):
+    """One graph for each network, with the meaning of the labels and nodes of them all."""
+
     graphs: list[Graph]
     symbols: SymbolTable
     layout: Layout
@@ -46,20 +51,25 @@ class Compiled(NamedTuple):
 def compile_networks(
     networks: Sequence[WordNetwork], inventory: Inventory, transitions: Transitions
 ) -> Compiled:
+    """Compile word networks to graphs of HMM states.
+
+    Words are spelt out as a lexical tree of units, each unit is expanded in its contexts, the
+    decision trees give its tied states, and its transition matrix gives the arcs among them.
+    """
     spelt = spell_out(networks, inventory)
-    arcs, pairs = spelt.arcs, _Pairs(spelt, inventory)
+    arcs, pairs = spelt.arcs, _ContextPairs(spelt, inventory)
     builder = GraphBuilder(transitions, len(networks))
-    first = builder.add_nodes(NONE, spelt.owners.repeat(pairs.counts))[0]
+    first = builder.add_nodes(NONE, spelt.network_of.repeat(pairs.counts))[0]
     arc, left, right, source, target = pairs.crossings()
     source, target = source + first, target + first
 
-    silent = arcs.unit[arc] == NONE
+    epsilon = arcs.unit[arc] == NONE
     weight, label = arcs.weight[arc], arcs.label[arc]
-    builder.add_arcs(source[silent], target[silent], weight[silent], label[silent])
+    builder.add_arcs(source[epsilon], target[epsilon], weight[epsilon], label[epsilon])
     graph, start = pairs.after_silence(spelt.starts)
     builder.add_arcs(graph, start + first)
 
-    spoken = np.flatnonzero(~silent)
+    spoken = np.flatnonzero(~epsilon)
     arc, left, right = arc[spoken], left[spoken], right[spoken]
     unit, contexts = arcs.unit[arc], Context(left, right, arcs.place[arc])
     seen, case = distinct(unit, *contexts)
@@ -70,8 +80,8 @@ def compile_networks(
     through = pairs.transparent[arc]
     firsts, model = distinct(arc, kind, left * (both_vary | through), right * through)
     states = states.picked(case[firsts])
-    ways = UnitCrossings(model, source[spoken], target[spoken], weight[spoken], label[spoken])
-    nodes = builder.add_models(inventory.matrices[unit[firsts]], states, ways)
+    crossings = UnitCrossings(model, source[spoken], target[spoken], weight[spoken], label[spoken])
+    nodes = builder.add_models(inventory.matrices[unit[firsts]], states, crossings)
 
     index, final = pairs.before_silence(spelt.finals)
     by_model = np.arange(len(firsts)), unit[firsts], contexts.place[firsts]
@@ -81,7 +91,7 @@ def compile_networks(
 
 
 def _kinds(sequences: Ragged) -> Integers:
-    """The same number for equal sequences."""
+    """Number the sequences so that equal ones have the same number."""
     kinds, last = np.zeros_like(sequences.lengths), sequences.offsets[1:] - 1
     for position in range(sequences.lengths.max()):
         values = sequences.values[np.minimum(sequences.offsets[:-1] + position, last)]
@@ -89,11 +99,11 @@ def _kinds(sequences: Ragged) -> Integers:
     return kinds
 
 
-class _Side:
-    """For each node, the phones that can lie on one side of it."""
+class _ContextSets:
+    """The set of phones that can lie on one side of each node."""
 
     def __init__(self, table: Array, sources: Integers, targets: Integers) -> None:
-        """What `table` allows at a source, it comes to allow at that source's target too."""
+        """Spread the (nodes, phones) `table` from each source to its target, until it is closed."""
         order = sources.argsort()
         first_arc = offsets_of(np.bincount(sources, minlength=len(table)))
         nodes: Integers
@@ -110,13 +120,13 @@ class _Side:
         self.ranks = table.cumsum(axis=1, dtype=np.int16) - 1
 
     def at(self, nodes: Integers) -> tuple[Integers, Integers]:
-        """Each phone at each of the nodes: the index in `nodes`, and the phone."""
+        """Return each phone at each of the nodes: the index in `nodes`, and the phone."""
         index, member = members(self.offsets, nodes)
         return index, self.phones[member]
 
 
-class _Pairs:
-    """Numbers each node's pairs of a left and a right phone."""
+class _ContextPairs:
+    """A numbering of each node's pairs of a left and a right phone."""
 
     def __init__(self, networks: UnitNetworks, inventory: Inventory) -> None:
         arcs = self._arcs = networks.arcs
@@ -125,23 +135,26 @@ class _Pairs:
             arcs.unit, [NONE, *(inventory.tying.transparent if inventory.tying else ())]
         )
         self._head, self._tail = (
-            self._shown(arcs, inventory, p) for p in (Place.FIRST, Place.LAST)
+            self._context_shown(arcs, inventory, p) for p in (Place.FIRST, Place.LAST)
         )
 
-        shape = len(networks.owners), len(inventory.units) if inventory.tying else 1
+        shape = len(networks.network_of), len(inventory.units) if inventory.tying else 1
         left, right, solid = np.zeros(shape, bool), np.zeros(shape, bool), ~self.transparent
         left[networks.starts, self.silence] = right[networks.finals, self.silence] = True
         left[arcs.target[solid], self._tail[solid]] = True
         right[arcs.source[solid], self._head[solid]] = True
         sources, targets = arcs.source[self.transparent], arcs.target[self.transparent]
-        self.left, self.right = _Side(left, sources, targets), _Side(right, targets, sources)
+        self.left, self.right = (
+            _ContextSets(left, sources, targets),
+            _ContextSets(right, targets, sources),
+        )
         self.counts = self.left.counts * self.right.counts
         crossings = self.left.counts[arcs.source] @ self.right.counts[arcs.target]
         require(max(crossings, self.counts.sum()) <= MOST_UNITS, _TOO_LARGE)
         self._first = offsets_of(self.counts)
 
-    def _shown(self, arcs: UnitArcs, inventory: Inventory, edge: Place) -> Integers:
-        """What each arc is to its neighbour on the side of that edge of a word."""
+    def _context_shown(self, arcs: UnitArcs, inventory: Inventory, edge: Place) -> Integers:
+        """Return the context that each arc is to its neighbour, on the side of that word edge."""
         tying = inventory.tying
         hidden = not tying or (not tying.cross_word and arcs.place & edge > 0)
         return np.where(hidden, self.silence, arcs.unit)
@@ -152,7 +165,7 @@ class _Pairs:
         return numbers
 
     def crossings(self) -> tuple[Integers, Integers, Integers, Integers, Integers]:
-        """Each arc in each context: the arc, its left and right phones, and the pairs it joins."""
+        """Return each arc in each context, its left and right phones, and the pairs it joins."""
         arc, left = self.left.at(self._arcs.source)
         index, right = self.right.at(self._arcs.target[arc])
         arc, left = arc[index], left[index]

@@ -19,23 +19,28 @@ from kanosa.model.tying import Context, Place, Tying
 LONG_PAUSE, SHORT_PAUSE = PAUSE_PHONES
 
 Variants = Mapping[str, tuple[Pronunciation, ...]]
+"""Each word's pronunciations."""
 
 
 class Unit(NamedTuple):
-    """A whole word or a phone. It only points at its states and its matrix, so units can share."""
+    """The HMM of a word or a phone. It only points at states and a matrix, so units can share."""
 
     states: tuple[int, ...]
-    """Where there are trees, the root of each state's."""
+    """Its emission states or, where there are trees, the root of each position's tree."""
     matrix: int
+    """The number of its transition matrix."""
 
 
 @dataclass(frozen=True, eq=False)
 class Inventory:
+    """A model's units, the lexicon that spells words in them, and any state tying."""
+
     units: Mapping[str, Unit]
     lexicon: Variants
     tying: Tying | None = None
 
     def check(self, state_count: int, matrix_sizes: Sequence[int]) -> None:
+        """Refuse any unit or word that points at something which the model lacks."""
         if self.tying:
             self.tying.check(len(self.units), state_count)
         known = range(len(self.tying.nodes) if self.tying else state_count)
@@ -52,14 +57,17 @@ class Inventory:
 
     @cached_property
     def words(self) -> list[str]:
+        """The words that can be reported: all but the pause and the counter-examples."""
         return [word for word in self.lexicon if word != SILENCE and not is_counter_example(word)]
 
     @cached_property
     def counter_examples(self) -> list[str]:
+        """The words that were trained on things to refuse."""
         return list(filter(is_counter_example, self.lexicon))
 
     @cached_property
     def pause_states(self) -> Integers:
+        """The distinct emission states of the pauses, sorted."""
         units = np.array(
             [self.numbers[name] for names, _ in self.lexicon[SILENCE] for name in names]
         )
@@ -68,11 +76,12 @@ class Inventory:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        """Of the units."""
+        """The number of each unit, by its name."""
         return {name: number for number, name in enumerate(self.units)}
 
     @cached_property
     def matrices(self) -> Integers:
+        """The transition matrix of each unit, by its number."""
         return np.array([unit.matrix for unit in self.units.values()])
 
     @cached_property
@@ -80,6 +89,7 @@ class Inventory:
         return Ragged.of([np.array(unit.states) for unit in self.units.values()])
 
     def states(self, units: Integers, contexts: Context) -> Ragged:
+        """Return the sequence of emission states of each unit in its context."""
         own = self._states.picked(units)
         if not self.tying:
             return own
@@ -87,7 +97,10 @@ class Inventory:
         return own.with_values(self.tying.states(own.values, each))
 
     def with_words(self, words: Variants) -> "Inventory":
-        """A phone that has no unit gives way to its bare letter's, or else to the one for any."""
+        """Return the inventory with more words.
+
+        A phone that has no unit gives way to its bare letter's, or else to the garbage phone.
+        """
 
         def unit_for(phone: str) -> str:
             options = (phone, phone[:-1], unicodedata.normalize("NFD", phone)[0])

@@ -1,4 +1,4 @@
-"""A model's states gathered by the sound that they stand for, whatever its neighbours."""
+"""A context-independent view of a triphone model: its states gathered by phone and position."""
 
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from kanosa.model.tying import LEAF
 
 
 class Monophones:
-    """It scores like an untied model: each place in each unit, by the best of its tied states."""
+    """It scores like monophones: each position in each unit by the best of its tied states."""
 
     def __init__(self, inventory: Inventory, emissions: Scorer) -> None:
         self._inventory, self._emissions = inventory, emissions
@@ -30,7 +30,7 @@ class Monophones:
 
     @cached_property
     def units(self) -> dict[str, Unit]:
-        """In its own states."""
+        """The units, with the monophone states that `log_scores` takes."""
         rank = {root: number for number, root in enumerate(self._roots)}
         return {
             name: Unit(tuple(rank[root] for root in roots), matrix)
@@ -38,6 +38,7 @@ class Monophones:
         }
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
+        """Return (frames, len(states)) scores, each the greatest of a tree's leaves."""
         tied = self._states.picked(states)
         scores = self._emissions.log_scores(frames, tied.values)
         return np.maximum.reduceat(scores, tied.offsets[:-1], axis=1)

@@ -1,4 +1,7 @@
-"""Decision trees that give a phone's states in any context, seen in training or not."""
+"""State tying by phonetic decision trees (Young, Odell and Woodland, 1994).
+
+The trees give a triphone's states in any context, whether training saw it or not.
+"""
 
 from dataclasses import dataclass
 from enum import IntFlag
@@ -14,7 +17,7 @@ LEAF = -1
 
 
 class Place(IntFlag):
-    """Of a unit in its word."""
+    """The position of a unit in its word. ALONE is both FIRST and LAST."""
 
     INSIDE = 0
     FIRST = 1
@@ -32,18 +35,21 @@ class Context(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tying:
+    """The decision trees of all units, as one table of nodes."""
+
     nodes: Integers
-    """Rows of (field of the context, question, node if yes, node if no), or (LEAF, state, 0, 0)."""
+    """A row is (context field, question, node if yes, node if no), or (LEAF, state, 0, 0)."""
     questions: Array
-    """(questions, values): for which values of a field the answer is yes."""
+    """A (questions, values) table of the values of a field for which the answer is yes."""
     cross_word: bool
-    """Otherwise the neighbour beyond a word's edge is always `edge`."""
+    """Whether contexts cross words. If not, the neighbour beyond a word is always `edge`."""
     edge: int
     """The unit that is the neighbour at an utterance's ends. It is the same in any context."""
     transparent: tuple[int, ...]
     """Units, such as a short pause, across which phones are still each other's context."""
 
     def check(self, units: int, states: int) -> None:
+        """Refuse trees that have a loop, or that point beyond so many units and states."""
         field, question, *children = self.nodes.T
         leaf, number = field == LEAF, np.arange(len(field))
         require(
@@ -60,7 +66,7 @@ class Tying:
         )
 
     def states(self, roots: Integers, contexts: Context) -> Integers:
-        """The state at which each context arrives from its root."""
+        """Return the tied state at which each context arrives from its root."""
         at, values = roots.copy(), np.column_stack(contexts)
         going = np.arange(len(at))
         while len(going := going[self.nodes[at[going], 0] != LEAF]):
