@@ -9,12 +9,12 @@ import kanosa
 from kanosa.corpus import Recording
 from kanosa.evaluation.report import write_report
 from kanosa.evaluation.scores import Accuracy, Evaluation, Trial
-from kanosa.language.word_errors import Pair
+from kanosa.language.word_errors import WordPair
 
 
 def evaluation_of(rows):
     trials = [
-        Trial(Recording(Path("x.wav"), said, who), [Pair(said, heard)], 0.5, None)
+        Trial(Recording(Path("x.wav"), said, who), [WordPair(said, heard)], 0.5, None)
         for said, heard, who in rows
     ]
     return Evaluation(trials, seconds=0.012, untaught=[], unreadable=[])

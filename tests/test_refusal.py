@@ -16,7 +16,7 @@ from kanosa.audio.denoising import denoised
 from kanosa.audio.noises import clatter, excerpt, steady_noise
 from kanosa.corpus import Recording, read_corpus
 from kanosa.errors import KanosaError
-from kanosa.evaluation.refusals import Refusals
+from kanosa.evaluation.refusals import RefusalStatistics
 from kanosa.evaluation.report import write_report
 from kanosa.features.kernels import persistence
 
@@ -113,7 +113,7 @@ def test_rows_without_text_are_to_be_refused(taught, sample, tmp_path):
 
 def test_the_figures_of_refusal():
     rows = [(0.95, True, True), (0.91, False, True), (0.35, True, True), (np.nan, False, True)]
-    refusals = Refusals.of(0.5, [*rows, (0.31, False, False), (0.55, False, False)])
+    refusals = RefusalStatistics.of(0.5, [*rows, (0.31, False, False), (0.55, False, False)])
     assert refusals.outcomes == (0.5, 1, 1, 2, 1)
     assert refusals.at(0) == (0, 2, 1, 1, 2)
     assert refusals.calibration_error == pytest.approx((2 * 0.43 + 2 * 0.17 + 0.55) / 5)

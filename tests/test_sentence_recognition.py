@@ -126,9 +126,9 @@ def test_results_have_ordered_words_and_distinct_ranked_alternatives(an4, spoken
 def test_wrong_words_are_less_confident(an4, spoken):
     right, wrong = [], []
     for trial in kanosa.evaluate(an4, spoken).trials:
-        heard = [pair for pair in trial.pairs if pair.heard]
+        heard = [pair for pair in trial.pairs if pair.hypothesis]
         for pair, word in zip(heard, an4.recognize(trial.recording).words, strict=True):
-            (right if pair.said == pair.heard else wrong).append(word.confidence)
+            (right if pair.reference == pair.hypothesis else wrong).append(word.confidence)
     assert np.mean(wrong) + 0.15 < np.mean(right) > 0.9
 
 

@@ -1,4 +1,4 @@
-"""`kanosa evaluate` and `crossvalidate`."""
+"""`kanosa evaluate` and `kanosa crossvalidate`, and how their results are printed."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from kanosa.errors import require
 from kanosa.files import require_replaceable
 
 if TYPE_CHECKING:
-    from kanosa.evaluation.refusals import Refusals
+    from kanosa.evaluation.refusals import RefusalStatistics
     from kanosa.evaluation.scores import Evaluation
 
 _SHOWN = 10
@@ -93,6 +93,7 @@ def crossvalidate(
 
 
 def check_report(report: Path | None, draw: Sequence[str] = ()) -> None:
+    """Refuse --report and --draw now if they would fail after the work is done."""
     require(report or not draw, "--draw needs a --report to draw in")
     if report:
         require_replaceable(report, ".html", ".htm")
@@ -106,6 +107,7 @@ def present(
     subtitle: str,
     draw: Sequence[str] = (),
 ) -> None:
+    """Print an evaluation, and write any report. Exit with 1 if a recording was unreadable."""
     if report:  # First, as printing ends the program if its reader has gone.
         from kanosa.evaluation.report import write_report
 
@@ -163,7 +165,7 @@ def _print_accuracy(evaluation: "Evaluation") -> None:
     )
 
 
-def _print_refusals(refusals: "Refusals") -> None:
+def _print_refusals(refusals: "RefusalStatistics") -> None:
     strictness, right, wrong, refused, false_accepts = refusals.outcomes
     if taught := refusals.taught:
         click.echo(
@@ -179,7 +181,7 @@ def _print_refusals(refusals: "Refusals") -> None:
 
 
 def _by_speaker(evaluation: "Evaluation") -> list[str]:
-    """Prints a heading, and returns a line for each speaker."""
+    """Print a heading, and return a line for each speaker."""
     if not (spread := evaluation.spread):
         return []
     if evaluation.has_sentences:

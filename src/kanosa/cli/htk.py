@@ -1,4 +1,4 @@
-"""`kanosa htk`."""
+"""`kanosa htk`, which runs HTK's tools and converts its models."""
 
 import os
 from pathlib import Path
@@ -27,12 +27,14 @@ class _Tool(click.Command):
         ctx.exit(status)
 
 
-class _Group(click.Group):
+class _ToolGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _Tool(tool) if (tool := tool_named(cmd_name)) else super().get_command(ctx, cmd_name)
 
 
-@click.group(cls=_Group, epilog=f"Or one of HTK's tools, with its own arguments: {' '.join(TOOLS)}")
+@click.group(
+    cls=_ToolGroup, epilog=f"Or one of HTK's tools, with its own arguments: {' '.join(TOOLS)}"
+)
 def htk() -> None:
     """Run HTK's tools, and convert its models."""
 
@@ -66,10 +68,12 @@ def link(folder: Path) -> None:
 )
 def proto(output: Path, kind: str, size: int, states: int, gaussians: int) -> None:
     """Write a left-to-right prototype, for HCompV or HInit."""
-    from kanosa.htk.kinds import Kind
+    from kanosa.htk.kinds import ParameterKind
     from kanosa.htk.prototypes import prototype
 
-    _write_macros(output, prototype(output.name, Kind.named(kind), size, states, gaussians))
+    _write_macros(
+        output, prototype(output.name, ParameterKind.named(kind), size, states, gaussians)
+    )
 
 
 @htk.command()

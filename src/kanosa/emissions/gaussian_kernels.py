@@ -18,6 +18,7 @@ _TILE_GAUSSIANS = 256
 
 @inlined
 def _expand(frame: Floats, centre: Floats, full: bool, terms: Floats) -> None:
+    """Fill `terms` with 1, the centred frame, and its squares or, if `full`, its products."""
     size = len(centre)
     linear, quadratic = terms[1 : 1 + size], terms[1 + size :]
     terms[0] = 1
@@ -32,10 +33,11 @@ def _expand(frame: Floats, centre: Floats, full: bool, terms: Floats) -> None:
 
 
 @inlined
-def _sum_rows(scores: Floats, top: Floats, total: Floats, keep: bool) -> None:
-    """For each frame, the top score and the sum of exp(score - top), which can be kept in place.
+def _sum_exponentials(scores: Floats, top: Floats, total: Floats, keep: bool) -> None:
+    """Find each frame's top score and its sum of exp(score - top), for log-sum-exp.
 
-    Along frames, any mixture size vectorises.
+    If `keep`, the exponentials replace the (gaussians, frames) scores. The loops run along frames,
+    so that any mixture size vectorises.
     """
     for frame in range(scores.shape[1]):
         top[frame], total[frame] = scores[0, frame], 0
@@ -59,7 +61,12 @@ def score_states(
     starts: Integers,
     sizes: Integers,
 ) -> Floats:
-    """(frames, states) log densities. A state owns `sizes` rows of coefficients from `starts`."""
+    """Return the (frames, states) log densities of Gaussian mixtures (GMMs).
+
+        log b_j(x) = log sum_m exp(coefficients_m . terms(x))
+
+    The sum is over the `sizes[j]` rows from `starts[j]`, whose constants hold the mixture weights.
+    """
     dtype, width = coefficients.dtype, coefficients.shape[1]
     scores = np.empty((len(frames), len(sizes)), dtype)
     tiles = max(round(len(frames) / _TILE_FRAMES - 0.3), 1)  # None is left with a few frames only.
@@ -86,7 +93,7 @@ def score_states(
             row = 0
             for state in range(first, last + 1):
                 if sizes[state] > 1:
-                    _sum_rows(gaussian_scores[row : row + sizes[state]], top, total, False)
+                    _sum_exponentials(gaussian_scores[row : row + sizes[state]], top, total, False)
                     for frame in range(count):
                         gaussian_scores[np.uintp(row), frame] = top[frame] + log(total[frame])
                 for frame in range(count):
@@ -108,9 +115,12 @@ def sum_terms(
     posteriors: Floats,
     negligible: float,
 ) -> tuple[Integers, Floats]:
-    """The states' Gaussians, and for each the terms of the frames, summed by its share in them.
+    """Return the Gaussians of the states that have frames, and the statistics of each.
 
-    A frame of speech belongs to one or two states, so each state is shown only its own frames.
+    Frame `at[i]` belongs to `states[i]` with the weight `posteriors[i]`. A Gaussian's statistics
+    are sum_t gamma_t(m) terms(x_t), where gamma_t(m) is that weight times its responsibility within
+    the mixture. A frame of speech belongs to one or two states, so each state is shown only its own
+    frames.
     """
     first, order = _by_state(states, posteriors, negligible, len(offsets) - 1)
     gaussians, rows = np.empty(offsets[-1], np.int64), 0
@@ -130,13 +140,16 @@ def sum_terms(
             for i in range(count):
                 _expand(frames[at[order[begin + i]]], centre, full, terms[i])
                 weights[i] = posteriors[order[begin + i]]
-            shares = np.dot(own, terms[:count].T)
-            _sum_rows(shares, top, total, True)
+            responsibilities = np.dot(own, terms[:count].T)
+            _sum_exponentials(responsibilities, top, total, True)
             for gaussian in range(len(own)):
                 for i in range(count):
-                    share = shares[gaussian, i] * (weights[i] / total[i])
-                    shares[gaussian, i] = share if share > least else 0
-            added, target = np.dot(shares, terms[:count]).reshape(-1), sums[row:].reshape(-1)
+                    responsibility = responsibilities[gaussian, i] * (weights[i] / total[i])
+                    responsibilities[gaussian, i] = responsibility if responsibility > least else 0
+            added, target = (
+                np.dot(responsibilities, terms[:count]).reshape(-1),
+                sums[row:].reshape(-1),
+            )
             for i in range(len(added)):
                 target[i] += added[i]
         row += len(own) * (first[state] < first[state + 1])
@@ -147,7 +160,7 @@ def sum_terms(
 def _by_state(
     states: Integers, posteriors: Floats, negligible: float, count: int
 ) -> tuple[Integers, Integers]:
-    """A counting sort: state s has the entries `order[first[s]:first[s + 1]]`."""
+    """Sort by counting, so that state s has the entries `order[first[s]:first[s + 1]]`."""
     first, order = np.zeros(count + 2, np.int64), np.empty(len(states), np.int64)
     for index, state in enumerate(states):
         first[state + 2] += posteriors[index] > negligible
@@ -162,13 +175,13 @@ def _by_state(
 
 @kernel
 def sum_terms_densely(
-    frames: Floats, centre: Floats, full: bool, shares: Floats, width: int
+    frames: Floats, centre: Floats, full: bool, responsibilities: Floats, width: int
 ) -> Floats:
-    """The same sums from known (frames, gaussians) shares, as a matrix product."""
-    sums, terms = np.zeros((shares.shape[1], width)), np.zeros((_TILE_FRAMES, width))
+    """Return the (gaussians, width) statistics for known (frames, gaussians) responsibilities."""
+    sums, terms = np.zeros((responsibilities.shape[1], width)), np.zeros((_TILE_FRAMES, width))
     for begin in range(0, len(frames), _TILE_FRAMES):
         count = min(_TILE_FRAMES, len(frames) - begin)
         for frame in range(count):
             _expand(frames[begin + frame], centre, full, terms[frame])
-        sums += np.dot(shares[begin : begin + count].T, terms[:count])
+        sums += np.dot(responsibilities[begin : begin + count].T, terms[:count])
     return sums

@@ -1,4 +1,4 @@
-"""Codebooks, flat or a tree, with distances that are plain or scaled by each cell's spread."""
+"""Vector quantisation (VQ), by a flat or tree codebook and a Euclidean or Mahalanobis distance."""
 
 from typing import Literal, NamedTuple
 
@@ -10,21 +10,24 @@ from kanosa.errors import require
 
 Metric = Literal["euclidean", "diagonal", "full"]
 
-_NUDGE = 0.01
+_PERTURBATION = 0.01
 _ROUNDS, _SETTLED = 10, 1e-3
 _TRIES = 4
 
 
-class Quantiser(NamedTuple):
-    """A tree's nodes, with the root first; or a flat codebook's entries."""
+class VectorQuantiser(NamedTuple):
+    """A codebook, which maps (frames, dimension) vectors to (frames,) symbols when called.
+
+    Each array has a row for each entry of a flat codebook, or for each node of a tree, root first.
+    """
 
     means: Floats
     precisions: Floats | None
-    """Inverse variances or covariance matrices."""
+    """The inverse variances or inverse covariance matrices, or None for Euclidean distance."""
     children: Integers | None
-    """For each node of a tree, its two children; a leaf has 0 for both."""
+    """The two children of each node of a tree. A leaf has 0 for both."""
     symbols: Integers
-    """For each entry or leaf."""
+    """The symbol of each entry or leaf."""
 
     def __call__(self, frames: Floats) -> Integers:
         if self.children is None:
@@ -49,33 +52,40 @@ class Quantiser(NamedTuple):
 
 
 def split_clusters(frames: Floats, count: int) -> Integers:
-    """Each frame's cluster, by halving the loosest in turn. It draws no random numbers."""
+    """Return each frame's cluster, out of `count`. It draws no random numbers.
+
+    As in the LBG algorithm (Linde, Buzo and Gray, 1980), a centre is split by a small perturbation
+    and k-means follows. Here only the cluster with the greatest mean distance is split each time.
+    """
     centres = frames.mean(axis=0, keepdims=True)
-    owners: Integers = np.zeros(len(frames), np.int64)
+    clusters: Integers = np.zeros(len(frames), np.int64)
     distances = np.linalg.norm(frames - centres, axis=1)
     for size in range(2, count + 1):
-        sizes = np.bincount(owners, minlength=size - 1)
-        loosest = np.argmax(np.bincount(owners, distances) / sizes * (sizes >= 6))
-        nudge = np.maximum(_NUDGE * np.abs(centres[loosest]), 1e-4)
-        centres = np.vstack((centres, centres[loosest] - nudge))
-        centres[loosest] += nudge
+        sizes = np.bincount(clusters, minlength=size - 1)
+        loosest = np.argmax(np.bincount(clusters, distances) / sizes * (sizes >= 6))
+        perturbation = np.maximum(_PERTURBATION * np.abs(centres[loosest]), 1e-4)
+        centres = np.vstack((centres, centres[loosest] - perturbation))
+        centres[loosest] += perturbation
         cost = np.inf
         for _ in range(_ROUNDS):
-            owners = nearest(frames, centres)
+            clusters = nearest(frames, centres)
             require(
-                len(np.unique(owners)) == size, f"too few different frames for {count} clusters"
+                len(np.unique(clusters)) == size, f"too few different frames for {count} clusters"
             )
-            distances, before = np.linalg.norm(frames - centres[owners], axis=1), cost
-            centres = np.array([frames[owners == own].mean(axis=0) for own in range(size)])
+            distances, before = np.linalg.norm(frames - centres[clusters], axis=1), cost
+            centres = np.array([frames[clusters == own].mean(axis=0) for own in range(size)])
             if before - (cost := distances.sum()) < _SETTLED * before:
                 break
-    return owners
+    return clusters
 
 
 def build_quantiser(
     frames: Floats, size: int, metric: Metric = "euclidean", tree: bool = False
-) -> Quantiser:
-    """Symbols count from 0. A tree's size must be a power of 2."""
+) -> VectorQuantiser:
+    """Train a codebook of `size` symbols, which count from 0, by k-means.
+
+    A tree is grown by splitting each cell in two, so its size must be a power of 2.
+    """
     require(
         len(np.unique(frames[:: 1 + len(frames) // (20 * size)], axis=0)) >= 2 * size,
         f"too few different frames for {size} entries",
@@ -96,16 +106,19 @@ def build_quantiser(
     if metric != "euclidean":
         # A little of the whole's variance keeps a thin cell's invertible.
         least = np.diag(1e-3 * frames.var(axis=0) + 1e-12)
-        spreads = np.array([np.atleast_2d(np.cov(cell.T, bias=True)) + least for cell in cells])
-        precisions = np.linalg.inv(spreads) if metric == "full" else 1 / spreads.diagonal(0, 1, 2)
-    return Quantiser(means, precisions, children, np.arange(len(cells)) - (len(cells) - size))
+        covariances = np.array([np.atleast_2d(np.cov(cell.T, bias=True)) + least for cell in cells])
+        precisions = (
+            np.linalg.inv(covariances) if metric == "full" else 1 / covariances.diagonal(0, 1, 2)
+        )
+    return VectorQuantiser(means, precisions, children, np.arange(len(cells)) - (len(cells) - size))
 
 
 def _cells(frames: Floats, count: int, random: np.random.Generator) -> list[Floats]:
-    """The best of a few tries of k-means."""
+    """Return the frames of each cluster, by the best of a few tries of k-means."""
     tries = [kmeans(frames, count, random) for _ in range(_TRIES)]
     centres = min(tries, key=lambda own: float(np.square(frames - own[nearest(frames, own)]).sum()))
-    owners = nearest(frames, centres)
+    clusters = nearest(frames, centres)
     return [
-        frames[owners == own] if own in owners else centres[own : own + 1] for own in range(count)
+        frames[clusters == own] if own in clusters else centres[own : own + 1]
+        for own in range(count)
     ]

@@ -1,4 +1,4 @@
-"""Linear transforms that fit diagonal Gaussians to a speaker (Gales, 1998).
+"""MLLR and CMLLR: linear transforms that fit diagonal Gaussians to a speaker (Gales, 1998).
 
 A transform is (dimension, 1 + dimension): a bias, then a matrix. `blocks` are the sizes along the
 matrix's diagonal; all else in it stays 0.
@@ -28,7 +28,7 @@ def _extended(vectors: Floats) -> Floats:
 
 
 def _rows(blocks: Sequence[int], bias: bool) -> Iterator[tuple[int, Integers]]:
-    """Each row of a transform, and its free columns."""
+    """Yield each row of a transform, and its free columns."""
     for first, size in zip(offsets_of(blocks).tolist(), blocks, strict=False):
         columns = np.array([*[0] * bias, *range(first + 1, first + size + 1)])
         yield from ((row, columns) for row in range(first, first + size))
@@ -57,10 +57,15 @@ def mean_transform(
 
 
 class CmllrEstimator(Emissions):
-    """CmllrEstimator MLLR: scores as the Gaussians do, but its statistics give a transform of frames.
+    """An estimator of constrained MLLR (CMLLR, or fMLLR), which transforms the frames.
 
-    Row i of them holds, weighted by the i-th precision, the products of the extended frame with
-    itself and with the i-th mean; and then the number of frames.
+    It scores as the Gaussians do, so an ordinary E-step collects its statistics. With z_t a frame
+    that has a 1 before it, and sums over frames t and Gaussians m, row i of the table holds:
+
+        G_i = sum gamma_t(m) z_t z_t' / variance_mi
+        k_i = sum gamma_t(m) mean_mi z_t / variance_mi
+
+    The number of frames follows them.
     """
 
     def __init__(self, gaussians: Gaussians) -> None:
@@ -80,17 +85,19 @@ class CmllrEstimator(Emissions):
         distances = np.vecdot(np.square(frames[at[entry]] - means), precisions)
         constants = np.log(own.weights + 1e-30) - np.log(own.covariances).sum(axis=1) / 2
         scores, firsts = constants[gaussian] - distances / 2, offsets_of(own.sizes[states])[:-1]
-        shares = np.exp(scores - np.maximum.reduceat(scores, firsts)[entry])
-        precisions *= (shares * (weights / np.add.reduceat(shares, firsts))[entry])[:, None]
-        pulls = np.add.reduceat(precisions * means, firsts)
-        table = self._table(frames[at], np.add.reduceat(precisions, firsts), pulls, weights.sum())
+        likelihoods = np.exp(scores - np.maximum.reduceat(scores, firsts)[entry])
+        precisions *= (likelihoods * (weights / np.add.reduceat(likelihoods, firsts))[entry])[
+            :, None
+        ]
+        linear = np.add.reduceat(precisions * means, firsts)
+        table = self._table(frames[at], np.add.reduceat(precisions, firsts), linear, weights.sum())
         return Accumulator(np.arange(self.dimension), table)
 
-    def _table(self, points: Floats, precisions: Floats, pulls: Floats, count: float) -> Floats:
+    def _table(self, points: Floats, precisions: Floats, linear: Floats, count: float) -> Floats:
         points = _extended(points)  # In float32, the transform would depend on the processor.
         across = np.ascontiguousarray(points.T)
         squares = [((across * column) @ points).ravel() for column in precisions.T.copy()]
-        return np.column_stack((squares, pulls.T @ points, np.full(self.dimension, count)))
+        return np.column_stack((squares, linear.T @ points, np.full(self.dimension, count)))
 
     def expected_statistics(self, occupancy: Floats) -> Floats:
         """Return the statistics of frames from each Gaussian itself: a prior for no change."""
@@ -105,29 +112,37 @@ class CmllrEstimator(Emissions):
         return self
 
     def transform(self, statistics: Floats, blocks: Sequence[int], bias: bool = True) -> Floats:
-        """Return the likeliest transform of the frames, found row by row."""
+        """Return the likeliest transform of the frames, found row by row.
+
+        With A its matrix and w_i its rows, it maximises:
+
+            frames * log |det A| + sum_i (w_i . k_i - w_i' G_i w_i / 2)
+        """
         size = self.dimension
         squares = statistics[:, : (size + 1) ** 2].reshape(size, size + 1, size + 1)
         inverses = np.zeros_like(squares)
         for row, columns in _rows(blocks, bias):
             free = np.ix_(columns, columns)
             inverses[row][free] = np.linalg.inv(squares[row][free])
-        pulls = np.ascontiguousarray(statistics[:, (size + 1) ** 2 : -1])
-        return _row_by_row(inverses, pulls, float(statistics[0, -1]), np.eye(size, size + 1, 1))
+        linear = np.ascontiguousarray(statistics[:, (size + 1) ** 2 : -1])
+        return _row_by_row(inverses, linear, float(statistics[0, -1]), np.eye(size, size + 1, 1))
 
 
 @kernel
-def _row_by_row(inverses: Floats, pulls: Floats, count: float, transform: Floats) -> Floats:
+def _row_by_row(inverses: Floats, linear: Floats, count: float, transform: Floats) -> Floats:
     """From the identity, each row in turn becomes the best for the others as they stand."""
-    size, cofactors = len(pulls), transform.copy()  # Its rows: the columns of the matrix's inverse.
+    size, cofactors = (
+        len(linear),
+        transform.copy(),
+    )  # Its rows: the columns of the matrix's inverse.
     for turn in range(_ROUNDS * size):
         row = turn % size
         own = cofactors[row].copy()
         towards = np.dot(inverses[row], own)
-        a, b = np.dot(towards, own), np.dot(towards, pulls[row])
+        a, b = np.dot(towards, own), np.dot(towards, linear[row])
         # Of the quadratic's two roots, that with the larger determinant is the likelier.
         step = (np.copysign(np.sqrt(b * b + 4 * a * count), b) - b) / (2 * a)
-        best = np.dot(inverses[row], pulls[row])
+        best = np.dot(inverses[row], linear[row])
         for i in range(size + 1):
             best[i] += step * towards[i]
             transform[row, i] = best[i]

@@ -1,1 +1,1 @@
-"""Scores and reports."""
+"""Measuring a recogniser: accuracy, word error rate (WER), refusals, and reports."""

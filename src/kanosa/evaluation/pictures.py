@@ -23,16 +23,18 @@ _RANGE_DECIBELS = 55
 
 
 class Picture(NamedTuple):
+    """A recording's spectrogram, with the alignments of what was said and what was heard."""
+
     seconds: float
     spectrogram: str
-    """A data URL."""
+    """The image, as a data URL."""
     marks: dict[str, float]
-    """Frequencies, each with its share of the way down."""
+    """The labels of the frequency axis, each with its share of the way down."""
     readings: dict[str, Alignment]
 
 
 def picture_of(trial: Trial) -> Picture | None:
-    """None if the recording cannot be read, or is too long to draw."""
+    """Return a trial's picture, or None if its recording is unreadable or too long to draw."""
     recognizer, blocks = trial.recognizer, []
     try:
         for block in trial.recording.blocks():

@@ -25,8 +25,8 @@ class _Cell(NamedTuple):
     share: float
 
 
-class _Matrix(NamedTuple):
-    """Only the cells that are not zero, so that 500 words make a small page."""
+class _ConfusionMatrix(NamedTuple):
+    """It holds only the cells that are not zero, so that 500 words make a small page."""
 
     rows: Sequence[str]
     columns: Sequence[str]
@@ -36,7 +36,11 @@ class _Matrix(NamedTuple):
 def write_report(
     evaluation: Evaluation, path: PathLike, title: str, subtitle: str = "", draw: Sequence[str] = ()
 ) -> None:
-    """Sentences are drawn, the worst first, up to a limit; so is any whose name holds a `draw`."""
+    """Write an evaluation as a web page.
+
+    Sentences get a spectrogram, the worst first, up to a limit. So does any recording whose name
+    holds one of the strings in `draw`.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("kanosa.evaluation", "templates"),
         autoescape=True,
@@ -90,8 +94,8 @@ def _words(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _most_confused(evaluation: Evaluation) -> _Matrix:
-    """Words in the order of their confusions, which puts each next to its rival."""
+def _most_confused(evaluation: Evaluation) -> _ConfusionMatrix:
+    """Return an excerpt in the order of the confusions, which puts each word next to its rival."""
     rivals = dict.fromkeys(
         word for said, heard, _ in evaluation.confusions for word in (said, heard)
     )
@@ -99,11 +103,13 @@ def _most_confused(evaluation: Evaluation) -> _Matrix:
     return _matrix(evaluation, words, words)
 
 
-def _matrix(evaluation: Evaluation, rows: Sequence[str], columns: Sequence[str]) -> _Matrix:
+def _matrix(
+    evaluation: Evaluation, rows: Sequence[str], columns: Sequence[str]
+) -> _ConfusionMatrix:
     row_of, column_of = ({word: i for i, word in enumerate(axis)} for axis in (rows, columns))
     cells = [
         _Cell(row_of[said], column_of[heard], said, heard, n, n / evaluation.words[said].total)
         for (said, heard), n in sorted(evaluation.matrix.items())
         if said in row_of and heard in column_of and said in evaluation.words
     ]
-    return _Matrix(rows, columns, cells)
+    return _ConfusionMatrix(rows, columns, cells)

@@ -10,41 +10,49 @@ from typing import Any, NamedTuple
 
 from kanosa.api import Recognizer
 from kanosa.corpus import Recording
-from kanosa.evaluation.refusals import Refusals
-from kanosa.language.word_errors import Pair, WordErrors
+from kanosa.evaluation.refusals import RefusalStatistics
+from kanosa.language.word_errors import WordErrors, WordPair
 
 NO_WORD = "(no word)"
-"""Stands in the confusions for the missing side of a deletion or an insertion."""
+"""It stands in the confusions for the missing side of a deletion or an insertion."""
 
 _Z_95 = statistics.NormalDist().inv_cdf(0.975)
 
 
 class Trial(NamedTuple):
+    """One test recording, and what a recogniser made of it."""
+
     recording: Recording
-    pairs: Sequence[Pair]
+    pairs: Sequence[WordPair]
     """The words said and heard, aligned, as the model spells them."""
     confidence: float
     recognizer: Recognizer
 
     @property
     def said(self) -> str:
-        return " ".join(pair.said for pair in self.pairs if pair.said)
+        """The reference transcript."""
+        return " ".join(pair.reference for pair in self.pairs if pair.reference)
 
     @property
     def heard(self) -> str | None:
-        return " ".join(pair.heard for pair in self.pairs if pair.heard) or None
+        """The best hypothesis, refused or not, or None if it has no words."""
+        return " ".join(pair.hypothesis for pair in self.pairs if pair.hypothesis) or None
 
     @property
     def errors(self) -> int:
+        """The number of substitutions, deletions and insertions."""
         return sum(said != heard for said, heard in self.pairs)
 
 
 class Accuracy(NamedTuple):
+    """How many trials or words were right, out of how many."""
+
     right: int
     total: int
 
     @property
     def share(self) -> float:
+        """The fraction that were right, which is NaN if there were none at all."""
         return self.right / self.total if self.total else math.nan
 
     @property
@@ -57,11 +65,12 @@ class Accuracy(NamedTuple):
         return max(low, 0.0), min(high, 1.0)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the counts, the accuracy and its interval."""
         return {"accuracy": self.share, "interval": list(self.interval)} | self._asdict()
 
 
 class Spread(NamedTuple):
-    """Of the speakers' accuracies."""
+    """The range and standard deviation of the speakers' accuracies."""
 
     lowest: float
     highest: float
@@ -69,6 +78,8 @@ class Spread(NamedTuple):
 
 
 class Confusion(NamedTuple):
+    """How many times one word was heard as another."""
+
     said: str
     heard: str
     times: int
@@ -76,21 +87,24 @@ class Confusion(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The trials of a test, and the figures that follow from them."""
+
     trials: Sequence[Trial]
-    """Their best guesses count, refused or not."""
+    """Those that should be recognised. Their best guesses count, refused or not."""
     seconds: float
-    """Spent on reading and recognising."""
+    """The time spent on reading and recognising."""
     untaught: Sequence[str]
     """Words in the corpus that the recogniser was not listening for."""
     unreadable: Sequence[str]
     """Why some recordings could not be tried. Their words count as deleted."""
     others: Sequence[Trial] = ()
-    """Those that should be refused."""
+    """The trials that should be refused."""
     strictness: float | None = None
-    """None for a search that cannot refuse."""
+    """The least confidence that is accepted, or None for a search that cannot refuse."""
 
     @cached_property
-    def refusals(self) -> Refusals | None:
+    def refusals(self) -> RefusalStatistics | None:
+        """How well it refuses, or None if it cannot and nothing was meant to be refused."""
         if self.strictness is None and not self.others:
             return None
         rows = [
@@ -102,11 +116,11 @@ class Evaluation:
             for is_taught, trials in ((True, self.trials), (False, self.others))
             for trial in trials
         ]
-        return Refusals.of(self.strictness or 0.0, rows)
+        return RefusalStatistics.of(self.strictness or 0.0, rows)
 
     @property
     def misjudged(self) -> list[Trial]:
-        """Others that were accepted, the surest first; then right answers that were refused."""
+        """The false accepts, the surest first, and then the right answers that were refused."""
         least = self.strictness or 0.0
         trials = [trial for trial in self.others if trial.heard and trial.confidence >= least]
         trials += [trial for trial in self.trials if not trial.errors and trial.confidence < least]
@@ -114,24 +128,27 @@ class Evaluation:
 
     @cached_property
     def overall(self) -> Accuracy:
-        """Of whole recordings: for sentences, the sentence accuracy."""
+        """The accuracy on whole recordings: for sentences, the sentence accuracy."""
         return _accuracy(self.trials)
 
     @property
     def accuracy(self) -> float:
+        """The fraction of recordings whose best guess has no error."""
         return self.overall.share
 
     @cached_property
     def word_errors(self) -> WordErrors:
+        """The counts of all trials together, whose `rate` is the WER."""
         return _word_errors(self.trials)
 
     @cached_property
     def has_sentences(self) -> bool:
+        """Whether more than one word was said or heard in any trial."""
         return any(len(trial.pairs) > 1 for trial in self.trials)
 
     @property
     def milliseconds(self) -> float:
-        """For one utterance."""
+        """The mean time spent on one recording."""
         return 1000 * self.seconds / (len(self.trials) + len(self.others))
 
     @cached_property
@@ -143,19 +160,25 @@ class Evaluation:
 
     @cached_property
     def speakers(self) -> dict[str, Accuracy]:
+        """Each speaker's accuracy. It is empty if no recording names one."""
         return {name: _accuracy(trials) for name, trials in self._by_speaker.items()}
 
     @cached_property
     def speakers_word_errors(self) -> dict[str, WordErrors]:
+        """Each speaker's word errors."""
         return {name: _word_errors(trials) for name, trials in self._by_speaker.items()}
 
     @cached_property
     def words(self) -> dict[str, Accuracy]:
-        totals = Counter(pair.said for trial in self.trials for pair in trial.pairs if pair.said)
+        """For each word that was said, how often it was heard as itself."""
+        totals = Counter(
+            pair.reference for trial in self.trials for pair in trial.pairs if pair.reference
+        )
         return {word: Accuracy(self.matrix[word, word], totals[word]) for word in sorted(totals)}
 
     @property
     def spread(self) -> Spread | None:
+        """How the speakers' accuracies differ, or None for fewer than two speakers."""
         shares = [accuracy.share for accuracy in self.speakers.values()]
         return (
             Spread(min(shares), max(shares), statistics.stdev(shares)) if len(shares) > 1 else None
@@ -163,17 +186,18 @@ class Evaluation:
 
     @cached_property
     def matrix(self) -> Counter[tuple[str, str]]:
-        """How often each pair of a word said and a word heard occurred."""
+        """The confusion matrix: how often each pair of a word said and a word heard occurred."""
         pairs = (pair for trial in self.trials for pair in trial.pairs)
         return Counter((said or NO_WORD, heard or NO_WORD) for said, heard in pairs)
 
     @cached_property
     def confusions(self) -> list[Confusion]:
-        """The commonest first."""
+        """The pairs of different words in the matrix, the commonest first."""
         wrong = (Confusion(*pair, n) for pair, n in self.matrix.items() if pair[0] != pair[1])
         return sorted(wrong, key=lambda confusion: (-confusion.times, confusion))
 
     def as_json(self) -> dict[str, Any]:
+        """Return the figures that `kanosa evaluate --json` prints."""
         speakers = {
             name: accuracy.as_json() | self.speakers_word_errors[name].as_json()
             for name, accuracy in self.speakers.items()
@@ -191,6 +215,7 @@ class Evaluation:
 
 
 def pooled(evaluations: Sequence[Evaluation]) -> Evaluation:
+    """Merge evaluations, such as the folds of a cross-validation, into one."""
     return Evaluation(
         trials=[trial for each in evaluations for trial in each.trials],
         seconds=sum(each.seconds for each in evaluations),

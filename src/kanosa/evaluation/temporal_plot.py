@@ -24,9 +24,10 @@ def decompose(
     parameters: str = "log-area",
     plot: PathLike | None = None,
 ) -> temporal.Decomposition:
-    """The word in a file or in `(samples, rate)`, as targets and functions over frames of 10 ms.
+    """Decompose the word in a file or in `(samples, rate)` into targets and their functions.
 
-    `parameters` is log-area (LPC log-area ratios) or cepstra. `plot` names a picture to write.
+    Frames last 10 ms. `parameters` is log-area (LPC log-area ratios) or cepstra. `plot` names a
+    picture to write.
     """
     require(parameters in _THRESHOLDS, "parameters must be log-area or cepstra")
     if isinstance(clip := clip_of(source_of(audio), _RATE), KanosaError):

@@ -7,5 +7,5 @@ TOOLS = (
 
 
 def tool_named(name: str) -> str | None:
-    """Whatever its capitals, and with or without .exe."""
+    """Return the tool that a name means, whatever its capitals and with or without .exe."""
     return next((tool for tool in TOOLS if tool.lower() == name.lower().removesuffix(".exe")), None)

@@ -1,4 +1,4 @@
-"""HERest's adaptation: a transform for each speaker, or MAP."""
+"""HERest's adaptation: an MLLR or CMLLR transform for each speaker, or MAP."""
 
 import re
 from collections import defaultdict
@@ -14,13 +14,13 @@ from kanosa.htk.errors import check, note
 from kanosa.htk.observations import logical_name
 from kanosa.htk.system import System
 from kanosa.htk.text import renamed, write_lines
-from kanosa.htk.transforms import KINDS, Transform, base_classes, gaussians_of, speaker_of
+from kanosa.htk.transforms import KINDS, SpeakerTransform, base_classes, gaussians_of, speaker_of
 
 Gather = Callable[[Emissions, Sequence[str]], Accumulator]
 
 
 def with_prior(command: Command, system: System, statistics: Accumulator) -> Accumulator:
-    """For MAP, each Gaussian counts as MAPTAU frames."""
+    """Add MAP's prior to the statistics: MAPTAU frames from each Gaussian as it stands."""
     emissions, weight = gaussians_of(system), command.config.get("MAPTAU", 20.0)
     check(weight >= 0, 2320, "MAPTAU cannot be negative")
     prior = emissions.expected_statistics(np.full(len(emissions.means), weight))
@@ -30,6 +30,7 @@ def with_prior(command: Command, system: System, statistics: Accumulator) -> Acc
 def write_transforms(
     command: Command, system: System, files: Sequence[str], gather: Gather
 ) -> None:
+    """Estimate and write each speaker's transform. `gather` runs an E-step on some files."""
     emissions, config = gaussians_of(system), command.config
     kind, bias = config.get("TRANSKIND", "MLLRMEAN").upper(), config.get("USEBIAS", True)
     check(kind in KINDS, 2320, f"TRANSKIND = {kind} is not supported; use {' or '.join(KINDS)}")
@@ -56,20 +57,24 @@ def write_transforms(
         statistics = gather(constrained if kind == "CMLLR" else emissions, entries)
         table = statistics.sums
         counts = [statistics.frames] if kind == "CMLLR" else classes @ emissions.occupancy(table)
-        is_fed = np.greater(counts, max(least, 0))
-        if not is_fed.all():
+        has_enough_frames = np.greater(counts, max(least, 0))
+        if not has_enough_frames.all():
             note(
-                f"{speaker}: no transform for {(~is_fed).sum()} of the classes, "
+                f"{speaker}: no transform for {(~has_enough_frames).sum()} of the classes, "
                 f"with under {least:g} frames (SPLITTHRESH)"
             )
         matrices = [
             constrained.transform(table, blocks, bias)
             if kind == "CMLLR"
             else mean_transform(emissions, table, own, blocks, bias)
-            for own in classes[is_fed]
+            for own in classes[has_enough_frames]
         ]
-        transform = Transform(
-            kind, base_class, blocks, matrices, (is_fed.cumsum() * is_fed).tolist()
+        transform = SpeakerTransform(
+            kind,
+            base_class,
+            blocks,
+            matrices,
+            (has_enough_frames.cumsum() * has_enough_frames).tolist(),
         )
         folder, *extension = (command.uses("K") or [[None]])[-1]
         name = ".".join([speaker, *extension])

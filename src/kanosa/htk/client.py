@@ -15,7 +15,7 @@ _STARTING_SECONDS = 30
 
 
 def _server_address() -> str | None:
-    """In a folder that only this user can enter, and for this very installation."""
+    """Return this installation's socket, or None unless only this user can enter its folder."""
     runtime = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
     folder = f"{runtime}/kanosa-{os.getuid()}"
     os.makedirs(folder, 0o700, exist_ok=True)
@@ -36,14 +36,14 @@ def _connected(address: str) -> _socket.socket:
 
 
 def _started(address: str) -> int:
-    """It must not hold the caller's output open, or a pipe would wait for it."""
+    """Start a server and return its pid. It shares no output, or a pipe would wait for it."""
     quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
     words = [sys.executable, "-P", "-m", "kanosa.htk.server", address]
     return os.posix_spawn(sys.executable, words, os.environ, file_actions=quiet, setsid=True)
 
 
 def _served() -> int | None:
-    """The exit status; None if the server is not wanted, cannot be had, or is busy."""
+    """Return the call's exit status, or None if the server is unwanted, unavailable or busy."""
     if os.name != "posix" or os.environ.get("KANOSA_HTK_SERVER") == "0":
         return None
     if any(word.startswith(("/dev/fd/", "/proc/self/")) for word in sys.argv):
@@ -76,6 +76,7 @@ def _served() -> int | None:
 
 
 def main() -> None:
+    """Run a tool on the server, or else in a new Python, and exit with its status."""
     try:
         status = _served()
     except KeyboardInterrupt:

@@ -12,10 +12,10 @@ from kanosa.htk.config import Config
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.text import lines_of, written
 
-Options = Mapping[str, tuple[str, str]]
-"""By letter: its values (s text, i integer, f number; capitals are optional), and its use."""
+OptionTable = Mapping[str, tuple[str, str]]
+"""Each letter's values (s text, i integer, f number; a capital is optional), and its help."""
 
-STANDARD: Options = {
+STANDARD: OptionTable = {
     "A": ("", "print the command line"),
     "C": ("s", "read this configuration file"),
     "D": ("", "print the settings"),
@@ -23,19 +23,19 @@ STANDARD: Options = {
     "T": ("i", "print progress, unless 0"),
     "V": ("", "print the version"),
 }
-DATA: Options = {"F": ("s", "the format of the sources")}
-LABELS: Options = {
+DATA: OptionTable = {"F": ("s", "the format of the sources")}
+LABELS: OptionTable = {
     "G": ("s", "the format of label files: HTK or TIMIT"),
     "I": ("s", "load this master label file"),
     "L": ("s", "look for labels in this folder"),
     "X": ("s", "the extension of label files"),
 }
-MODELS: Options = {
+MODELS: OptionTable = {
     "B": ("", "write models in binary"),
     "H": ("s", "load this macro file"),
     "M": ("s", "write models to this folder"),
 }
-MODEL_FILES: Options = {
+MODEL_FILES: OptionTable = {
     "d": ("s", "look for models in this folder"),
     "x": ("s", "the extension of model files"),
 }
@@ -48,8 +48,10 @@ _KINDS = {"i": "a whole number", "f": "a number", "s": "a value"}
 
 
 class Command:
-    def __init__(self, tool: str, number: int, options: Options, words: Sequence[str]) -> None:
-        """`number` is the first of the tool's hundred error numbers."""
+    """A tool's parsed options, its configuration, and the arguments that are yet to be taken."""
+
+    def __init__(self, tool: str, number: int, options: OptionTable, words: Sequence[str]) -> None:
+        """Parse the options among `words`. `number` is the first of the tool's error numbers."""
         self.tool, self.number = tool, number
         self._given: dict[str, list[list[Any]]] = defaultdict(list)
         self._rest = deque(words)
@@ -107,20 +109,23 @@ class Command:
         return value
 
     def has(self, letter: str) -> bool:
+        """Tell whether an option was given."""
         return letter in self._given
 
     def uses(self, letter: str) -> list[list[Any]]:
-        """The values of each time that the option was given."""
+        """Return the values of each time that an option was given."""
         return self._given.get(letter, [])
 
     def all(self, letter: str) -> list[Any]:
+        """Return all the values of an option, however often it was given, in one list."""
         return [value for values in self.uses(letter) for value in values]
 
     def get(self, letter: str, default: Any = None) -> Any:
+        """Return the first value of an option's last use, or else the default."""
         return values[0] if self.has(letter) and (values := self.uses(letter)[-1]) else default
 
     def beams(self) -> list[float]:
-        """Those that -t says to try in turn."""
+        """Return the beams that -t says to try in turn. Without one, the beam is infinite."""
         beam, step, limit = [*(self.uses("t") or [[0.0]])[-1], 0.0, 0.0][:3]
         check(beam >= 0, self.number + 19, "the beam of -t cannot be negative")
         if not (step > 0 and limit > beam > 0):
@@ -129,16 +134,18 @@ class Command:
         return [beam + step * n for n in range(int((limit - beam) / step + 1e-6) + 1)]
 
     def argument(self, what: str) -> str:
+        """Take the next argument. `what` names it in the error if there is none."""
         check(self._rest, self.number + 19, f"{what} should follow the options")
         return self._rest.popleft()
 
     def files(self, what: str) -> list[str]:
-        """All the remaining arguments, and those of the script."""
+        """Take all the remaining arguments and those of the script, which must be one at least."""
         files = [self.argument(what), *self._rest]
         self._rest.clear()
         return files
 
     def finish(self) -> None:
+        """Refuse any arguments that have not been taken."""
         check(
             not self._rest,
             self.number + 19,
@@ -146,8 +153,10 @@ class Command:
         )
 
     def trace(self, line: str) -> None:
+        """Print a line if -T or TRACE asks for progress."""
         if self.tracing:
             print(line)
 
     def written(self, text: str, quote: str = "") -> str:
+        """Quote and escape a string as HTK does, in octal unless NONUMESCAPES is set."""
         return written(text, quote, self._octal)

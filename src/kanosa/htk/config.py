@@ -1,4 +1,4 @@
-"""Configuration files."""
+"""HTK's configuration files, and which of their settings are supported."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -52,7 +52,10 @@ _TRUTHS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 
 
 class Config:
-    """Later settings win. Those addressed to another tool are passed over."""
+    """A tool's settings. Later ones win, and those addressed to another tool are passed over.
+
+    A setting that would change results but is not supported is an error.
+    """
 
     def __init__(self, tool: str, files: Sequence[str] = ()) -> None:
         self.settings: dict[str, tuple[str, str]] = {}
@@ -69,6 +72,7 @@ class Config:
                 note(f"{place}: {name} is no setting of these tools, and has no effect")
 
     def get(self, name: str, default: Value) -> Value:
+        """Return a setting, parsed as the type of `default`, or the default if it is not set."""
         if name not in self.settings:
             return default
         value, place = self.settings[name]
@@ -81,6 +85,7 @@ class Config:
             raise HtkError(5072, f"{place}: {name} must be {wanted}, not {value}") from None
 
     def set(self, name: str, value: str | None, place: str) -> None:
+        """Override a setting, unless the value is None. `place` names its source in errors."""
         if value is not None:
             self.settings[name] = value, place
 

@@ -1,4 +1,4 @@
-"""How HVite finds the models for a dictionary's phones: as they are, or by their neighbours."""
+"""HVite's context expansion: finding monophones or triphones for a dictionary's phones."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -10,7 +10,7 @@ from kanosa.arrays import Integers
 from kanosa.htk.config import Config
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.labels import bare, in_context
-from kanosa.htk.model_set import Hmm
+from kanosa.htk.model_set import HmmDefinition
 from kanosa.htk.system import System
 from kanosa.model.inventory import Inventory, Unit, Variants
 from kanosa.model.tying import LEAF, Tying
@@ -18,7 +18,13 @@ from kanosa.model.tying import LEAF, Tying
 _EDGE = "<edge>"
 
 
-class Contexts:
+class ContextExpander:
+    """It finds the models of pronunciations, by HTK's rules for expanding contexts.
+
+    The HMM list, the dictionary, FORCECXTEXP, ALLOWCXTEXP and ALLOWXWRDEXP decide its `kind`: none,
+    word-internal or cross-word. `models(phones, word)` returns one model for each phone.
+    """
+
     def __init__(self, system: System, spellings: Iterable[Sequence[str]], config: Config) -> None:
         self._system = system
         self._models = system.set.models
@@ -39,12 +45,12 @@ class Contexts:
         if not config.get("ALLOWCXTEXP", True) or not dependent or (closed and not self._forced):
             self.kind = "none"
         elif config.get("ALLOWXWRDEXP", False):
-            inside = all(all(self._found(own)) for own in spellings)
+            inside = all(all(self._find_models(own)) for own in spellings)
             self.kind = "word-internal" if inside and not self._forced else "cross-word"
         self.models = lru_cache(1 << 16)(self._models_for)
         self._trees = self._trees_by_name() if self.kind == "cross-word" else None
 
-    def _model(self, left: str | None, phone: str, right: str | None) -> Hmm | None:
+    def _model(self, left: str | None, phone: str, right: str | None) -> HmmDefinition | None:
         if self.kind == "none" or phone not in self._dependent:
             return self._models.get(phone)
         name = in_context(
@@ -52,8 +58,11 @@ class Contexts:
         )
         return self._models.get(name) or (None if self._forced else self._models.get(phone))
 
-    def _found(self, phones: Sequence[str]) -> list[Hmm | None]:
-        """A phone that is never a context parts others in a word, but not across words."""
+    def _find_models(self, phones: Sequence[str]) -> list[HmmDefinition | None]:
+        """Return each phone's model in its context, or None where the list has none.
+
+        A phone that is never a context parts its neighbours within words, but not across words.
+        """
 
         def neighbour(others: Iterable[str]) -> str | None:
             name = next(
@@ -71,8 +80,8 @@ class Contexts:
             for index, phone in enumerate(phones)
         ]
 
-    def _models_for(self, phones: tuple[str, ...], word: str) -> list[Hmm]:
-        found = self._found(phones)
+    def _models_for(self, phones: tuple[str, ...], word: str) -> list[HmmDefinition]:
+        found = self._find_models(phones)
         for phone, model in zip(phones, found, strict=True):
             if not model:
                 where = (
@@ -87,13 +96,16 @@ class Contexts:
         return list(filter(None, found))
 
     def units(self, phones: Sequence[str], word: str) -> tuple[str, ...]:
-        """What stands for the phones in an inventory."""
+        """Return the units that stand for a word's phones in the `inventory`."""
         if self._trees and self._modelled.issuperset(phones):
             return tuple(phones)
         return tuple(model.name for model in self.models(tuple(phones), word))
 
     def inventory(self, lexicon: Variants) -> Inventory:
-        """Across words, a context that has no model gets the state after the last."""
+        """Return an inventory of these words, with trees if contexts cross words.
+
+        There, a context that has no model gets the state after the last.
+        """
         return (
             Inventory(self._trees[0], lexicon, self._trees[1])
             if self._trees
@@ -143,7 +155,7 @@ class Contexts:
 
 
 class _TreeBuilder:
-    """Trees that answer as tables by left and right neighbour do."""
+    """It builds trees that answer as tables of states by left and right neighbour do."""
 
     def __init__(self) -> None:
         self.nodes: list[list[int]] = []

@@ -10,7 +10,9 @@ from kanosa.htk.text import fields, lines_of, strings, unescaped, unquoted
 _PROBABILITY = re.compile(r"(?:\d+\.\d*|\.\d+|[01])(?:[eE][-+]?\d+)?")
 
 
-class Definition(NamedTuple):
+class DictionaryEntry(NamedTuple):
+    """One line of a dictionary: a pronunciation of a word."""
+
     word: str
     output: str
     """What is written when it is recognised: perhaps nothing."""
@@ -18,13 +20,17 @@ class Definition(NamedTuple):
     phones: tuple[str, ...]
 
 
-Dictionary = dict[str, list[Definition]]
+Dictionary = dict[str, list[DictionaryEntry]]
 
 
 def definitions(
     name: str, comments: str = "", skipped: int = 0, raw: bool = False
-) -> Iterator[tuple[str, Definition]]:
-    """Each after its place in the file."""
+) -> Iterator[tuple[str, DictionaryEntry]]:
+    """Yield each entry of a dictionary file, after its place in the file.
+
+    The first `skipped` lines are passed over, as are those that start with one of the characters in
+    `comments`. If `raw`, quotes and backslashes mean nothing.
+    """
     for place, line in lines_of(name, 8010):
         if line[0] in comments or int(place.rpartition(" ")[2]) <= skipped:
             continue
@@ -37,10 +43,11 @@ def definitions(
         if not 0 < probability <= 1:
             check(False, 8050, f"{place}: the probability must be above 0, up to 1")
         phones = rest if is_plain else [unquoted(phone, place) for phone in rest]
-        yield place, Definition(word, output, probability, tuple(phones))
+        yield place, DictionaryEntry(word, output, probability, tuple(phones))
 
 
 def read_dictionary(name: str) -> Dictionary:
+    """Return each word's entries, in the order of the file."""
     dictionary: Dictionary = {}
     for _, definition in definitions(name):
         dictionary.setdefault(definition.word, []).append(definition)
@@ -48,6 +55,9 @@ def read_dictionary(name: str) -> Dictionary:
 
 
 def read_list(name: str, number: int) -> dict[str, str]:
-    """Each line's first name, with its second if it has one and otherwise with itself."""
+    """Map each line's first name to its second, or to itself: logical models to physical.
+
+    `number` is HTK's error number for a file that cannot be read.
+    """
     rows = (strings(line, place) for place, line in lines_of(name, number))
     return {row[0]: row[min(1, len(row) - 1)] for row in rows}

@@ -10,12 +10,15 @@ from kanosa.htk.text import lines_of, strings
 
 
 class Edit(NamedTuple):
+    """One line of an edit script: a two-letter command, its arguments, and its file and line."""
+
     code: str
     arguments: list[str]
     place: str
 
 
 def read_edits(name: str, least_arguments: Mapping[str, int], number: int) -> list[Edit]:
+    """Read a script whose commands are the keys of `least_arguments`, for the tool `number`."""
     edits = []
     for place, line in lines_of(name, number + 10):
         if not line.startswith("#"):
@@ -36,10 +39,12 @@ def read_edits(name: str, least_arguments: Mapping[str, int], number: int) -> li
 
 
 def replaced(labels: Sequence[Label], new: str, old: Collection[str]) -> list[Label]:
+    """Return the labels with any of the `old` names changed to `new`."""
     return [label._replace(name=new) if label.name in old else label for label in labels]
 
 
 def merged(labels: Sequence[Label], new: str, old: Sequence[str]) -> Iterator[Label]:
+    """Yield the labels with each run that spells `old` merged into one named `new`."""
     index, names = 0, [label.name for label in labels]
     while index < len(labels):
         if names[index : index + len(old)] == old:
@@ -58,7 +63,10 @@ def changed(
     sets: Mapping[str, Collection[str]],
     edge: str | None,
 ) -> list[Label]:
-    """Edits of the form NEW LEFT OLD RIGHT, which all see the labels as they were."""
+    """Apply edits of the form NEW LEFT OLD RIGHT, which all see the labels as they were.
+
+    LEFT and RIGHT name `sets`, or are * for any neighbour. `edge` stands beyond the ends.
+    """
     names, result = [edge, *(label.name for label in labels), edge], list(labels)
     for _, (new, left, old, right, *_), place in edits:
         for context in {left, right} - {"*", *sets}:
@@ -78,7 +86,10 @@ def with_contexts(
     blocking: Collection[str],
     transparent: Collection[str] = (),
 ) -> list[Label]:
-    """For LC, RC or TC, whose arguments stand beyond the ends."""
+    """Turn labels into biphones or triphones for LC, RC or TC, whose arguments pad the ends.
+
+    A `blocking` label takes no context and gives none. A `transparent` one is looked past.
+    """
     seen = [index for index, label in enumerate(labels) if label.name not in transparent]
     first, last = (*edit.arguments, None)[0], (None, *edit.arguments)[-1]
     names = [

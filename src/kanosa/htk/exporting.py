@@ -15,13 +15,13 @@ from kanosa.corpus import Recording
 from kanosa.emissions import Codebook
 from kanosa.emissions.clustering import nearest
 from kanosa.errors import require
-from kanosa.htk.kinds import Kind
+from kanosa.htk.kinds import ParameterKind
 from kanosa.htk.labels import in_context
-from kanosa.htk.model_set import Density, Hmm, Matrix, ModelSet, State
+from kanosa.htk.model_set import Density, HmmDefinition, ModelSet, State, TransitionMatrix
 from kanosa.htk.model_writing import MacroWriter
-from kanosa.htk.networks import NULL, Link, Network, bigram_network, network_lines
+from kanosa.htk.networks import NULL, SlfLink, SlfNetwork, bigram_network, network_lines
 from kanosa.htk.observations import DISCRETE
-from kanosa.htk.parameter_files import Data, packed
+from kanosa.htk.parameter_files import ParameterData, packed
 from kanosa.htk.text import write_bytes, write_lines, written
 from kanosa.language.network import SILENCE
 from kanosa.language.ngram import END, START
@@ -37,6 +37,7 @@ _Phone = tuple[int, Place]
 
 
 def export(model: Model, folder: Path) -> None:
+    """Write a model's macro file, HMM list, dictionary, network and configuration to a folder."""
     require(
         not any(folder.glob("*")) or (folder / "README").exists(),
         f"{folder}: holds other files; give a new folder",
@@ -63,16 +64,16 @@ def export(model: Model, folder: Path) -> None:
 def export_features(
     model: Model, recordings: Sequence[Recording], names: Sequence[str], folder: Path
 ) -> None:
-    """HCopy has no settings for Kanosa's front end, so the frames come ready made."""
+    """Write the recordings' frames and their script. HCopy cannot make Kanosa's features."""
     emissions, period = (
         model.acoustic.emissions,
         round(model.acoustic.front_end.frame_seconds * 1e7),
     )
     for name, frames in zip(names, _frames(model, recordings), strict=True):
-        data = Data(Kind("USER"), period, frames)
+        data = ParameterData(ParameterKind("USER"), period, frames)
         if model.kind.method == "vq":
             symbols = nearest(frames, cast(Codebook, emissions).codewords)
-            data = Data(DISCRETE, period, 1 + symbols[:, None])
+            data = ParameterData(DISCRETE, period, 1 + symbols[:, None])
         (path := folder / "features" / f"{name}.htk").parent.mkdir(parents=True, exist_ok=True)
         write_bytes(str(path), packed(data), 6311)
     write_lines(str(folder / "features.scp"), (f'"features/{name}.htk"' for name in names), 6311)
@@ -91,14 +92,14 @@ def _token(word: str) -> str:
     return written(word.replace(" ", "_"))
 
 
-def _network(model: Model) -> Network:
-    """The weight and the penalty are in its scores, so HVite needs neither -s nor -p."""
+def _network(model: Model) -> SlfNetwork:
+    """Return the word network, with the weight and penalty in its scores in place of -s and -p."""
     words, settings = model.inventory.words, model.search
     if model.ngram:
         names, links = bigram_network(model.ngram, START, END)
         first = names.index(START)
         links = [
-            Link(
+            SlfLink(
                 a, b, settings.lm_weight * p - settings.word_penalty * (names[b] not in (NULL, END))
             )
             for a, b, p in links
@@ -106,22 +107,27 @@ def _network(model: Model) -> Network:
         names = [NULL if name in (START, END) else name for name in names]
     else:
         names, first = [NULL, NULL, *words], 0
-        links = [link for node in range(2, len(names)) for link in (Link(0, node), Link(node, 1))]
+        links = [
+            link for node in range(2, len(names)) for link in (SlfLink(0, node), SlfLink(node, 1))
+        ]
     # Across words, HVite loses pronunciations unless a null node follows each word.
     spoken = [node for node, name in enumerate(names) if name != NULL]
     after = {node: null for null, node in enumerate(spoken, len(names))}
-    links = [Link(after.get(source, source), target, weight) for source, target, weight in links]
-    links += map(Link, after, after.values())
+    links = [SlfLink(after.get(source, source), target, weight) for source, target, weight in links]
+    links += map(SlfLink, after, after.values())
     names += [NULL] * len(after)
     start, pause = len(names), len(names) + 1
-    return Network(
+    return SlfNetwork(
         [*names, NULL, _OPENING],
-        [*links, Link(start, first), Link(start, pause), Link(pause, first)],
+        [*links, SlfLink(start, first), SlfLink(start, pause), SlfLink(pause, first)],
     )
 
 
 class _Exporter:
-    """HTK's contexts know of no places in a word, so a phone gets a name for each."""
+    """A model as an HTK model set. A phone gets a name for each place in a word.
+
+    HTK's contexts know nothing of such places.
+    """
 
     def __init__(self, model: Model) -> None:
         self._inventory = model.inventory
@@ -136,7 +142,7 @@ class _Exporter:
                 for own in (emissions.weights, emissions.means, emissions.covariances)
             )
             densities = list(map(Density, *parts))
-            self.set = ModelSet(Kind("USER"), [emissions.dimension])
+            self.set = ModelSet(ParameterKind("USER"), [emissions.dimension])
         else:
             table = cast(Codebook, emissions).table
             densities = [Density(row, row[:0], row[:0]) for row in table.probabilities]
@@ -145,10 +151,10 @@ class _Exporter:
             State([density], (1.0,), f"s{number}") for number, density in enumerate(densities)
         ]
         self._matrices = [
-            Matrix(transitions.matrix(number), f"t{number}")
+            TransitionMatrix(transitions.matrix(number), f"t{number}")
             for number in range(len(transitions.sizes))
         ]
-        self._physical: dict[tuple[int, ...], Hmm] = {}
+        self._physical: dict[tuple[int, ...], HmmDefinition] = {}
         self._pauses = {
             self._inventory.numbers[units[0]]: weight
             for units, weight in self._inventory.lexicon[SILENCE]
@@ -160,7 +166,7 @@ class _Exporter:
         self._edge = self._inventory.tying.edge if self._inventory.tying else 0
 
     def dictionary(self) -> Iterator[str]:
-        """The set gets the models that these lines need."""
+        """Yield the dictionary's lines, and add the models that they need to the set."""
         inventory, wanted = self._inventory, dict[str, tuple[_Phone, int, int]]()
         spellings = {
             (word, self._placed(units)): weight
@@ -217,11 +223,13 @@ class _Exporter:
         for name, own, matrix in zip(
             wanted, states, self._inventory.matrices[units].tolist(), strict=True
         ):
-            model = Hmm(name, [self._states[state] for state in own], self._matrices[matrix], "")
+            model = HmmDefinition(
+                name, [self._states[state] for state in own], self._matrices[matrix], ""
+            )
             self.set.models[name] = self._physical.setdefault((matrix, *own.tolist()), model)
 
     def _opening(self) -> str:
-        """A word cannot be only a model that may be skipped."""
+        """Return a pause that cannot be skipped, as a word cannot be only a tee model."""
         longest = max(
             (self.set.models[self._names[pause]] for pause in self._pauses),
             key=lambda model: len(model.states),
@@ -231,5 +239,7 @@ class _Exporter:
         matrix = longest.matrix.values.copy()
         matrix[0, -1] = 0
         matrix[0] /= matrix[0].sum()
-        self.set.models[_OPENING_UNIT] = Hmm(_OPENING_UNIT, longest.states, Matrix(matrix), "")
+        self.set.models[_OPENING_UNIT] = HmmDefinition(
+            _OPENING_UNIT, longest.states, TransitionMatrix(matrix), ""
+        )
         return _OPENING_UNIT

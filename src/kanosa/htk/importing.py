@@ -10,11 +10,11 @@ from kanosa.emissions import Codebook, Discrete, Emissions, Streams
 from kanosa.errors import require
 from kanosa.hmm.transitions import Transitions
 from kanosa.htk.config import Config
-from kanosa.htk.contexts import Contexts
+from kanosa.htk.contexts import ContextExpander
 from kanosa.htk.dictionaries import Dictionary
-from kanosa.htk.kinds import Kind
+from kanosa.htk.kinds import ParameterKind
 from kanosa.htk.model_set import ModelSet
-from kanosa.htk.observations import Observations
+from kanosa.htk.observations import ObservationLoader
 from kanosa.htk.system import System
 from kanosa.language.labels import normalised
 from kanosa.language.lexicon import PAUSE_PHONES, Pronunciation
@@ -33,12 +33,12 @@ _SKIPPABLE = "<skippable pause>"
 
 
 def imported(models: ModelSet, dictionary: Dictionary, config: Config, rate: int | None) -> Model:
-    """It expects any sequence of the dictionary's words."""
+    """Return an HTK system as a model that expects any sequence of the dictionary's words."""
     period = 1e7 / rate if rate else config.get("SOURCERATE", 0.0)
     require(period > 0, "give the --rate of the audio that the models were trained on")
     advice = "give HCopy's configuration with -C, so that audio is coded as in training"
     require("TARGETRATE" in config.settings, advice)
-    system, observations = System(models), Observations(config)
+    system, observations = System(models), ObservationLoader(config)
     kind = observations.target.minus("CKV") if models.is_discrete else models.kind
     assert kind
     front_end = observations.front_end(period, kind.minus("N"))
@@ -64,8 +64,8 @@ def imported(models: ModelSet, dictionary: Dictionary, config: Config, rate: int
     )
 
 
-def _selecting(kind: Kind, dimension: int, columns: Integers) -> Floats:
-    """The matrix that drops what _N suppresses, and sorts the rest by stream."""
+def _selecting(kind: ParameterKind, dimension: int, columns: Integers) -> Floats:
+    """Return the matrix that drops what _N suppresses, and sorts the rest by stream."""
     given = dimension - kind.has("N")
     sizes = f"the configuration gives {given} values a frame, and the models take {len(columns)}"
     require(given == len(columns), f"{sizes}; check NUMCEPS and NUMCHANS")
@@ -75,13 +75,15 @@ def _selecting(kind: Kind, dimension: int, columns: Integers) -> Floats:
 
 
 def _inventory(system: System, dictionary: Dictionary, config: Config) -> Inventory:
-    """Kanosa puts pauses between words itself, so they are cut from the words' ends."""
+    """Return the dictionary's words without their final pauses, which Kanosa adds itself."""
     definitions, models = [each for own in dictionary.values() for each in own], system.set.models
     phones = {phone for each in definitions for phone in each.phones} | models.keys()
     pauses = {phone for phone in phones if phone.lower() in PAUSE_PHONES}
     pauses |= {each.phones[0] for each in definitions if not each.output and len(each.phones) == 1}
     require(pauses, "the dictionary has no pause; add a line such as SILENCE [] sil")
-    contexts = Contexts(system, [*(each.phones for each in definitions), *zip(pauses)], config)
+    contexts = ContextExpander(
+        system, [*(each.phones for each in definitions), *zip(pauses)], config
+    )
 
     lexicon: dict[str, dict[tuple[str, ...], float]] = {}
     for word, _, probability, own in definitions:
@@ -115,7 +117,7 @@ def _with_optional_pause(
     return replace(inventory, units=units, lexicon=lexicon), Transitions.of(matrices)
 
 
-def _with_codebooks(emissions: Emissions, observations: Observations) -> Emissions:
+def _with_codebooks(emissions: Emissions, observations: ObservationLoader) -> Emissions:
     tables, parts = emissions.streams, []
     quantisers = observations.vq_table.quantisers
     require(len(tables) == len(quantisers), "VQTABLE has another number of streams than the models")

@@ -4,10 +4,10 @@ import re
 from typing import Literal, NamedTuple
 
 from kanosa.htk.errors import HtkError, check
-from kanosa.htk.model_set import Hmm, ModelSet
+from kanosa.htk.model_set import HmmDefinition, ModelSet
 from kanosa.htk.text import pattern, unquoted
 
-Part = Literal["model", "transP", "state", "mix"]
+ItemKind = Literal["model", "transP", "state", "mix"]
 
 _NAME = r""""[^"]*"|[^\s,.(){}"]+"""
 _ITEM_SET = re.compile(
@@ -19,21 +19,25 @@ _ITEM_SET = re.compile(
 
 
 class Item(NamedTuple):
-    model: Hmm
+    """A model, or one of its states or streams. Which of those is meant, its list says."""
+
+    model: HmmDefinition
     state: int = 0
-    """Counting the emitting states from 0."""
+    """The index among the emitting states, from 0."""
     stream: int = 0
 
 
 class ItemList(NamedTuple):
-    part: Part
+    """The parts of models that an item list names, with the name patterns that it used."""
+
+    part: ItemKind
     patterns: list[str]
     items: list[Item]
 
 
 def item_list(text: str, models: ModelSet) -> ItemList:
-    """`text` is what stands between the braces."""
-    parts: set[Part] = set()
+    """Find the items that `text` names, which is what stands between the braces."""
+    parts: set[ItemKind] = set()
     patterns, items, at = [], [], 0
     while at < len(text := text.strip()):
         if not (found := _ITEM_SET.match(text, at)):
@@ -64,6 +68,7 @@ def item_list(text: str, models: ModelSet) -> ItemList:
 
 
 def numbers_in(text: str, first: int, count: int) -> list[int]:
+    """Return the indices that ranges like 2-4,6 pick among `count` numbered from `first`."""
     ranges = [
         (int(low), int(high or low))
         for low, high in re.findall(r"(\d{1,9})\s*(?:-\s*(\d{1,9}))?", text)

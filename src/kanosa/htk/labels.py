@@ -1,4 +1,4 @@
-"""Label files and master label files."""
+"""HTK's label files and master label files (MLF)."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,21 +27,23 @@ _WILD = re.compile(r"[*?%]")
 
 
 class Label(NamedTuple):
+    """One line of a label file: a name, perhaps with times and a score."""
+
     name: str
     start: float | None = None
     end: float | None = None
-    """In units of 100 ns."""
+    """Like `start`, it is in units of 100 ns."""
     score: float = 0.0
     above: tuple[tuple[str, float], ...] = ()
     """The names and scores of the higher levels that start here."""
 
 
 Transcription = list[list[Label]]
-"""Its alternatives."""
+"""The labels of one utterance: a list of them for each alternative, as in an N-best list."""
 
 
-class Entry(NamedTuple):
-    """A transcription, which is parsed only when it is wanted."""
+class LabelEntry(NamedTuple):
+    """The lines of one transcription, which are parsed only when they are wanted."""
 
     name: str
     file: str
@@ -50,6 +52,7 @@ class Entry(NamedTuple):
     tick: int = 1
 
     def read(self) -> Transcription:
+        """Parse the lines, in which /// parts the alternatives."""
         alternatives: Transcription = [[]]
         for number, line in enumerate(self.lines, self.first_line):
             try:
@@ -78,16 +81,19 @@ def _label(line: str, tick: int) -> Label:
     return Label(levels[0][0], start, end, levels[0][1], tuple(levels[1:]))
 
 
-def entries_in(name: str, tick: int = 1) -> Iterator[Entry]:
-    """Those of a master label file, or the one that a label file is."""
+def entries_in(name: str, tick: int = 1) -> Iterator[LabelEntry]:
+    """Yield the entries of a master label file, or the one that a label file is.
+
+    `tick` is the file's unit of time, in 100 ns.
+    """
     lines = read_text(name, 6510).split("\n")
     if lines[0].strip() != _HEADER:
-        yield Entry(name, name, 1, lines, tick)
+        yield LabelEntry(name, name, 1, lines, tick)
         return
     start = 0
     for index, line in enumerate(lines[1:], 1):
         if start and line.strip() == ".":
-            yield Entry(
+            yield LabelEntry(
                 path_pattern(fields(lines[start])[0]),
                 name,
                 start + 2,
@@ -97,7 +103,9 @@ def entries_in(name: str, tick: int = 1) -> Iterator[Entry]:
             start = 0
         elif not start and line.strip() not in ("", _HEADER):
             if (words := fields(line))[1:2] in (["->"], ["=>"]) and len(words) == 3:
-                yield Entry(path_pattern(words[0]), name, 0, [words[1], path_pattern(words[2])])
+                yield LabelEntry(
+                    path_pattern(words[0]), name, 0, [words[1], path_pattern(words[2])]
+                )
             else:
                 check(
                     len(words) == 1,
@@ -106,18 +114,18 @@ def entries_in(name: str, tick: int = 1) -> Iterator[Entry]:
                 )
                 start = index
     if start:  # HTK lets the last full stop be missing.
-        yield Entry(
+        yield LabelEntry(
             path_pattern(fields(lines[start])[0]), name, start + 2, lines[start + 1 :], tick
         )
 
 
 class LabelFinder:
-    """Finds a data file's labels, as the options -I, -L and -X say."""
+    """When called, it finds a data file's labels as the options -I, -L and -X say."""
 
     def __init__(self, command: Command) -> None:
         self._folder, self._extension = command.get("L"), command.get("X", "lab")
-        self._plain: dict[str, tuple[int, Entry]] = {}
-        self._wild: list[tuple[int, Entry]] = []
+        self._plain: dict[str, tuple[int, LabelEntry]] = {}
+        self._wild: list[tuple[int, LabelEntry]] = []
         self.tick = LABEL_TICKS[command.get("G", "HTK").upper()]
         self._used: set[str] = set()
         for rank, entry in enumerate(
@@ -129,7 +137,7 @@ class LabelFinder:
             else:
                 self._plain.setdefault(entry.name, (rank, entry))
 
-    def __call__(self, data_name: str) -> Entry:
+    def __call__(self, data_name: str) -> LabelEntry:
         name = renamed(data_name, self._folder, self._extension)
         if entry := self.entry(name):
             return entry
@@ -137,7 +145,8 @@ class LabelFinder:
         check(Path(name).is_file(), 6510, lack)
         return next(entries_in(name, self.tick))
 
-    def entry(self, name: str) -> Entry | None:
+    def entry(self, name: str) -> LabelEntry | None:
+        """Return the first entry of the master label files that matches a name, if any does."""
         parts = name.split("/")
         keys = [name, *("/".join(["*", *parts[index:]]) for index in range(len(parts)))]
         found = [self._plain[key] for key in keys if key in self._plain]
@@ -153,18 +162,19 @@ class LabelFinder:
         return None
 
     def unused(self) -> list[str]:
+        """Return the names of the entries without wildcards that nothing has asked for."""
         return [base_name(name) for name in self._plain if name not in self._used]
 
 
-def transcriptions_in(names: Sequence[str], finder: LabelFinder) -> Iterator[Entry]:
-    """Each name is a master label file, a label file, or an entry of a file given with -I."""
+def transcriptions_in(names: Sequence[str], finder: LabelFinder) -> Iterator[LabelEntry]:
+    """Yield the entries of each name: a master label file, a label file, or an entry of -I."""
     for name in names:
         entry = None if Path(file_name(name)).exists() else finder.entry(file_name(name))
         yield from [entry] if entry else entries_in(name, finder.tick)
 
 
 class LabelWriter:
-    """To separate files, or to one master label file, as the options -i and -l say."""
+    """It writes separate label files, or one master label file, as the options -i and -l say."""
 
     def __init__(self, command: Command, extension: str) -> None:
         self._command, self._extension, self._lines = command, extension, [_HEADER]
@@ -172,6 +182,7 @@ class LabelWriter:
         self._written = lru_cache(None)(command.written)
 
     def write(self, source: str, transcription: Transcription) -> None:
+        """Keep the transcription of the file `source`, for `close` to write."""
         name, lines = renamed(source, self._command.get("l"), self._extension), list[str]()
         for index, labels in enumerate(transcription):
             lines += ["///"] * bool(index) + self._lines_of(labels)
@@ -181,7 +192,7 @@ class LabelWriter:
             self._files[name] = lines
 
     def _lines_of(self, labels: Sequence[Label]) -> list[str]:
-        """A level's scores are written if any of them is not 0."""
+        """Format the labels. A level's scores are written if any of them is not 0."""
         scored = {level for own in labels for level, (_, score) in enumerate(own.above) if score}
         spelt, lines, is_scored = self._written, [], any(label.score for label in labels)
         for name, start, end, score, above in labels:
@@ -194,7 +205,7 @@ class LabelWriter:
         return lines
 
     def close(self) -> None:
-        """Nothing is written before this, so a fault leaves a file edited in place whole."""
+        """Write the files. Nothing is written sooner, so a fault spoils no file edited in place."""
         for name, lines in self._files.items():
             write_lines(name, lines, 6511)
         if self._command.has("i"):
@@ -202,9 +213,10 @@ class LabelWriter:
 
 
 def bare(name: str) -> str:
-    """A triphone's name without its contexts."""
+    """Return a triphone's name without its contexts: b for a-b+c."""
     return name.partition("-")[2].partition("+")[0] if "-" in name else name.partition("+")[0]
 
 
 def in_context(left: str | None, name: str, right: str | None) -> str:
+    """Return the name left-name+right, without any side that is None."""
     return (f"{left}-" if left else "") + name + (f"+{right}" if right else "")

@@ -13,7 +13,7 @@ _MARK = "Made by kanosa htk link."
 
 
 def launchers(windows: bool = os.name == "nt") -> dict[str, str]:
-    """Each file's name and text. A script from a Windows course may say HCopy.exe."""
+    """Return each launcher's file name and text. A Windows course's script may say HCopy.exe."""
     if windows:
         python = sys.executable.replace("%", "%%")
         text = '@rem {0}\r\n@"{1}" -P -m kanosa htk {2} %*\r\n'
@@ -31,7 +31,7 @@ def launchers(windows: bool = os.name == "nt") -> dict[str, str]:
 
 
 def link(folder: Path) -> None:
-    """It replaces its own launchers, and never HTK's programs."""
+    """Write the launchers into a folder. It replaces its own, and never HTK's programs."""
     files = {folder / name: text for name, text in launchers().items()}
     taken = [
         path for path in files if path.exists() and _MARK.encode() not in path.read_bytes()[:100]

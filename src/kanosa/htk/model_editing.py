@@ -7,9 +7,16 @@ import numpy as np
 from kanosa.htk.command import Command
 from kanosa.htk.dictionaries import read_list
 from kanosa.htk.errors import HtkError, check, warn
-from kanosa.htk.item_lists import ItemList, Part
+from kanosa.htk.item_lists import ItemKind, ItemList
 from kanosa.htk.labels import bare
-from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, Matrix, ModelSet, State
+from kanosa.htk.model_set import (
+    LEAST_WEIGHT,
+    Density,
+    HmmDefinition,
+    ModelSet,
+    State,
+    TransitionMatrix,
+)
 from kanosa.htk.state_trees import Forest, Question, grow_tree, read_trees, tree_lines
 from kanosa.htk.text import lines_of, strings, write_lines
 from kanosa.training.trees import Limits
@@ -18,18 +25,22 @@ _SPLIT_DEVIATIONS = 0.2
 _LEAST_TREE_VARIANCE = 1e-6
 
 
-class Editor:
+class ModelEditor:
+    """A model set under HHEd, with the statistics, questions and trees that a script has made."""
+
     def __init__(self, models: ModelSet, command: Command) -> None:
         self.set, self._command = models, command
         self._occupancies: dict[State, float] = {}
         self._least_occupancy = 0.0
         self._questions: dict[str, Question] = {}
-        self._answers: dict[Question, set[Hmm]] = {}
+        self._answers: dict[Question, set[HmmDefinition]] = {}
         self._forest: Forest = {}
 
     def add_transition(self, source: int, target: int, probability: float, items: ItemList) -> None:
-        """The others from that state shrink to make room."""
-        for matrix in dict.fromkeys(item.model.matrix for item in _of(items, "transP").items):
+        """AT: Set a transition's probability, and scale the others from that state to make room."""
+        for matrix in dict.fromkeys(
+            item.model.matrix for item in _require_kind(items, "transP").items
+        ):
             size = len(matrix.values)
             check(
                 1 <= source < size and 1 < target <= size,
@@ -47,14 +58,15 @@ class Editor:
             row[target - 1] = probability
 
     def remove_transition(self, source: int, target: int, items: ItemList) -> None:
+        """RT: Remove a transition, and scale up the others from that state."""
         self.add_transition(source, target, 0.0, items)
 
     def tie(self, name: str, items: ItemList) -> None:
-        """To the last matrix, or to the broadest state."""
-        if not _of(items, "transP", "state").items:
+        """TI: Tie the items under a macro's name, to the last matrix or to the broadest state."""
+        if not _require_kind(items, "transP", "state").items:
             return
         if items.part == "transP":
-            matrix = Matrix(items.items[-1].model.matrix.values.copy(), name)
+            matrix = TransitionMatrix(items.items[-1].model.matrix.values.copy(), name)
             for model, *_ in items.items:
                 check(
                     len(model.matrix.values) == len(matrix.values),
@@ -80,7 +92,9 @@ class Editor:
             model.states[index] = typical
         self._require_new(name, self.set.states, typical)
 
-    def _require_new(self, name: str, parts: Sequence[State | Matrix], new: object) -> None:
+    def _require_new(
+        self, name: str, parts: Sequence[State | TransitionMatrix], new: object
+    ) -> None:
         check(
             all(part is new or part.name != name for part in parts),
             7036,
@@ -88,13 +102,15 @@ class Editor:
         )
 
     def untie(self, items: ItemList) -> None:
-        for model, index, _ in _of(items, "transP", "state").items:
+        """UT: Give each item a copy of its own."""
+        for model, index, _ in _require_kind(items, "transP", "state").items:
             if items.part == "transP":
                 model.matrix = model.matrix.unshared()
             else:
                 model.states[index] = model.states[index].unshared()
 
     def mix_up(self, size: str, items: ItemList) -> None:
+        """MU: Split Gaussians until each mixture has `size` of them, or for +n, n more."""
         check(not self.set.is_discrete, 2640, "a discrete model has no Gaussians to split")
         check(
             size.removeprefix("+").isdecimal() and 0 < int(size) <= 4096,
@@ -108,13 +124,15 @@ class Editor:
         ]
         narrowest = np.concatenate(alive).mean() - 4 * np.concatenate(alive).std() - 1e-6
         for density in dict.fromkeys(
-            model.states[index].streams[stream] for model, index, stream in _of(items, "mix").items
+            model.states[index].streams[stream]
+            for model, index, stream in _require_kind(items, "mix").items
         ):
             more = int((density.weights > LEAST_WEIGHT).sum()) * size.startswith("+")
             _split(density, int(size) + more, narrowest)
 
     def clone(self, name: str) -> None:
-        models, clones = self.set.models, dict[str, Hmm]()
+        """CL: Replace the models by those of a list, each copied from its namesake or monophone."""
+        models, clones = self.set.models, dict[str, HmmDefinition]()
         names = read_list(name, 2610)
         for physical in dict.fromkeys(names.values()):
             source = models.get(physical) or models.get(bare(physical))
@@ -126,7 +144,7 @@ class Editor:
             clones[physical] = source.cloned(physical)
         self._adopt({logical: clones[physical] for logical, physical in names.items()})
 
-    def _adopt(self, models: dict[str, Hmm]) -> None:
+    def _adopt(self, models: dict[str, HmmDefinition]) -> None:
         self.set.models, self._answers = models, {}
         for model in models.values():
             if model.file not in self._command.all(
@@ -136,13 +154,15 @@ class Editor:
                 self.set.files += [model.name] * (model.name not in self.set.files)
 
     def compact(self, name: str) -> None:
-        firsts: dict[tuple[object, ...], Hmm] = {}
+        """CO: Merge the models that share all their parts, and write the new HMM list."""
+        firsts: dict[tuple[object, ...], HmmDefinition] = {}
         for logical, model in self.set.models.items():
             self.set.models[logical] = firsts.setdefault((model.matrix, *model.states), model)
         pairs = (dict.fromkeys((logical, model.name)) for logical, model in self.set.models.items())
         write_lines(name, (" ".join(map(self._command.written, pair)) for pair in pairs), 2611)
 
     def load_statistics(self, name: str) -> None:
+        """LS: Read the states' occupancies from a file that HERest -s wrote."""
         by_name = self.set.models | {model.name: model for model in self.set.physical}
         for place, line in lines_of(name, 7210):
             try:
@@ -156,17 +176,19 @@ class Editor:
                 ) from None
 
     def remove_outliers(self, least: float, name: str | None = None) -> None:
+        """RO: Set the least occupancy of a tree's leaf, and perhaps load statistics."""
         self._least_occupancy = least
         if name:
             self.load_statistics(name)
 
     def question(self, name: str, items: ItemList) -> None:
+        """QS: Define a question by patterns of names. One that no model matches is dropped."""
         check(name not in self._questions, 2661, f"the question {name} is defined twice")
         if items.items:
             question = self._questions[name] = Question(name, tuple(items.patterns))
             self._answers[question] = {item.model for item in items.items}
 
-    def _models_for(self, question: Question) -> set[Hmm]:
+    def _models_for(self, question: Question) -> set[HmmDefinition]:
         if question not in self._answers:
             self._answers[question] = {
                 model for name, model in self.set.models.items() if question(name)
@@ -174,7 +196,8 @@ class Editor:
         return self._answers[question]
 
     def tree(self, least_gain: float, prefix: str, items: ItemList) -> None:
-        if not _of(items, "state").items:
+        """TB: Cluster states by a decision tree, and tie each leaf's under a name with `prefix`."""
+        if not _require_kind(items, "state").items:
             return
         check(self._occupancies, 2672, "TB needs the states' occupancies; put RO or LS before it")
         states = [model.states[index] for model, index, _ in items.items]
@@ -222,10 +245,11 @@ class Editor:
         self._forest[bare(items.items[0].model.name), items.items[0].state + 2] = tree
 
     def add_unseen(self, name: str) -> None:
+        """AU: Replace the models by those of a list, making unseen triphones from the trees."""
         by_name = {state.name: state for state in self.set.states}
         kin = {bare(n): model for n, model in self.set.models.items()}
 
-        def model_for(logical: str) -> Hmm:
+        def model_for(logical: str) -> HmmDefinition:
             if not (like := kin.get(phone := bare(logical))):
                 raise HtkError(
                     2662,
@@ -243,7 +267,7 @@ class Editor:
                     f"{name}: lists {logical}, but not every state of {phone} has a tree; "
                     "add TB for them",
                 ) from None
-            return Hmm(
+            return HmmDefinition(
                 logical,
                 states,
                 like.matrix if like.matrix.name else like.matrix.unshared(),
@@ -258,15 +282,17 @@ class Editor:
         )
 
     def save_trees(self, name: str) -> None:
+        """ST: Write the questions and the trees to a file."""
         write_lines(name, tree_lines(list(self._questions.values()), self._forest), 2611)
 
     def load_trees(self, name: str) -> None:
+        """LT: Add the questions and the trees of a file."""
         questions, forest = read_trees(name)
         self._questions |= questions
         self._forest |= forest
 
 
-def _of(items: ItemList, *parts: Part) -> ItemList:
+def _require_kind(items: ItemList, *parts: ItemKind) -> ItemList:
     wanted = " or ".join(f".{part}" for part in parts)
     check(items.part in parts, 2630, f"here only items that end in {wanted} are supported")
     if not items.items:
@@ -275,7 +301,7 @@ def _of(items: ItemList, *parts: Part) -> ItemList:
 
 
 def _split(density: Density, size: int, narrowest: float) -> None:
-    """The heaviest Gaussian is halved, but none twice while others are whole."""
+    """Halve the heaviest Gaussian until there are `size`, but none twice while others are whole."""
     splits = np.where(density.constants < narrowest, 5000.0, 0.0)
     while (alive := density.weights > LEAST_WEIGHT).sum() < size:
         heaviest = int(np.where(alive, density.weights - splits, -np.inf).argmax())

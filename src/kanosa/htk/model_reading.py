@@ -9,14 +9,16 @@ from kanosa.arrays import Floats
 from kanosa.htk.command import Command
 from kanosa.htk.dictionaries import read_list
 from kanosa.htk.errors import HtkError, check
-from kanosa.htk.kinds import BASES, Kind
-from kanosa.htk.model_set import Density, Hmm, Matrix, ModelSet, State
+from kanosa.htk.kinds import BASES, ParameterKind
+from kanosa.htk.model_set import Density, HmmDefinition, ModelSet, State, TransitionMatrix
 from kanosa.htk.scanner import Scanner
 from kanosa.htk.text import base_name, read_bytes, renamed
 from kanosa.htk.vq_tables import symmetric
 
 
 class ModelReader:
+    """A parser of HMM definitions, which starts by reading the given macro files."""
+
     def __init__(self, files: list[str]) -> None:
         self.set = ModelSet()
         self._macros: dict[tuple[str, str], Any] = {}
@@ -26,7 +28,7 @@ class ModelReader:
     def listed(
         self, name: str, folder: str | None = None, extension: str | None = None
     ) -> ModelSet:
-        """The models of a list. Those that no macro file holds are in files of their own."""
+        """Return the models of a list. Those that no macro file holds are in files of their own."""
         names = read_list(name, 7010)
         check(names, 7036, f"{name}: lists no models")
         for logical, physical in names.items():
@@ -43,14 +45,15 @@ class ModelReader:
             self.set.models[logical] = self._macros["~h", physical]
         return self.set
 
-    def single(self, file: str) -> Hmm:
-        """The model of that file's name; the set then holds it and any others."""
+    def single(self, file: str) -> HmmDefinition:
+        """Return the model of that file's name. The set then holds it and any others read."""
         if ("~h", name := base_name(file)) not in self._macros:
             self.read(file, name)
         self.set.models = {key: own for (kind, key), own in self._macros.items() if kind == "~h"}
         return self.set.models[name]
 
     def read(self, file: str, only_model: str | None = None) -> None:
+        """Add a file's macros. If `only_model` is not among them, its one model takes that name."""
         scanner = self._scanner = Scanner(file, read_bytes(file, 7010))
         self.set.files.append(file)
         scanner.advance()
@@ -78,9 +81,9 @@ class ModelReader:
             value = self._macros[kind, name] = (
                 readers[kind]() if kind != "~h" else self._model(name)
             )
-            if isinstance(value, State | Matrix):
+            if isinstance(value, State | TransitionMatrix):
                 value.name, self.set.homes[value] = name, file
-            elif isinstance(value, Hmm):
+            elif isinstance(value, HmmDefinition):
                 models.append(value)
             elif kind == "~v":
                 self.set.variances[name], self.set.homes[name] = np.asarray(value), file
@@ -102,7 +105,7 @@ class ModelReader:
                 size = scanner.integer()
                 models.widths = models.widths or [size]
             elif scanner.keyword.partition("_")[0] in BASES:
-                kind = Kind.named(scanner.keyword).minus("CK")
+                kind = ParameterKind.named(scanner.keyword).minus("CK")
                 self._agree(models.kind in (None, kind), "parameter kind")
                 models.kind = kind
             elif scanner.keyword == "HMMSETID":
@@ -119,7 +122,7 @@ class ModelReader:
             )
 
     def _shared(self, *kinds: str) -> Any:
-        """The macro that is named here, if one of these kinds is."""
+        """Return the macro that is named here, if one of these kinds is."""
         if (kind := self._scanner.keyword) not in kinds:
             return None
         if (kind, name := self._scanner.name()) not in self._macros:
@@ -143,7 +146,7 @@ class ModelReader:
         self._scanner.advance()
         return values
 
-    def _model(self, name: str) -> Hmm:
+    def _model(self, name: str) -> HmmDefinition:
         scanner = self._scanner
         scanner.expect("BEGINHMM")
         scanner.advance()
@@ -165,9 +168,11 @@ class ModelReader:
                 7030,
             )
         scanner.advance()
-        return Hmm(name, [states[number] for number in range(2, size)], matrix, scanner.file)
+        return HmmDefinition(
+            name, [states[number] for number in range(2, size)], matrix, scanner.file
+        )
 
-    def _matrix(self) -> Matrix:
+    def _matrix(self) -> TransitionMatrix:
         values = self._vector("TRANSP", lambda size: size * size)
         values = values.reshape(-1, round(len(values) ** 0.5))
         for row, total in enumerate(values[:-1].sum(axis=1), 1):
@@ -176,7 +181,7 @@ class ModelReader:
                 raise self._scanner.fault(
                     f"{cause}; it must be probabilities that sum to 1, the first 0", 7031
                 )
-        return Matrix(values)
+        return TransitionMatrix(values)
 
     def _stream_weights(self) -> tuple[float, ...]:
         return self._shared("~w") or tuple(self._vector("SWEIGHTS").tolist())
@@ -270,20 +275,24 @@ class ModelReader:
 
 
 def load_models(command: Command, changing: bool = True) -> ModelSet:
-    """Those of the list that is the next argument."""
+    """Load the HMM list that is the next argument, as -H, -d and -x say.
+
+    A tool that is `changing` the models refuses ties of less than a whole state.
+    """
     models = ModelReader(command.all("H")).listed(
         command.argument("an HMM list"), command.get("d"), command.get("x")
     )
-    return _changeable(models) if changing else models
+    return _require_changeable(models) if changing else models
 
 
-def load_single(command: Command) -> tuple[ModelSet, Hmm]:
+def load_single(command: Command) -> tuple[ModelSet, HmmDefinition]:
+    """Load the model whose file is the next argument, and return its set and itself."""
     reader = ModelReader(command.all("H"))
     model = reader.single(command.argument("an HMM's file"))
-    return _changeable(reader.set), model
+    return _require_changeable(reader.set), model
 
 
-def _changeable(models: ModelSet) -> ModelSet:
+def _require_changeable(models: ModelSet) -> ModelSet:
     advice = "ties less than a state, which only HVite supports; tie whole states"
     check(not models.copied_macro, 7037, f"{models.copied_macro} {advice}")
     return models

@@ -8,18 +8,27 @@ import numpy as np
 
 from kanosa.arrays import Floats
 from kanosa.htk.command import Command
-from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, Matrix, ModelSet, State
+from kanosa.htk.model_set import (
+    LEAST_WEIGHT,
+    Density,
+    HmmDefinition,
+    ModelSet,
+    State,
+    TransitionMatrix,
+)
 from kanosa.htk.scanner import CODES, blank_mixture, to_dprob
 from kanosa.htk.text import encoded, renamed, write_bytes, written
 
 
 class MacroWriter:
+    """It formats a set's models as one file or several, and defines each macro only once."""
+
     def __init__(self, models: ModelSet, binary: bool = False) -> None:
         self._set, self._binary, self._parts = models, binary, list[bytes]()
         self._defined: set[object] = set()
 
-    def file(self, models: Sequence[Hmm], macros: Iterable[object] = ()) -> bytes:
-        """With the `macros`, and any that the models use and no earlier file has defined."""
+    def file(self, models: Sequence[HmmDefinition], macros: Iterable[object] = ()) -> bytes:
+        """Return a file of the models, the `macros`, and any others that they are first to use."""
         self._options()
         used = [part for model in models for part in model.parts if part.name]
         for macro in sorted(
@@ -68,11 +77,11 @@ class MacroWriter:
         if isinstance(macro, str):
             self._name("v", macro)
             self._vector("VARIANCE", self._set.variances[macro])
-        elif isinstance(macro, State | Matrix):
+        elif isinstance(macro, State | TransitionMatrix):
             self._name("s" if isinstance(macro, State) else "t", str(macro.name))
             self._body(macro)
 
-    def _model(self, model: Hmm) -> None:
+    def _model(self, model: HmmDefinition) -> None:
         self._name("h", model.name)
         self._keyword("BEGINHMM")
         self._keyword("NUMSTATES", len(model.states) + 2)
@@ -82,8 +91,8 @@ class MacroWriter:
         self._name("t", model.matrix.name) if model.matrix.name else self._body(model.matrix)
         self._keyword("ENDHMM")
 
-    def _body(self, part: State | Matrix) -> None:
-        if isinstance(part, Matrix):
+    def _body(self, part: State | TransitionMatrix) -> None:
+        if isinstance(part, TransitionMatrix):
             self._keyword("TRANSP", len(part.values))
             for row in part.values:
                 self._floats(row)
@@ -139,7 +148,7 @@ class MacroWriter:
 
 
 def save_models(models: ModelSet, command: Command, renames: dict[str, str] | None = None) -> None:
-    """Into the one file of -w, or each into a file like that which it came from."""
+    """Write the models into the one file of -w, or each into a file like the one it came from."""
     writer = MacroWriter(models, command.has("B") or command.config.get("SAVEBINARY", False))
     if command.tool == "HHEd" and command.has("w"):
         content = writer.file(models.physical, models.variances)

@@ -1,4 +1,4 @@
-"""HTK's standard lattice format, which holds networks to recognise with and lattices of results."""
+"""HTK's standard lattice format (SLF), for networks to recognise with and lattices of results."""
 
 import math
 import re
@@ -19,37 +19,42 @@ _FIELD = re.compile(rf"(\w+)=({STRING}|\S*)")
 _SHORT = {"NODES": "N", "LINKS": "L", "WORD": "W", "START": "S", "END": "E", "language": "l"}
 
 
-class Link(NamedTuple):
+class SlfLink(NamedTuple):
+    """A link between two nodes, whose weight is a language model's log probability."""
+
     source: int
     target: int
     weight: float = 0.0
 
 
-class Network(NamedTuple):
-    """Words lie on the nodes. One node has no link in, and one has none out."""
+class SlfNetwork(NamedTuple):
+    """A word network with its words on the nodes. One node has no link in, and one none out."""
 
     words: Sequence[str]
-    links: Sequence[Link]
+    links: Sequence[SlfLink]
 
     @property
     def ends(self) -> tuple[int, int]:
+        """The start node and the end node. It is an error if there is not just one of each."""
         nodes = set(range(len(self.words)))
         starts, ends = (nodes - {link[side] for link in self.links} for side in (1, 0))
         counts = f"has {len(starts)} nodes with no link in and {len(ends)} with none out"
         check(len(starts) == len(ends) == 1, 8232, f"{counts}; it must have one of each")
         return starts.pop(), ends.pop()
 
-    def leaving(self) -> dict[int, list[Link]]:
+    def leaving(self) -> dict[int, list[SlfLink]]:
+        """Return the links out of each node."""
         links = defaultdict(list)
         for link in self.links:
             links[link.source].append(link)
         return links
 
 
-def read_network(name: str) -> Network:
+def read_network(name: str) -> SlfNetwork:
+    """Read an SLF file. Words on links get nodes of their own, and weights become natural logs."""
     header: dict[str, str] = {}
     words: dict[int, str] = {}
-    links: list[tuple[Link, str]] = []
+    links: list[tuple[SlfLink, str]] = []
     for place, line in lines_of(name, 8210):
         row = {_SHORT.get(key, key): value for key, value in _FIELD.findall(line) if line[0] != "#"}
         try:
@@ -60,7 +65,7 @@ def read_network(name: str) -> Network:
             elif "J" in row:
                 weight = float(row.get("l", 0))
                 check(weight < math.inf, 8250, f"{place}: l must be a logarithm")
-                links.append((Link(int(row["S"]), int(row["E"]), weight), word))
+                links.append((SlfLink(int(row["S"]), int(row["E"]), weight), word))
             else:
                 check(
                     row or line[0] == "#",
@@ -97,22 +102,26 @@ def read_network(name: str) -> Network:
     names, plain = [words[node] for node in range(len(words))], []
     for (source, target, weight), word in links:
         if word != NULL:
-            plain.append(Link(len(names), target))
+            plain.append(SlfLink(len(names), target))
             target = len(names)
             names.append(word)
-        plain.append(Link(source, target, scale * weight))
+        plain.append(SlfLink(source, target, scale * weight))
     try:
-        _ = (network := Network(names, plain)).ends
+        _ = (network := SlfNetwork(names, plain)).ends
     except HtkError as error:
         raise HtkError(error.number, f"{name}: {error}") from None
     return network
 
 
-def write_network(name: str, network: Network, command: Command, weighted: bool = True) -> None:
+def write_network(name: str, network: SlfNetwork, command: Command, weighted: bool = True) -> None:
+    """Write an SLF file, with the links' weights if `weighted`."""
     write_lines(name, network_lines(network, command.written, weighted), 8211)
 
 
-def network_lines(network: Network, written: Callable[[str], str], weighted: bool) -> Iterator[str]:
+def network_lines(
+    network: SlfNetwork, written: Callable[[str], str], weighted: bool
+) -> Iterator[str]:
+    """Yield the lines of an SLF file. `written` quotes and escapes each word."""
     yield from ("VERSION=1.0", f"N={len(network.words):<4} L={len(network.links):<5}")
     yield from (f"I={node:<4} W={written(word):<19} " for node, word in enumerate(network.words))
     for index, (source, target, weight) in enumerate(
@@ -121,8 +130,8 @@ def network_lines(network: Network, written: Callable[[str], str], weighted: boo
         yield f"J={index:<5} S={source:<4} E={target:<4} " + f"l={weight:<8.2f} " * weighted
 
 
-def with_words_on_nodes(network: WordNetwork) -> Network:
-    """Of a grammar without weights. Whatever may follow a word is equally likely."""
+def with_words_on_nodes(network: WordNetwork) -> SlfNetwork:
+    """Convert a grammar that has no weights. Whatever may follow a word is equally likely."""
     leaving: dict[int, list[int]] = defaultdict(list)
     for index, arc in enumerate(network.arcs):
         leaving[arc.source].append(index)
@@ -145,30 +154,35 @@ def with_words_on_nodes(network: WordNetwork) -> Network:
     sharing = defaultdict(list, {after[0]: [0]})
     for index in spoken:
         sharing[after[network.arcs[index].target]].append(nodes[index])
-    words, links = [NULL, NULL, *(str(network.arcs[index].word) for index in spoken)], list[Link]()
+    words, links = (
+        [NULL, NULL, *(str(network.arcs[index].word) for index in spoken)],
+        list[SlfLink](),
+    )
     for targets, sources in sharing.items():
         if len(sources) > 1 and len(targets) > 1:
-            links += (Link(source, len(words)) for source in sources)
+            links += (SlfLink(source, len(words)) for source in sources)
             sources = [len(words)]
             words.append(NULL)
         links += _all_pairs(sources, targets, math.log(1 / len(targets)))
-    return Network(words, links)
+    return SlfNetwork(words, links)
 
 
-def _all_pairs(sources: Iterable[int], targets: Iterable[int], weight: float) -> list[Link]:
-    return [Link(source, target, weight) for source in sources for target in targets]
+def _all_pairs(sources: Iterable[int], targets: Iterable[int], weight: float) -> list[SlfLink]:
+    return [SlfLink(source, target, weight) for source in sources for target in targets]
 
 
-def bigram_network(ngram: NGram, first: str, last: str) -> Network:
-    """Node 0 is where words back off to."""
+def bigram_network(ngram: NGram, first: str, last: str) -> SlfNetwork:
+    """Return a back-off bigram's network from `first` to `last`. Words back off to node 0."""
     words, singles = [NULL, *ngram.words], ngram.orders[0]
     links = [
-        Link(0, n, p)
+        SlfLink(0, n, p)
         for n, p in enumerate(singles.log_probabilities.tolist(), 1)
         if words[n] != first
     ]
-    links += [Link(n, 0, p) for n, p in enumerate(singles.backoffs.tolist(), 1) if words[n] != last]
+    links += [
+        SlfLink(n, 0, p) for n, p in enumerate(singles.backoffs.tolist(), 1) if words[n] != last
+    ]
     for pairs in ngram.orders[1:2]:
         rows = zip((pairs.grams + 1).tolist(), pairs.log_probabilities.tolist(), strict=True)
-        links += [Link(a, b, p) for (a, b), p in rows if words[a] != last and words[b] != first]
-    return Network(words, links)
+        links += [SlfLink(a, b, p) for (a, b), p in rows if words[a] != last and words[b] != first]
+    return SlfNetwork(words, links)

@@ -18,12 +18,12 @@ from kanosa.features import FrontEnd
 from kanosa.features.kernels import with_deltas
 from kanosa.htk.config import Config
 from kanosa.htk.errors import HtkError, check, numbered
-from kanosa.htk.kinds import Kind
-from kanosa.htk.parameter_files import Data, unpacked
+from kanosa.htk.kinds import ParameterKind
+from kanosa.htk.parameter_files import ParameterData, unpacked
 from kanosa.htk.text import file_name, read_bytes
 from kanosa.htk.vq_tables import VqTable, read_vq_table
 
-WAVEFORM, DISCRETE = Kind("WAVEFORM"), Kind("DISCRETE")
+WAVEFORM, DISCRETE = ParameterKind("WAVEFORM"), ParameterKind("DISCRETE")
 
 _ANALYSES = {"LPC": "lpc", "LPREFC": "reflection", "LPCEPSTRA": "lp-cepstra", "PLP": "plp"}
 _ANALYSES |= {"MFCC": "mfcc", "FBANK": "fbank", "MELSPEC": "melspec"}
@@ -33,18 +33,20 @@ _NATIVE = "<" if sys.byteorder == "little" else ">"
 
 
 def logical_name(entry: str) -> str:
-    """In a script, `name=file[first,last]` gives part of a file a name of its own."""
+    """Return the name of a script's entry, which is `name` in `name=file[first,last]`."""
     parts = _EXTENDED_NAME.fullmatch(entry)
     return (parts[1] or parts[2]) if parts else entry
 
 
-class Observations:
+class ObservationLoader:
+    """It reads audio or parameter files, and converts them to TARGETKIND."""
+
     def __init__(self, config: Config) -> None:
         self._config, self.format = config, config.get("SOURCEFORMAT", "HTK").upper()
         check(self.format in _FORMATS, 6270, f"the format {self.format} is not supported; use WAV")
         live = config.get("SOURCEKIND", "").upper() == "HAUDIO"
         check(not live, 6270, "SOURCEKIND = HAUDIO is not supported; record to a file first")
-        self.target = Kind.named(config.get("TARGETKIND", "ANON"))
+        self.target = ParameterKind.named(config.get("TARGETKIND", "ANON"))
         orders = "".join(letter for letter in "DAT" if self.target.has(letter))
         suppressible = self.target.has("D") and (self.target.has("E") or self.target.has("0"))
         check(
@@ -62,7 +64,8 @@ class Observations:
         self._channel = {"LEFT": 0, "RIGHT": 1}.get(config.get("STEREOMODE", "").upper())
         self.front_end = cache(self._front_end)
 
-    def source(self, entry: str) -> Data:
+    def source(self, entry: str) -> ParameterData:
+        """Read a script's entry as it is stored, cut to any [first,last] that it gives."""
         parts = _EXTENDED_NAME.fullmatch(entry)
         name, first, last = parts.groups()[1:] if parts else (entry, None, None)
         data = self._read(name)
@@ -72,7 +75,7 @@ class Observations:
             data = data._replace(values=data.values[int(first) : int(last) + 1])
         return data
 
-    def _read(self, name: str) -> Data:
+    def _read(self, name: str) -> ParameterData:
         if self.format == "NOHEAD":
             period = self._config.get("SOURCERATE", 0.0)
             check(
@@ -81,7 +84,7 @@ class Observations:
             order = {"": _NATIVE, "VAX": "<"}.get(self._config.get("BYTEORDER", "").upper(), ">")
             content = read_bytes(name, 6210)[self._config.get("HEADERSIZE", 0) :]
             samples = np.frombuffer(content, f"{order}i2", len(content) // 2)
-            return Data(WAVEFORM, period, samples.astype(np.float32)[:, None])
+            return ParameterData(WAVEFORM, period, samples.astype(np.float32)[:, None])
         if self.format == "HTK" or not name.lower().endswith(AUDIO_SUFFIXES):
             content = read_bytes(name, 6310)
             if content[:4] not in (b"RIFF", b"NIST") and (
@@ -92,35 +95,40 @@ class Observations:
             samples, rate = read_sound(Path(file_name(name)), channel=self._channel)
         except KanosaError as error:
             raise HtkError(1014 if str(error).endswith(NO_SAMPLES) else 6210, str(error)) from None
-        return Data(WAVEFORM, 1e7 / rate, (samples * 32_768)[:, None])
+        return ParameterData(WAVEFORM, 1e7 / rate, (samples * 32_768)[:, None])
 
-    def load(self, entries: Sequence[str]) -> list[Data]:
+    def load(self, entries: Sequence[str]) -> list[ParameterData]:
+        """Read some entries, and convert them to the target kind."""
         return self.converted(entries, list(map(self.source, entries)))
 
-    def converted(self, names: Sequence[str], sources: Sequence[Data]) -> list[Data]:
-        """Neighbours of one kind are converted together."""
-        done: list[Data] = []
+    def converted(
+        self, names: Sequence[str], sources: Sequence[ParameterData]
+    ) -> list[ParameterData]:
+        """Convert sources to the target kind. Neighbours of one kind are converted together."""
+        done: list[ParameterData] = []
         for _, run in groupby(sources, lambda each: (each.kind, each.period, each.values.shape[1])):
             try:
-                done += self._converted(list(run))
+                done += self._convert_alike(list(run))
             except HtkError as error:
                 raise HtkError(error.number, f"{names[len(done)]}: {error}") from None
         return done
 
-    def _converted(self, sources: Sequence[Data]) -> list[Data]:
+    def _convert_alike(self, sources: Sequence[ParameterData]) -> list[ParameterData]:
         (kind, period, _), target = sources[0], self.target.minus("CKV")
         kind, frames = kind.minus("CK"), Ragged.of([each.values for each in sources])
         if target.base in ("ANON", "DISCRETE"):
-            target = Kind(kind.base, target.qualifiers or kind.qualifiers)
+            target = ParameterKind(kind.base, target.qualifiers or kind.qualifiers)
         if kind == WAVEFORM and target != WAVEFORM:
             front_end = self.front_end(period, target)
             frames = front_end(frames.with_values(frames.values[:, 0] / np.float32(32_768)))
             kind, period = target.minus("N"), self._config.get("TARGETRATE", 0.0)
         if kind != target:
-            frames = self._qualified(frames, kind, target)
-        return [Data(target, period, values) for values in frames]
+            frames = self._with_qualifiers(frames, kind, target)
+        return [ParameterData(target, period, values) for values in frames]
 
-    def _qualified(self, frames: Ragged, kind: Kind, target: Kind) -> Ragged:
+    def _with_qualifiers(
+        self, frames: Ragged, kind: ParameterKind, target: ParameterKind
+    ) -> Ragged:
         possible = target.base == kind.base != "WAVEFORM" and not kind.has("N")
         possible &= all(kind.has(letter) for letter in "E0" if target.has(letter))
         possible &= target.has("Z") or not kind.has("Z")
@@ -148,7 +156,7 @@ class Observations:
             values = values.take([columns.index(column) for column in wanted], axis=1)
         return frames.with_values(values)
 
-    def _front_end(self, period: float, kind: Kind) -> FrontEnd:
+    def _front_end(self, period: float, kind: ParameterKind) -> FrontEnd:
         get, rate = self._config.get, round(1e7 / period)
         check(kind.base in _ANALYSES, 6321, f"audio cannot be coded as {kind}")
         check(get("TARGETRATE", 0.0) > 0, 6321, "coding audio needs a TARGETRATE, such as 100000")
@@ -188,10 +196,11 @@ class Observations:
 
     @cached_property
     def vq_table(self) -> VqTable:
+        """The codebooks that VQTABLE names, which are read on first use."""
         name = self._config.get("VQTABLE", "")
         check(name, 6321, "quantising needs the setting VQTABLE; make one with HQuant")
         return read_vq_table(name)
 
-    def symbols(self, data: Data) -> Integers:
-        """(frames, streams), counting from 1."""
+    def symbols(self, data: ParameterData) -> Integers:
+        """Return the (frames, streams) VQ symbols, counting from 1, quantising if need be."""
         return data.values if data.kind == DISCRETE else self.vq_table(data.kind, data.values)

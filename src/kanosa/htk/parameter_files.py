@@ -8,27 +8,29 @@ import numpy as np
 
 from kanosa.arrays import Array, Floats
 from kanosa.htk.errors import check
-from kanosa.htk.kinds import BASES, Kind
+from kanosa.htk.kinds import BASES, ParameterKind
 
 _MODULUS = 36_897
 _LARGEST = 32_767
 _IN_SHORTS = ("WAVEFORM", "DISCRETE", "IREFC")
 
 
-class Data(NamedTuple):
-    kind: Kind
+class ParameterData(NamedTuple):
+    """The content of a parameter file: frames or samples, with their kind and period."""
+
+    kind: ParameterKind
     period: float
-    """In units of 100 ns."""
+    """The time from one frame to the next, in units of 100 ns."""
     values: Array
-    """(frames, width). Samples have their full scale at 32,768."""
+    """They are (frames, width). Samples have their full scale at 32,768."""
 
 
-def unpacked(name: str, content: bytes, order: str = ">") -> Data | None:
-    """None unless the header is that of an HTK file."""
+def unpacked(name: str, content: bytes, order: str = ">") -> ParameterData | None:
+    """Parse a file's bytes, or return None if its header is not that of an HTK file."""
     count, period, size, code = struct.unpack_from(f"{order}iihH", content.ljust(12))
     if code % 64 >= len(BASES) or not (count >= 0 and period > 0 and size > 0 and size % 2 == 0):
         return None
-    kind, end = Kind.coded(code), 12 + count * size
+    kind, end = ParameterKind.coded(code), 12 + count * size
     if len(content) < end and period > 10_000_000:
         return None
     check(len(content) >= end + 2 * kind.has("K"), 6313, f"{name}: is cut short; make it again")
@@ -49,11 +51,11 @@ def unpacked(name: str, content: bytes, order: str = ">") -> Data | None:
         values = np.frombuffer(content, dtype, count * width, 12).reshape(count, width)
     values = values.astype(np.int64 if kind.base == "DISCRETE" else np.float32)
     check(np.isfinite(values).all(), 6350, f"{name}: holds NaN or infinity; make it again")
-    return Data(kind, period, values)
+    return ParameterData(kind, period, values)
 
 
-def packed(data: Data, order: str = ">") -> bytes:
-    """Compressed and with a checksum as the kind says."""
+def packed(data: ParameterData, order: str = ">") -> bytes:
+    """Return a file's bytes, compressed if the kind has _C, and with a checksum if it has _K."""
     kind, period, values = data
     count, head = len(values), b""
     if kind.has("C"):
@@ -78,7 +80,7 @@ def packed(data: Data, order: str = ">") -> bytes:
 
 @cache
 def _powers(bits: int) -> Floats:
-    """The weights of a checksum's last 2^bits words."""
+    """Return the weights of a checksum's last 2^bits words."""
     if not bits:
         return np.ones(1)
     later = _powers(bits - 1)
@@ -86,7 +88,7 @@ def _powers(bits: int) -> Floats:
 
 
 def _checksum(body: bytes, order: str) -> int:
-    """The words as one number in base 65,536, modulo 36,897; in blocks that sum exactly."""
+    """Return the words as one number in base 65,536, modulo 36,897. Blocks keep the sums exact."""
     total, words = 0, np.frombuffer(body, f"{order}u2")
     for start in range(0, len(words), 1 << 16):
         block = words[start : start + (1 << 16)]

@@ -17,11 +17,11 @@ from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import GraphDecoder
 from kanosa.htk.command import Command
-from kanosa.htk.contexts import Contexts
-from kanosa.htk.dictionaries import Definition, Dictionary
+from kanosa.htk.contexts import ContextExpander
+from kanosa.htk.dictionaries import Dictionary, DictionaryEntry
 from kanosa.htk.errors import check, numbered
-from kanosa.htk.model_set import Matrix
-from kanosa.htk.networks import NEVER, NULL, Network
+from kanosa.htk.model_set import TransitionMatrix
+from kanosa.htk.networks import NEVER, NULL, SlfNetwork
 from kanosa.htk.system import System
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import WordArc, WordNetwork
@@ -32,68 +32,87 @@ _STATES_A_MODEL = 3
 _LATTICE_BEAM = 250.0
 
 
-class Said(str):
+class WordInstance(str):
     """A word that knows which of its pronunciations it is, and at which node of its network."""
 
-    definition: Definition
+    definition: DictionaryEntry
     variant: int
     node: int
 
 
-class Stretch(NamedTuple):
-    word: Said
+class WordSegment(NamedTuple):
+    """A word on a path, from its first frame up to `end`."""
+
+    word: WordInstance
     start: int
     end: int
     score: float
-    """With the weighted language score and the penalty."""
+    """The acoustic score, with the weighted language score and the penalty."""
 
 
 class SpeakerFrames(NamedTuple):
+    """An utterance's frames, and the emissions for them, perhaps adapted to its speaker."""
+
     frames: Array
     emissions: Scorer
-    """For their speaker."""
 
 
-class Prepared(NamedTuple):
+class ExpandedNetworks(NamedTuple):
+    """Word networks that have been expanded into graphs of states."""
+
     compiled: Compiled
-    words: list[Said | None]
-    """By label."""
+    words: list[WordInstance | None]
+    """The word of each of the graphs' labels."""
 
 
-class Recognizer:
+class NetworkDecoder:
+    """HVite's decoder: models and a dictionary, with the weights and beams of its options."""
+
     def __init__(self, command: Command, system: System, dictionary: Dictionary) -> None:
         self.system, self._dictionary = system, dictionary
         spellings = (definition.phones for own in dictionary.values() for definition in own)
-        self.contexts = Contexts(system, spellings, command.config)
+        self.contexts = ContextExpander(system, spellings, command.config)
         self.scale = command.get("s", 1.0)
         self.penalty = command.get("p", 0.0)
         self._variant_scale = command.get("r", 1.0)
         check(command.get("u", 0) >= 0, 3219, "-u cannot be negative")
         most = _STATES_A_MODEL * command.get("u", 0) or Pruning().most_active
         self.prunings = [Pruning(each, most) for each in command.beams()]
-        self._said, self.log_entries = cache(self._said_at), cache(Matrix.log_entries)
+        self._instances, self.log_entries = (
+            cache(self._instances_at),
+            cache(TransitionMatrix.log_entries),
+        )
 
-    def variant_weight(self, said: Said) -> float:
-        return float(self._variant_scale * math.log(said.definition.probability))
+    def variant_weight(self, instance: WordInstance) -> float:
+        """Return the log probability of a word's pronunciation, scaled by -r."""
+        return float(self._variant_scale * math.log(instance.definition.probability))
 
-    def _said_at(self, word: str, node: int) -> list[tuple[str, Said, tuple[Pronunciation, ...]]]:
-        """For each pronunciation: its name in the inventory, itself, and its units."""
-        found: list[tuple[str, Said, tuple[Pronunciation, ...]]] = []
+    def _instances_at(
+        self, word: str, node: int
+    ) -> list[tuple[str, WordInstance, tuple[Pronunciation, ...]]]:
+        """Return each pronunciation's name in the inventory, its instance and its units."""
+        found: list[tuple[str, WordInstance, tuple[Pronunciation, ...]]] = []
         for variant, definition in enumerate(self._dictionary[word]):
-            said = Said(word)
-            said.definition, said.variant, said.node = definition, variant, node
-            weight = self.variant_weight(said) + self.penalty
+            instance = WordInstance(word)
+            instance.definition, instance.variant, instance.node = definition, variant, node
+            weight = self.variant_weight(instance) + self.penalty
             found.append(
                 (
                     f"{node} {variant} {word}",
-                    said,
+                    instance,
                     (Pronunciation(self.contexts.units(definition.phones, word), weight),),
                 )
             )
         return found
 
-    def prepare(self, networks: Sequence[Network], place: str, by_node: bool = True) -> Prepared:
-        """Node n of a network becomes 2n + 1 before its word, and 2n + 2 after it."""
+    def expand(
+        self, networks: Sequence[SlfNetwork], place: str, by_node: bool = True
+    ) -> ExpandedNetworks:
+        """Compile word networks to graphs. `place` names their file in errors.
+
+        Node n of a network becomes 2n + 1 before its word, and 2n + 2 after it. Unless `by_node`,
+        instances of a word do not know their nodes, which only lattices need.
+        """
         missing = sorted(
             {
                 word
@@ -105,7 +124,7 @@ class Recognizer:
         check(
             not missing, 8220, f"{place}: the dictionary lacks words; add {' '.join(missing[:20])}"
         )
-        lexicon, saids, expanded = {}, dict[object, Said](), []
+        lexicon, instances, word_networks = {}, dict[object, WordInstance](), []
         for network in networks:
             start, end = network.ends
             ins = Counter([link.target for link in network.links])
@@ -124,18 +143,18 @@ class Recognizer:
                 source, weight = (0, 0.0) if node == start else (2 * node + 1, 0.0)
                 if node in sole:
                     source, weight = 2 * sole[node].source + 2, self.scale * sole[node].weight
-                variants = self._said(word, node * by_node) if word != NULL else []
+                variants = self._instances(word, node * by_node) if word != NULL else []
                 if not variants or not all(units[0].units for *_, units in variants):
                     arcs.append(WordArc(source, 2 * node + 2, None, weight))
-                for key, said, units in variants:
+                for key, instance, units in variants:
                     if units[0].units:
-                        lexicon[key], saids[key] = units, said
+                        lexicon[key], instances[key] = units, instance
                         arcs.append(WordArc(source, 2 * node + 2, key, weight))
-            expanded.append(WordNetwork(arcs, {2 * end + 2: 0.0}))
+            word_networks.append(WordNetwork(arcs, {2 * end + 2: 0.0}))
         check(lexicon, 8232, f"{place}: has no word with any phones")
         with numbered(8232):
             compiled = compile_networks(
-                expanded, self.contexts.inventory(lexicon), self.system.parameters.transitions
+                word_networks, self.contexts.inventory(lexicon), self.system.parameters.transitions
             )
         complete = all(
             graph.states.max(initial=0) < len(self.system.states) for graph in compiled.graphs
@@ -146,18 +165,19 @@ class Recognizer:
             f"{place}: needs triphones across words that the HMM list lacks; "
             "make them with HHEd's AU",
         )
-        return Prepared(compiled, list(map(saids.get, compiled.symbols)))
+        return ExpandedNetworks(compiled, list(map(instances.get, compiled.symbols)))
 
-    def steps(self, graph: Graph, heard: SpeakerFrames) -> tuple[Array, float] | None:
-        """Those of the best path, with its score, at the first beam that lets one through."""
-        if not len(heard.frames):
+    def steps(self, graph: Graph, speech: SpeakerFrames) -> tuple[Array, float] | None:
+        """Return the best path's labelled arcs and score, or None if every beam loses it."""
+        if not len(speech.frames):
             return None
         decoder = GraphDecoder(graph, self.prunings)
-        scores, steps = decoder.best_paths(heard.emissions, Ragged.of([heard.frames]))
+        scores, steps = decoder.best_paths(speech.emissions, Ragged.of([speech.frames]))
         return (steps.values, float(scores[0, 0])) if scores[0, 0] > -np.inf else None
 
-    def unfinished_steps(self, graph: Graph, heard: SpeakerFrames) -> Array:
-        search = GraphDecoder(graph, self.prunings[-1:]).search(heard.emissions, heard.frames)
+    def unfinished_steps(self, graph: Graph, speech: SpeakerFrames) -> Array:
+        """Return the labelled arcs of the best path wherever it stands, for FORCEOUT."""
+        search = GraphDecoder(graph, self.prunings[-1:]).search(speech.emissions, speech.frames)
         survivors = search.survivors(finished=False)
         chain, at = [], survivors.ends[survivors.scores.argmax()] if len(survivors.ends) else NONE
         while at != NONE:
@@ -165,18 +185,23 @@ class Recognizer:
             at = survivors.backpointers["previous"][at]
         return survivors.backpointers[chain[::-1]]
 
-    def lattice(self, prepared: Prepared, graph: Graph, heard: SpeakerFrames) -> Lattice | None:
-        """Paths stay apart while their last words differ, as with HVite's several tokens."""
+    def lattice(
+        self, expanded: ExpandedNetworks, graph: Graph, speech: SpeakerFrames
+    ) -> Lattice | None:
+        """Return the word lattice, or None if no path reaches the end.
+
+        Paths stay apart while their last words differ, as with HVite's several tokens.
+        """
         numbers: dict[str | None, int] = {None: NONE}
-        symbols = np.array([numbers.setdefault(word, len(numbers) - 1) for word in prepared.words])
-        histories = BackoffAutomaton.of_last_symbol(symbols)
-        if not len(heard.frames):
+        symbols = np.array([numbers.setdefault(word, len(numbers) - 1) for word in expanded.words])
+        automaton = BackoffAutomaton.of_last_symbol(symbols)
+        if not len(speech.frames):
             return None
         beams = [Pruning(beam, min(most, 20_000)) for beam, most, _ in self.prunings]
-        decoder = GraphDecoder(graph, beams, automaton=histories, lattice_beam=_LATTICE_BEAM)
-        survivors = decoder.search(heard.emissions, heard.frames).survivors()
+        decoder = GraphDecoder(graph, beams, automaton=automaton, lattice_beam=_LATTICE_BEAM)
+        survivors = decoder.search(speech.emissions, speech.frames).survivors()
         return (
-            Lattice.of(survivors, prepared.words, len(heard.frames))
+            Lattice.of(survivors, expanded.words, len(speech.frames))
             if len(survivors.ends)
             else None
         )
@@ -191,27 +216,31 @@ def labelled_by_arc(graph: Graph) -> Graph:
     return graph._replace(label=np.where(noted, np.arange(len(noted), dtype=np.int32), NONE))
 
 
-def stretches(
-    prepared: Prepared, labels: Sequence[int], frames: Sequence[int], scores: Sequence[float]
-) -> list[Stretch]:
-    """From the labelled steps of a path."""
-    found: list[Stretch] = []
+def word_segments(
+    expanded: ExpandedNetworks,
+    labels: Sequence[int],
+    frames: Sequence[int],
+    scores: Sequence[float],
+) -> list[WordSegment]:
+    """Return the words of a path, from the label, frame and score of each labelled arc."""
+    found: list[WordSegment] = []
     reached, total = 0, 0.0
     for label, frame, score in zip(labels, frames, scores, strict=True):
         if label == WORD_END:
             found[-1] = found[-1]._replace(end=frame, score=found[-1].score + score - total)
-        elif (word := prepared.words[label]) is not None:
-            found.append(Stretch(word, reached, frame, score - total))
+        elif (word := expanded.words[label]) is not None:
+            found.append(WordSegment(word, reached, frame, score - total))
         reached, total = frame, score
     return found
 
 
-def best_sentences(lattice: Lattice, count: int) -> list[list[Stretch]]:
+def best_sentences(lattice: Lattice, count: int) -> list[list[WordSegment]]:
+    """Return the N-best list of a lattice: its `count` best sentences, best first."""
     return [
         [
-            Stretch(word, lattice.frames[a], lattice.frames[b], score)
+            WordSegment(word, lattice.frames[a], lattice.frames[b], score)
             for a, b, word, score in path
-            if isinstance(word, Said)
+            if isinstance(word, WordInstance)
         ]
         for _, path in islice(lattice.sentences(), count)
     ]

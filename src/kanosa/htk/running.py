@@ -11,7 +11,7 @@ from kanosa.htk.command import STANDARD, Command
 
 
 def run_tool(tool: str, words: Sequence[str]) -> int:
-    """Returns the exit status: as in HTK, an error's number, modulo 256."""
+    """Run a tool, and return its exit status: as in HTK, an error's number modulo 256."""
     return _status_of(tool, import_module(f"kanosa.htk.tools.{tool.lower()}"), words)
 
 

@@ -43,6 +43,8 @@ _REPEATED = re.compile(rb"\s*(\d{1,5})(?:\*(\d{1,5}))?")
 
 
 class Scanner:
+    """A tokeniser that stands at one keyword, and reads the numbers or name after it."""
+
     def __init__(self, file: str, content: bytes) -> None:
         self.file, self._content = file, content.removeprefix(b"\xef\xbb\xbf")
         self._at, self._binary = 0, False
@@ -51,6 +53,7 @@ class Scanner:
         """The latest: a name without its brackets, a macro's type as ~h, or nothing at the end."""
 
     def fault(self, cause: str, number: int = 7050) -> HtkError:
+        """Return an error that names the file, and the line or byte that has been reached."""
         line = self._content.count(b"\n", 0, self._at) + 1
         return HtkError(
             number,
@@ -58,6 +61,7 @@ class Scanner:
         )
 
     def advance(self) -> None:
+        """Move to the next keyword. All the numbers of this one must have been read."""
         if self._words:
             raise self.fault(f"<{self.keyword}> has {len(self._words)} numbers too many")
         if not (found := _KEYWORD.match(self._content, self._at)):
@@ -71,6 +75,7 @@ class Scanner:
         self.keyword = macro.decode().lower() if macro else self.keyword
 
     def expect(self, keyword: str) -> None:
+        """Refuse the file unless the scanner stands at this keyword."""
         if self.keyword != keyword:
             found = self.keyword if self.keyword[:1] == "~" else f"<{self.keyword}>"
             raise self.fault(
@@ -79,6 +84,7 @@ class Scanner:
             )
 
     def name(self) -> str:
+        """Read a name, which may be in quotes."""
         if not (found := _NAME.match(self._content, self._at)):
             raise self.fault(f"{self.keyword} needs a name")
         self._at = found.end()
@@ -103,6 +109,7 @@ class Scanner:
             raise self.fault(f"<{self.keyword}> takes only numbers ({error})") from None
 
     def floats(self, count: int) -> Sequence[float]:
+        """Read so many finite numbers."""
         if not math.isfinite(sum(values := self._take(count, "f"))):
             raise self.fault(
                 f"<{self.keyword}> holds NaN or infinity; train it again with a variance floor"
@@ -110,12 +117,16 @@ class Scanner:
         return values
 
     def integer(self) -> int:
+        """Read a whole number from 1 to 32,767."""
         if not 1 <= (value := self._take(1, "h")[0]) <= 32_767 or value % 1:
             raise self.fault(f"<{self.keyword}> takes a whole number from 1, not {value:g}")
         return int(value)
 
     def mixture(self, size: int, width: int) -> Array | None:
-        """All at once, if a sound one starts at this keyword and is like `blank_mixture`."""
+        """Read a whole binary mixture at once, if it is valid and laid out as `blank_mixture` is.
+
+        Otherwise it reads nothing, and returns None.
+        """
         start = self._at - 2
         if not self._binary or size * (8 * width + 22) > len(self._content) - start:
             return None
@@ -132,7 +143,7 @@ class Scanner:
         return found
 
     def discrete_probabilities(self, count: int) -> Floats:
-        """Scaled logarithms, each perhaps with how often it repeats."""
+        """Read `count` probabilities, stored as scaled logarithms with counts of repeats."""
         codes: list[int] = []
         while len(codes) < count:
             if self._binary and self._at + 3 <= len(self._content):
@@ -152,7 +163,10 @@ class Scanner:
 
 @cache
 def blank_mixture(size: int, width: int) -> Array:
-    """The usual mixture as a binary file holds it: all its Gaussians, each diagonal."""
+    """Return the usual mixture as a binary file holds it, with only its keywords filled in.
+
+    The usual mixture lists all its Gaussians, and each is diagonal.
+    """
     vector = ">f4", (width,)
     fields = [("a", ">u2", (2,)), ("weight", ">f4"), ("b", ">u2", (2,)), ("mean", *vector)]
     fields += [("c", ">u2", (2,)), ("variance", *vector), ("d", ">u2"), ("constant", ">f4")]
@@ -165,9 +179,11 @@ def blank_mixture(size: int, width: int) -> Array:
 
 
 def to_dprob(probabilities: Floats) -> Floats:
+    """Return probabilities as DPROB stores them: -2371.8 ln p, rounded down, and 32,767 for 0."""
     with np.errstate(divide="ignore"):
         return np.minimum(np.floor(DPROB_SCALE * np.log(probabilities) + 1e-6), DPROB_ZERO)
 
 
 def from_dprob(codes: Floats) -> Floats:
+    """Return the probabilities that DPROB's scaled logarithms stand for."""
     return np.where(codes < DPROB_ZERO, np.exp(codes / DPROB_SCALE), 0)

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kanosa.htk.command import Command
-from kanosa.language.word_errors import Pair, WordErrors
+from kanosa.language.word_errors import WordErrors, WordPair
 
-Scored = Sequence[Sequence[Pair]]
+AlignedSentences = Sequence[Sequence[WordPair]]
 
 _BOX_RULE = "-" * 61
 _BOX_HEADS = "# Snt |  Corr    Sub    Del    Ins    Err  S. Err"
@@ -21,7 +21,7 @@ class _Tally(NamedTuple):
     sentences: int
 
     @classmethod
-    def of(cls, scored: Scored) -> "_Tally":
+    def of(cls, scored: AlignedSentences) -> "_Tally":
         errors = WordErrors.of([pair for pairs in scored for pair in pairs])
         right = sum(all(said == heard for said, heard in pairs) for pairs in scored)
         return cls(
@@ -33,7 +33,7 @@ class _Tally(NamedTuple):
 
     @property
     def shares(self) -> tuple[float, float, float]:
-        """Words right, the same less insertions, and sentences right."""
+        """HTK's %Corr = H / N, its Acc = (H - I) / N, and the percentage of sentences right."""
         accuracy = self.percent(self.hits - self.errors.insertions)
         return self.percent(self.hits), accuracy, 100 * self.right / max(self.sentences, 1)
 
@@ -50,7 +50,9 @@ class _Tally(NamedTuple):
         return f"    | {name:>7} | {self.sentences:4}  |{cells} |"
 
 
-class Sheet:
+class ScoreSheet:
+    """The printer of HResults' tables, as the options -f, -t, -k, -h and -p ask."""
+
     def __init__(self, command: Command, files: Sequence[str]) -> None:
         self._command, self._width = command, 78 if command.has("k") else 67
         self._sources = " ".join(command.all("I")) or command.get("L", ""), " ".join(files[:5])
@@ -68,7 +70,8 @@ class Sheet:
         self._rule("HTK Results Analysis", "=")
         print(f"  Date: {time.asctime()}\n  Ref : {self._sources[0]}\n  Rec : {self._sources[1]}")
 
-    def file(self, reference: str, name: str, pairs: Sequence[Pair]) -> None:
+    def file(self, reference: str, name: str, pairs: Sequence[WordPair]) -> None:
+        """Print one file's counts for -f, and for -t its alignment if it has errors."""
         if self._command.has("f"):
             print(_Tally.of([pairs]).row(name, 3))
         if self._command.has("t") and any(said != heard for said, heard in pairs):
@@ -83,8 +86,12 @@ class Sheet:
                 )
 
     def totals(
-        self, scored: Scored, speakers: Mapping[str | None, Scored], labels: Sequence[str]
+        self,
+        scored: AlignedSentences,
+        speakers: Mapping[str | None, AlignedSentences],
+        labels: Sequence[str],
     ) -> None:
+        """Print the overall results, and any by speaker, and the confusion matrix of `labels`."""
         command, total = self._command, _Tally.of(scored)
         tallies = {name: _Tally.of(speakers[name]) for name in sorted(filter(None, speakers))}
         if command.has("h"):
@@ -130,7 +137,7 @@ class Sheet:
         lines += [thick, *[f"    |           {_BOX_HEADS} |", thin] * (not speakers)]
         print(*lines, total.boxed("Sum/Avg"), f"    `{_BOX_RULE}'", sep="\n")
 
-    def _confusions(self, scored: Scored, labels: Sequence[str], total: _Tally) -> None:
+    def _confusions(self, scored: AlignedSentences, labels: Sequence[str], total: _Tally) -> None:
         counts = Counter(pair for pairs in scored for pair in pairs)
         rows, columns = (
             [label for label in labels if any(pair[side] == label for pair in counts)]
@@ -142,14 +149,17 @@ class Sheet:
             letters = "".join(f"  {label[index : index + 1] or ' '} " for label in columns)
             print(f"     {letters}" + " Del [ %c / %e]" * (index == depth - 1))
         for said in rows:
-            cells, hits = [counts[Pair(said, heard)] for heard in columns], counts[Pair(said, said)]
+            cells, hits = (
+                [counts[WordPair(said, heard)] for heard in columns],
+                counts[WordPair(said, said)],
+            )
             shares = (
                 f" [{100 * hits / max(sum(cells), 1):4.1f}/{total.percent(sum(cells) - hits):3.1f}]"
             )
             line = (
                 f"{said[:4]:>4}"
                 + "".join(f"{cell:4}" for cell in cells)
-                + f"{counts[Pair(said, None)]:5}"
+                + f"{counts[WordPair(said, None)]:5}"
             )
             print(line + shares * (hits < sum(cells)))
-        print("Ins " + "".join(f"{counts[Pair(None, heard)]:4}" for heard in columns))
+        print("Ins " + "".join(f"{counts[WordPair(None, heard)]:4}" for heard in columns))

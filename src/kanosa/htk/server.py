@@ -1,4 +1,4 @@
-"""Runs the tools for `client.py`, one call at a time, and leaves once the calls have stopped."""
+"""The server that runs tools for `client.py`, one call at a time, until the calls stop."""
 
 import marshal
 import os
@@ -18,6 +18,7 @@ _HANDLES = 4  # Standard input, output and error, and the current folder.
 
 
 def serve(address: str) -> None:
+    """Answer calls on a Unix socket, and return once none has come for 20 seconds."""
     tune_for_batches()
     os.closerange(3, 1024)  # Whatever else the first caller had open.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -81,7 +82,7 @@ def _status_of(tool: str, words: list[str]) -> int:
 
 
 def _stop_with_caller(connection: socket.socket, finished: threading.Event) -> None:
-    """Ctrl-C reaches only the client, which then hangs up."""
+    """Interrupt the tool if its client hangs up early, as Ctrl-C reaches only the client."""
     with suppress(OSError):
         connection.recv(1)
     if not finished.is_set():

@@ -7,27 +7,27 @@ import numpy as np
 from kanosa.arrays import Ragged
 from kanosa.emissions import Accumulator
 from kanosa.hmm.graph import Graph
-from kanosa.htk.command import DATA, LABELS, MODELS, Command, Options
+from kanosa.htk.command import DATA, LABELS, MODELS, Command, OptionTable
 from kanosa.htk.errors import check, note
 from kanosa.htk.labels import LabelFinder
-from kanosa.htk.model_set import Hmm, ModelSet
+from kanosa.htk.model_set import HmmDefinition, ModelSet
 from kanosa.htk.model_writing import save_models
-from kanosa.htk.observations import Observations, logical_name
-from kanosa.htk.parameter_files import Data
-from kanosa.htk.system import System, Update
+from kanosa.htk.observations import ObservationLoader, logical_name
+from kanosa.htk.parameter_files import ParameterData
+from kanosa.htk.system import System, UpdateOptions
 from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import one_of
 from kanosa.model.compiling import compile_networks
 from kanosa.model.inventory import Inventory
 from kanosa.workers import chunks
 
-SEGMENTS: Options = {"l": ("s", "use only the segments with this label"), **DATA, **LABELS}
-UPDATING: Options = {
+SEGMENTS: OptionTable = {"l": ("s", "use only the segments with this label"), **DATA, **LABELS}
+UPDATING: OptionTable = {
     "u": ("s", "update only these of t(ransitions), m(eans), v(ariances), w(eights)"),
     "v": ("f", "the least variance, where there is no varFloor macro"),
     "w": ("f", "the least weight or discrete probability, in units of 1e-5"),
 }
-ITERATING: Options = {
+ITERATING: OptionTable = {
     "e": ("f", "stop when the average log likelihood changes by less (1e-4)"),
     "i": ("i", "or after so many iterations (20)"),
     "m": ("i", "the fewest segments to train on (3)"),
@@ -37,18 +37,23 @@ ITERATING: Options = {
 }
 
 
-def update_of(command: Command, least_variance: float = 0.0, also: Collection[str] = ()) -> Update:
+def update_of(
+    command: Command, least_variance: float = 0.0, also: Collection[str] = ()
+) -> UpdateOptions:
+    """Read the options -u, -v and -w. `also` holds the tool's further values of -u."""
     flags, advice = command.get("u", "tmvw"), "".join(f", or {each}" for each in also)
     check(
         set(flags) <= set("tmvw") or flags in also,
         command.number + 20,
         f"-u {flags} is not supported; use the letters tmvw{advice}",
     )
-    return Update(flags, command.get("v", least_variance), command.get("w", 0.0))
+    return UpdateOptions(flags, command.get("v", least_variance), command.get("w", 0.0))
 
 
-def segments(command: Command, observations: Observations) -> Iterator[tuple[str, Data]]:
-    """The remaining files, or their parts that have the label of -l."""
+def segments(
+    command: Command, observations: ObservationLoader
+) -> Iterator[tuple[str, ParameterData]]:
+    """Yield the name and data of each remaining file, or of its parts with the label of -l."""
     wanted, labels_of = command.get("l"), LabelFinder(command)
     for entries in chunks(command.files("training files")):
         for entry, data in zip(entries, observations.load(entries), strict=True):
@@ -66,14 +71,17 @@ def segments(command: Command, observations: Observations) -> Iterator[tuple[str
                     yield entry, data._replace(values=data.values[first : last + 1])
 
 
-class Trainee:
-    """One model, and the segments that train it."""
+class SingleModelTrainer:
+    """One model, and the segments that train it: isolated-unit training.
+
+    If `rejecting`, segments with fewer frames than the model has states are left out.
+    """
 
     def __init__(
-        self, command: Command, models: ModelSet, model: Hmm, rejecting: bool = True
+        self, command: Command, models: ModelSet, model: HmmDefinition, rejecting: bool = True
     ) -> None:
         self._command, self._set, self.model = command, models, model
-        system, observations = self.system(), Observations(command.config)
+        system, observations = self.system(), ObservationLoader(command.config)
         found = [
             system.frames(*each, observations, command.number + 50)
             for each in segments(command, observations)
@@ -95,18 +103,23 @@ class Trainee:
         self.sequences = Ragged.of(usable)
 
     def system(self) -> System:
+        """Return the model's present parameters, in float64."""
         return System(self._set, [self.model], np.float64, self._command.tool != "HRest")
 
     def graph(self, system: System) -> Graph:
+        """Return the graph of one pass through the model."""
         inventory = Inventory(system.units, {"it": (Pronunciation((self.model.name,)),)})
         return compile_networks(
             [one_of([["it"]])], inventory, system.parameters.transitions
         ).graphs[0]
 
     def iterate(
-        self, gather: Callable[[System], Accumulator], how: Update, updates_last: bool
+        self, gather: Callable[[System], Accumulator], how: UpdateOptions, updates_last: bool
     ) -> None:
-        """`updates_last` says whether the iteration that finds no more change still updates."""
+        """Re-estimate from `gather`'s statistics until the likelihood settles, as -e and -i say.
+
+        `updates_last` says whether the iteration that finds no more change still updates.
+        """
         command, before = self._command, -np.inf
         for iteration in range(1, command.get("i", 20) + 1):
             statistics = gather(system := self.system())
@@ -129,8 +142,8 @@ class Trainee:
             note(f"Left out {statistics.unfit} segments that no path through the model fits.")
 
 
-def save_single(command: Command, models: ModelSet, model: Hmm) -> None:
-    """Under the name of -o, if it is given."""
+def save_single(command: Command, models: ModelSet, model: HmmDefinition) -> None:
+    """Write the models, with this one under the name of -o if that is given."""
     renames = {}
     if name := command.get("o"):
         model.name = name

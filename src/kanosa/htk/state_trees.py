@@ -16,6 +16,8 @@ from kanosa.training.trees import Limits, best_split, log_likelihoods
 
 @dataclass(frozen=True)
 class Question:
+    """A question, whose answer for a model's name is yes if any of the patterns matches."""
+
     name: str
     patterns: tuple[str, ...]
 
@@ -23,18 +25,22 @@ class Question:
         return any(pattern(each).fullmatch(model) for each in self.patterns)
 
 
-class Branch(NamedTuple):
+class QuestionNode(NamedTuple):
+    """An inner node of a tree. Each answer leads to another by number, or to a state by name."""
+
     question: Question
     no: int | str
     yes: int | str
-    """The number of another branch, or the name of a state."""
 
 
-class Tree(NamedTuple):
+class StateTree(NamedTuple):
+    """The decision tree of one state of one phone. Its root may be a leaf: a state's name."""
+
     root: int | str
-    branches: Sequence[Branch]
+    branches: Sequence[QuestionNode]
 
     def state_for(self, model: str) -> str:
+        """Return the name of the tied state for a triphone's name."""
         at = self.root
         while isinstance(at, int):
             question, no, yes = self.branches[at]
@@ -42,14 +48,19 @@ class Tree(NamedTuple):
         return at
 
 
-Forest = dict[tuple[str, int], Tree]
-"""By phone, and by state as HTK numbers them."""
+Forest = dict[tuple[str, int], StateTree]
+"""The trees by phone, and by state as HTK numbers them."""
 
 
 def grow_tree(
     answers: Mapping[Question, Array], sums: Floats, limits: Limits, prefix: str, merging: bool
-) -> tuple[Tree, dict[str, Integers]]:
-    """`answers` and `sums` have an entry for each item. Also returns each new state's items."""
+) -> tuple[StateTree, dict[str, Integers]]:
+    """Grow a tree, and return it with the items of each tied state, by that state's name.
+
+    `answers` and `sums` have an entry for each item. The leaf that gains most log likelihood is
+    split, until none gains over `limits.least_gain`. If `merging`, pairs of leaves that lose less
+    than that together are then tied (Young, Odell and Woodland, 1994).
+    """
     questions = list(answers)
     table = np.array(list(answers.values())).reshape(len(answers), len(sums))
     leaves, branches = [np.arange(len(sums))], list[tuple[Question, int, int]]()
@@ -87,8 +98,8 @@ def grow_tree(
         leaf: f"{prefix}{n}" for n, group in enumerate(groups, 1) for leaf in group
     }
     names |= parents
-    tree = Tree(
-        names[0], [Branch(question, names[no], names[yes]) for question, no, yes in branches]
+    tree = StateTree(
+        names[0], [QuestionNode(question, names[no], names[yes]) for question, no, yes in branches]
     )
     return tree, {
         str(names[group[0]]): np.concatenate([leaves[leaf] for leaf in group]) for group in groups
@@ -96,6 +107,8 @@ def grow_tree(
 
 
 def tree_lines(questions: Sequence[Question], forest: Forest) -> Iterator[str]:
+    """Yield the lines of a file of questions and trees, as HHEd's ST writes it."""
+
     def child(at: int | str) -> str:
         return f"  {-at:5}    " if isinstance(at, int) else f" {written(at, chr(34)):>10} "
 
@@ -112,6 +125,7 @@ def tree_lines(questions: Sequence[Question], forest: Forest) -> Iterator[str]:
 
 
 def read_trees(name: str) -> tuple[dict[str, Question], Forest]:
+    """Read what ST wrote, and return the questions by name, and the trees."""
     questions, forest, lines = dict[str, Question](), Forest(), lines_of(name, 2610)
 
     def child(field: str) -> int | str:
@@ -131,7 +145,7 @@ def read_trees(name: str) -> tuple[dict[str, Question], Forest]:
                     if row == "}":
                         break
                     number, title, no, yes = strings(row)
-                    rows[-int(number)] = Branch(questions[title], child(no), child(yes))
+                    rows[-int(number)] = QuestionNode(questions[title], child(no), child(yes))
             branches = [rows[number] for number in range(len(rows))]
             sound = all(
                 n < at < len(rows)
@@ -140,7 +154,9 @@ def read_trees(name: str) -> tuple[dict[str, Question], Forest]:
                 if isinstance(at, int)
             )
             check(sound, 2660, f"{place}: a branch of this tree leads back, or nowhere")
-            forest[strings(phone)[0], int(state)] = Tree(0 if rows else strings(line)[0], branches)
+            forest[strings(phone)[0], int(state)] = StateTree(
+                0 if rows else strings(line)[0], branches
+            )
         except HtkError:
             raise
         except (ValueError, LookupError, StopIteration):

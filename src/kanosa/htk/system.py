@@ -10,9 +10,9 @@ from kanosa.emissions import Accumulator, Discrete, Emissions, Gaussians, Stream
 from kanosa.hmm.em import Parameters
 from kanosa.hmm.transitions import Transitions
 from kanosa.htk.errors import HtkError, check
-from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, ModelSet
-from kanosa.htk.observations import Observations
-from kanosa.htk.parameter_files import Data
+from kanosa.htk.model_set import LEAST_WEIGHT, Density, HmmDefinition, ModelSet
+from kanosa.htk.observations import ObservationLoader
+from kanosa.htk.parameter_files import ParameterData
 from kanosa.htk.scanner import from_dprob, to_dprob
 from kanosa.model.inventory import Unit
 from kanosa.probability import STARVED, estimate_distributions
@@ -20,23 +20,31 @@ from kanosa.probability import STARVED, estimate_distributions
 _LEAST_VARIANCE = 1e-20
 
 
-class Update(NamedTuple):
+class UpdateOptions(NamedTuple):
+    """Which parameters re-estimation changes, and their floors: the options -u, -v and -w."""
+
     flags: str = "tmvw"
-    """Transitions, means, variances and weights."""
+    """Its letters stand for transitions, means, variances and weights."""
     least_variance: float = 0.0
-    """Where the set has no varFloor."""
+    """The variance floor where the set has no varFloor macro."""
     least_weight: float = 0.0
+    """The floor of mixture weights and discrete probabilities, in units of 1e-5."""
 
 
 class System:
+    """A snapshot of a model set as the core's `parameters`, with a unit for each model."""
+
     def __init__(
         self,
         models: ModelSet,
-        chosen: Sequence[Hmm] = (),
+        chosen: Sequence[HmmDefinition] = (),
         dtype: type = np.float32,
         weighted: bool = True,
     ) -> None:
-        """Of the `chosen` models, or of all. HTK's Baum-Welch ignores stream weights."""
+        """Convert the `chosen` models, or all. Unless `weighted`, stream weights are ignored.
+
+        HTK's Baum-Welch ignores them.
+        """
         self.set, self.models = models, list(chosen) or models.physical
         self.states = list(dict.fromkeys(state for model in self.models for state in model.states))
         self._matrices = list(dict.fromkeys(model.matrix for model in self.models))
@@ -57,7 +65,7 @@ class System:
         self._parts = [self._emissions(stream, dtype) for stream in range(len(models.widths))]
         emissions = self._parts[0] if weights == {(1.0,)} else Streams(self._parts, weights.pop())
         transitions = Transitions.of(
-            [_rows_to_one(matrix.values) for matrix in self._matrices], 0.0
+            [_normalise_rows(matrix.values) for matrix in self._matrices], 0.0
         )
         self.parameters: Parameters[Emissions] = Parameters(transitions, emissions)
         assert models.kind
@@ -89,8 +97,10 @@ class System:
             _LEAST_VARIANCE,
         )
 
-    def frames(self, name: str, data: Data, observations: Observations, number: int) -> Array:
-        """What the emissions read. `number` is for the error if the data do not fit the models."""
+    def frames(
+        self, name: str, data: ParameterData, observations: ObservationLoader, number: int
+    ) -> Array:
+        """Return a file's data as the emissions read them, or raise HTK's error `number`."""
         size = sum(self.set.widths)
         if self.set.is_discrete:
             symbols = observations.symbols(data) - 1
@@ -111,7 +121,7 @@ class System:
         return data.values if len(self._parts) == 1 else data.values.take(self.columns, axis=1)
 
     def occupancies(self, statistics: Accumulator) -> Floats:
-        """Of each state."""
+        """Return the number of frames that the statistics give to each state."""
         part, table = self._parts[0], self.parameters.emissions.split_by_stream(statistics.sums)[0]
         counts = part.occupancy(table)
         return (
@@ -120,7 +130,9 @@ class System:
             else np.add.reduceat(counts, part.as_gaussians().offsets[:-1])
         )
 
-    def update(self, statistics: Accumulator, how: Update, models: Collection[Hmm]) -> None:
+    def update(
+        self, statistics: Accumulator, how: UpdateOptions, models: Collection[HmmDefinition]
+    ) -> None:
         """Change these models in the set. This system still holds their old parameters."""
         wanted = {part for model in models for part in model.parts}
         transitions = self.parameters.transitions.updated(statistics.transitions)
@@ -139,47 +151,53 @@ class System:
                     if new:
                         rows = slice(*new.offsets[index : index + 2])
                         counts = new.occupancy(table[rows])
-                        self._reshape(density, new, rows, counts >= STARVED, how, stream)
-                    self._reweight(density, counts if new else table[index], how)
+                        self._update_gaussians(density, new, rows, counts >= STARVED, how, stream)
+                    self._update_weights(density, counts if new else table[index], how)
 
-    def _reshape(
-        self, density: Density, new: Gaussians, rows: slice, fed: Array, how: Update, stream: int
+    def _update_gaussians(
+        self,
+        density: Density,
+        new: Gaussians,
+        rows: slice,
+        has_data: Array,
+        how: UpdateOptions,
+        stream: int,
     ) -> None:
-        means = new.means[rows][fed].astype(float)
-        covariances = new.covariances[rows][fed].astype(float)
+        means = new.means[rows][has_data].astype(float)
+        covariances = new.covariances[rows][has_data].astype(float)
         if "m" in how.flags:
-            density.means[fed] = means
+            density.means[has_data] = means
         if "v" in how.flags:
-            off = means - density.means[fed]
+            off = means - density.means[has_data]
             floor = np.maximum(self.set.floor(stream, how.least_variance), _LEAST_VARIANCE)
             if new.full:
                 covariances += off[:, :, None] * off[:, None]
                 np.einsum("gii->gi", covariances)[:] = np.maximum(
                     covariances.diagonal(0, 1, 2), floor
                 )
-                density.covariances[fed] = covariances
+                density.covariances[has_data] = covariances
             else:
-                density.covariances[fed] = np.maximum(covariances + off**2, floor)
+                density.covariances[has_data] = np.maximum(covariances + off**2, floor)
 
-    def _reweight(self, density: Density, counts: Floats, how: Update) -> None:
+    def _update_weights(self, density: Density, counts: Floats, how: UpdateOptions) -> None:
         if "w" in how.flags and len(counts) > 1 and counts.sum() >= STARVED:
-            shares, floor = counts / counts.sum(), how.least_weight * LEAST_WEIGHT
+            weights, floor = counts / counts.sum(), how.least_weight * LEAST_WEIGHT
             check(
                 floor * len(counts) < 1,
                 2327,
                 "the floor on weights leaves no room for them; lower -w",
             )
-            shares[shares <= LEAST_WEIGHT] = 0
+            weights[weights <= LEAST_WEIGHT] = 0
             if self.set.is_discrete:
-                shares = np.maximum(shares, floor) / np.maximum(shares, floor).sum()
-            elif shares.min() < floor:
-                shares = estimate_distributions(
-                    shares, np.ones_like(shares), np.array([0, len(shares)]), floor
+                weights = np.maximum(weights, floor) / np.maximum(weights, floor).sum()
+            elif weights.min() < floor:
+                weights = estimate_distributions(
+                    weights, np.ones_like(weights), np.array([0, len(weights)]), floor
                 )
-            density.weights = from_dprob(to_dprob(shares)) if self.set.is_discrete else shares
+            density.weights = from_dprob(to_dprob(weights)) if self.set.is_discrete else weights
 
 
-def _rows_to_one(matrix: Floats) -> Floats:
-    """Files give probabilities to a few digits only."""
-    shares: Floats = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
-    return shares
+def _normalise_rows(matrix: Floats) -> Floats:
+    """Make each row sum to exactly 1, as files give probabilities to a few digits only."""
+    probabilities: Floats = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
+    return probabilities

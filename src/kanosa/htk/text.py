@@ -17,19 +17,22 @@ _SEPARATOR = re.compile(r"\\+(?![23][0-7]{2})")
 
 
 def decoded(content: bytes) -> str:
+    """Decode UTF-8 in such a way that `encoded` gives back any bytes that are not UTF-8."""
     return content.decode("utf-8-sig", "surrogateescape")
 
 
 def encoded(text: str) -> bytes:
+    """Return the bytes of a text, which are also the key by which HTK sorts."""
     return text.encode(errors="surrogateescape")
 
 
 def file_name(name: str) -> str:
-    """Course sheets are often written for Windows."""
+    """Turn backslashes into slashes, since course sheets are often written for Windows."""
     return name.replace("\\", "/")
 
 
 def read_bytes(name: str, number: int) -> bytes:
+    """Return a file's content, or raise HTK's error `number`."""
     try:
         with open(file_name(name), "rb") as file:  # noqa: PTH123  A Path would double the time.
             return file.read()
@@ -40,6 +43,7 @@ def read_bytes(name: str, number: int) -> bytes:
 
 
 def read_text(name: str, number: int) -> str:
+    """Return a file's text with plain line ends and spaces, or raise HTK's error `number`."""
     text = decoded(read_bytes(name, number))
     check("\0" not in text, number, f"{name}: is not plain text; save it as UTF-8, not as Unicode")
     # Text that is pasted from a course sheet may have no-break spaces.
@@ -47,13 +51,14 @@ def read_text(name: str, number: int) -> str:
 
 
 def lines_of(name: str, number: int) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, after its place: the file and the line's number."""
+    """Yield each line that is not blank, after its place: the file and the line's number."""
     for index, line in enumerate(read_text(name, number).split("\n"), 1):
         if line := line.strip(" \t"):
             yield f"{name}, line {index}", line
 
 
 def write_bytes(name: str, content: bytes, number: int) -> None:
+    """Replace a file atomically, or write to a device or pipe, or raise HTK's error `number`."""
     path = Path(file_name(name))
     with numbered(number):
         if name.startswith(_OPEN_FILES) or path.is_char_device() or path.is_fifo():
@@ -64,7 +69,7 @@ def write_bytes(name: str, content: bytes, number: int) -> None:
 
 
 def overwrite(name: str, content: bytes, number: int) -> None:
-    """For many small files that can be made again: a draft and a rename would double the time."""
+    """Write a file in place, where it can be made again and a rename would double the time."""
     try:
         with open(file_name(name), "r+b" if os.path.isfile(file_name(name)) else "xb") as file:  # noqa: PTH113, PTH123
             file.write(content)
@@ -74,15 +79,17 @@ def overwrite(name: str, content: bytes, number: int) -> None:
 
 
 def write_lines(name: str, lines: Iterable[str], number: int) -> None:
+    """Write lines as `write_bytes` does, each with a line end."""
     write_bytes(name, encoded("".join([f"{line}\n" for line in lines])), number)
 
 
 def fields(line: str) -> list[str]:
-    """As written, with their quotes and escapes."""
+    """Split a line into its strings as they are written, with their quotes and escapes."""
     return _FIELD.findall(line)
 
 
 def unquoted(field: str, place: str = "") -> str:
+    """Return a field without its quotes and escapes. `place` names its line in errors."""
     if field[0] in "\"'":
         closed = len(field) > 1 and field[-1] == field[0]
         check(closed, 5013, f"{place}: {field} opens a quote that is not closed; write \\{field}")
@@ -91,14 +98,17 @@ def unquoted(field: str, place: str = "") -> str:
 
 
 def unescaped(text: str) -> str:
+    """Undo backslash escapes, which include the octal codes of bytes."""
     return decoded(without_escapes(encoded(text))) if "\\" in text else text
 
 
 def strings(line: str, place: str = "") -> list[str]:
+    """Split a line into its strings, without their quotes and escapes."""
     return [unquoted(field, place) for field in fields(line)]
 
 
 def written(text: str, quote: str = "", octal: bool = True) -> str:
+    """Escape a string as HTK writes it: in any `quote`, and with non-ASCII bytes in `octal`."""
     if not quote and text[:1] in ("'", '"'):
         quote = "'" if text[0] == '"' else '"'
     text = text.replace("\\", "\\\\")
@@ -108,13 +118,13 @@ def written(text: str, quote: str = "", octal: bool = True) -> str:
 
 
 def path_pattern(field: str) -> str:
-    """In a pattern of file names, a backslash is an escape only before a byte's octal code."""
+    """Unquote a pattern of file names. A backslash is a slash, except before an octal code."""
     return unescaped(_SEPARATOR.sub("/", field.strip(field[0]) if field[0] in "\"'" else field))
 
 
 @cache
 def pattern(text: str) -> re.Pattern[str]:
-    """* is any run of characters, ? is any one, and % is one that is kept."""
+    """Compile wildcards: * is any run of characters, ? is any one, and % is one that is kept."""
     signs = {"*": ".*", "?": ".", "%": "(.)"}
     return re.compile(
         "".join(signs.get(sign, re.escape(sign)) for sign in re.sub(r"\*+", "*", text))
@@ -122,7 +132,7 @@ def pattern(text: str) -> re.Pattern[str]:
 
 
 def renamed(name: str, folder: str | None, extension: str | None) -> str:
-    """With another folder or extension, where one is given."""
+    """Return a file's name with another folder or extension, where one is given."""
     head, slash, base = file_name(name).rpartition("/")
     if extension is not None:
         base = f"{os.path.splitext(base)[0]}.{extension}"  # noqa: PTH122
@@ -130,4 +140,5 @@ def renamed(name: str, folder: str | None, extension: str | None) -> str:
 
 
 def base_name(name: str) -> str:
+    """Return a file's name without its folders."""
     return file_name(name).rpartition("/")[2]

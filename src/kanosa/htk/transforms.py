@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from kanosa.arrays import Array, Floats, Integers, offsets_of
 from kanosa.emissions import Gaussians, Scorer
 from kanosa.emissions.transforms import applied
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.item_lists import item_list, numbers_in
 from kanosa.htk.scanner import Scanner
@@ -20,7 +20,7 @@ from kanosa.htk.system import System
 from kanosa.htk.text import base_name, file_name, pattern, read_bytes, read_text
 
 KINDS = ("MLLRMEAN", "CMLLR")
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "J": ("sS", "look for transforms and base classes in this folder; and their extension"),
     "h": ("s", "the mask whose % signs pick the speaker from a file's name (*.%%%)"),
 }
@@ -31,7 +31,9 @@ _COMPONENTS = re.compile(
 )
 
 
-class Transform(NamedTuple):
+class SpeakerTransform(NamedTuple):
+    """One speaker's MLLR or CMLLR matrices, each (size, 1 + size) with its bias first."""
+
     kind: str
     base_class: str
     blocks: Sequence[int]
@@ -40,6 +42,8 @@ class Transform(NamedTuple):
     """For each class, the number of its matrix from 1, or 0 for none."""
 
     def lines(self, name: str, bias: bool) -> Iterator[str]:
+        """Yield the lines of its ~a macro, with the biases if `bias`."""
+
         def row(values: Floats) -> str:
             return "".join(f" {value:e}" for value in values)
 
@@ -61,7 +65,8 @@ class Transform(NamedTuple):
         yield from (f"<CLASSXFORM> {n} {own}" for n, own in enumerate(self.chosen, 1))
 
 
-def read_transform(file: str, size: int) -> Transform:
+def read_transform(file: str, size: int) -> SpeakerTransform:
+    """Read a text file of transforms for vectors of this size. Its `blocks` are left empty."""
     # The scanner knows no bare words, so the header's three are taken first.
     content = read_bytes(file, 7010)
     header = re.search(rb'~b\s*"([^"]+)"\s*<XFORMSET>\s*<XFORMKIND>\s*(\w+)', content)
@@ -103,10 +108,13 @@ def read_transform(file: str, size: int) -> Transform:
     matrices = [
         np.column_stack((b, block_diag(*own))) for b, own in zip(biases, blocks, strict=True)
     ]
-    return Transform(header[2].decode(), header[1].decode(errors="replace"), (), matrices, chosen)
+    return SpeakerTransform(
+        header[2].decode(), header[1].decode(errors="replace"), (), matrices, chosen
+    )
 
 
 def gaussians_of(system: System) -> Gaussians:
+    """Return a system's emissions, which must be diagonal Gaussians in one stream."""
     emissions = system.parameters.emissions
     if "mllr" not in emissions.adaptation_methods:
         raise HtkError(7399, "adaptation needs diagonal Gaussians in one stream")
@@ -114,6 +122,7 @@ def gaussians_of(system: System) -> Gaussians:
 
 
 def find(command: Command, name: str) -> str:
+    """Return the path of a file in the first folder of -J that has it, or else in this one."""
     paths = [f"{file_name(folder)}/{name}" for folder, *_ in command.uses("J")] + [name]
     found = next((path for path in paths if Path(path).is_file()), None)
     if not found:
@@ -122,7 +131,7 @@ def find(command: Command, name: str) -> str:
 
 
 def base_classes(command: Command, system: System, name: str) -> Array:
-    """(classes, Gaussians): which belong to which."""
+    """Read a file of base classes, as a (classes, gaussians) table of which belong to which."""
     emissions, file = gaussians_of(system), find(command, name)
     numbers = {state: number for number, state in enumerate(system.states)}
     lists = _CLASS.findall(read_text(file, 7010))
@@ -142,6 +151,7 @@ def base_classes(command: Command, system: System, name: str) -> Array:
 
 
 def speaker_of(command: Command, name: str) -> str:
+    """Return the speaker in a file's name: the characters that the % signs of -h match."""
     mask = command.get("h", "*.%%%")
     if not (found := pattern(mask).fullmatch(file_name(name))):
         raise HtkError(
@@ -150,7 +160,7 @@ def speaker_of(command: Command, name: str) -> str:
     return base_name("".join(found.groups()))
 
 
-class _OfMovedFrames(NamedTuple):
+class _CmllrScorer(NamedTuple):
     emissions: Gaussians
     transform: Floats
     log_determinant: float
@@ -163,7 +173,7 @@ class _OfMovedFrames(NamedTuple):
 
 
 class Adapter:
-    """The emissions for each file's speaker."""
+    """When called with a file's name, it returns the emissions adapted to that file's speaker."""
 
     def __init__(self, command: Command, system: System) -> None:
         self._command, self._emissions = command, gaussians_of(system)
@@ -185,7 +195,7 @@ class Adapter:
         if kind == "CMLLR" and any(chosen):
             check(len(set(chosen)) == 1, 7399, f"{file}: CMLLR is supported with one class only")
             matrix = matrices[chosen[0] - 1]
-            return _OfMovedFrames(
+            return _CmllrScorer(
                 emissions, matrix, float(np.linalg.slogdet(matrix[:, 1:]).logabsdet)
             )
         means = emissions.means.copy()

@@ -7,20 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers
-from kanosa.emissions.quantisers import Quantiser
+from kanosa.emissions.quantisers import VectorQuantiser
 from kanosa.htk.errors import HtkError, check
-from kanosa.htk.kinds import Kind
+from kanosa.htk.kinds import ParameterKind
 from kanosa.htk.text import read_text, write_lines
 
 _DIAGONAL, _FULL, _EUCLIDEAN = 1, 2, 5
 
 
 class VqTable(NamedTuple):
-    magic: int
-    quantisers: Sequence[Quantiser]
-    """Their symbols count from 0, where HTK's count from 1."""
+    """A codebook for each stream. When called, it gives (frames, streams) symbols from 1."""
 
-    def __call__(self, kind: Kind, frames: Floats) -> Integers:
+    magic: int
+    quantisers: Sequence[VectorQuantiser]
+    """Their own symbols count from 0, where HTK's count from 1."""
+
+    def __call__(self, kind: ParameterKind, frames: Floats) -> Integers:
         widths = [each.means.shape[1] for each in self.quantisers]
         size = f"the codebook is for {sum(widths)} values a frame, and {kind} has {frames.shape[1]}"
         check(sum(widths) == frames.shape[1], 6373, size)
@@ -29,6 +31,7 @@ class VqTable(NamedTuple):
 
 
 def read_vq_table(name: str) -> VqTable:
+    """Read a file of codebooks as HQuant writes it."""
     words = iter(read_text(name, 6110).split())
 
     def take(count: int) -> Floats:
@@ -52,7 +55,7 @@ def read_vq_table(name: str) -> VqTable:
 
 def _quantiser(
     nodes: dict[int, tuple[int, int, int, Floats, Floats]], is_tree: bool, metric: int
-) -> Quantiser:
+) -> VectorQuantiser:
     order, children = list(nodes), None
     if is_tree:
         order = order[:1]
@@ -65,16 +68,18 @@ def _quantiser(
     )
     if metric == _FULL:
         inverses = np.array([symmetric(triangle, means.shape[1]) for triangle in inverses])
-    return Quantiser(means, None if metric == _EUCLIDEAN else inverses, children, symbols - 1)
+    return VectorQuantiser(means, None if metric == _EUCLIDEAN else inverses, children, symbols - 1)
 
 
 def symmetric(triangle: Floats, size: int) -> Floats:
+    """Return the symmetric matrix with this upper triangle, which is given row by row."""
     matrix, (rows, columns) = np.empty((size, size)), np.triu_indices(size)
     matrix[rows, columns] = matrix[columns, rows] = triangle
     return matrix
 
 
 def write_vq_table(name: str, table: VqTable) -> None:
+    """Write a file of codebooks as HQuant does."""
     write_lines(name, _lines(table), 6111)
 
 

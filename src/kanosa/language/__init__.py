@@ -1,1 +1,1 @@
-"""Text to word networks."""
+"""Text to word networks: lexicons, G2P, grammars, n-gram language models, and WER."""

@@ -50,6 +50,7 @@ class _Section:
 
 
 def read_arpa(path: Path) -> NGram:
+    """Read a back-off n-gram, and turn the file's logarithms to base 10 into natural ones."""
     lines = ((number, text) for number, line in text_lines(path) if (text := line.strip()))
     # Prose may come first, and may mention \data\ in passing.
     require(
@@ -89,10 +90,10 @@ def read_arpa(path: Path) -> NGram:
         require(found.get(length, 0) == count_promised, f"{path}: {held}; is it cut short?")
     require(numbers, f"{path}: lists no words")
     words = [word.lower() if word.lower() in (START, END) else normalised(word) for word in numbers]
-    return _completed(words, [section.arrays() for section in sections])
+    return _complete(words, [section.arrays() for section in sections])
 
 
-def _completed(words: list[str], tables: list[tuple[Integers, Floats]]) -> NGram:
+def _complete(words: list[str], tables: list[tuple[Integers, Floats]]) -> NGram:
     """Sort, and add the shorter grams that pruning took from under longer ones."""
     implied: Integers = np.empty((0, len(tables)), np.int32)
     for index in reversed(range(len(tables))):
@@ -115,6 +116,7 @@ def _completed(words: list[str], tables: list[tuple[Integers, Floats]]) -> NGram
 
 
 def write_arpa(ngram: NGram, path: Path) -> None:
+    """Write a back-off n-gram, which is compressed if the name ends in .gz."""
     write_text(path, "\n".join(_lines(ngram)))
 
 

@@ -1,5 +1,5 @@
 # ruff: noqa: RUF001  It is written in the phonetic alphabet.
-"""The sounds of any language in English phones, each with the others that it may be heard as."""
+"""Cross-lingual phone mapping: each sound of the IPA as the English phones that are nearest."""
 
 import re
 import unicodedata
@@ -32,7 +32,10 @@ PHONES = frozenset(phone for ways in _NEAREST.values() for way in ways for phone
 
 
 def borrowed(phones: Sequence[str]) -> tuple[Pronunciation, ...]:
-    """From the phonetic alphabet. Tones, and marks that English has no use for, are passed over."""
+    """Return the likeliest English pronunciations of some phones in the IPA.
+
+    Tones, and marks that English has no use for, are passed over.
+    """
     plain = (unicodedata.normalize("NFD", phone).replace(_TIE, "") for phone in phones)
     sounds = [sound for phone in plain for sound in _SOUND.findall(phone)]
     single = [a for a, b in zip(sounds, [*sounds[1:], ""], strict=False) if a != b]

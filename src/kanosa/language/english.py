@@ -1,4 +1,4 @@
-"""English as it is typed: CMU's dictionary, and the ways to read numerals and signs aloud."""
+"""English text normalisation: CMU's dictionary, and the ways to read numerals and signs aloud."""
 
 import re
 import unicodedata
@@ -19,23 +19,26 @@ _MOST_DIGITS, _MOST_READINGS, _LONGEST_INITIALS = 15, 6, 5
 
 
 def dictionary_file() -> Path:
-    """PocketSphinx's package holds it, under a BSD licence. Nothing else of that is used."""
+    """Return the path of CMU's pronouncing dictionary.
+
+    PocketSphinx's package holds it, under a BSD licence. Nothing else of that is used.
+    """
     inside = "pocketsphinx/model/en-us/cmudict-en-us.dict"
     return Path(str(distribution("pocketsphinx").locate_file(inside)))
 
 
-class _Entries(Mapping[str, list[Entry]]):
-    """Parsed only when asked for: all of them would take a second."""
+class _LazyEntries(Mapping[str, list[Entry]]):
+    """The dictionary's entries, each parsed when asked for: all of them would take a second."""
 
     def __init__(self) -> None:
         lines = dictionary_file().read_text("utf-8").splitlines()
         self._phones = dict(line.split(" ", 1) for line in lines)
 
     def __getitem__(self, word: str) -> list[Entry]:
-        said = [self._phones[word]]
-        while more := self._phones.get(f"{word}({len(said) + 1})"):
-            said.append(more)
-        return [(word, Pronunciation(tuple(phones.split()))) for phones in said]
+        variants = [self._phones[word]]
+        while more := self._phones.get(f"{word}({len(variants) + 1})"):
+            variants.append(more)
+        return [(word, Pronunciation(tuple(phones.split()))) for phones in variants]
 
     def __iter__(self) -> Iterator[str]:
         return (word for word in self._phones if word[-1] != ")")
@@ -46,11 +49,12 @@ class _Entries(Mapping[str, list[Entry]]):
 
 @cache
 def dictionary() -> Lexicon:
-    return Lexicon.over(_Entries())
+    """Return CMU's pronouncing dictionary, which is read once."""
+    return Lexicon.over(_LazyEntries())
 
 
 def readings(typed: str) -> list[list[str]]:
-    """The plain words that may be said for one that the dictionary lacks, such as R2-D2 or $5."""
+    """Return the ways to say in plain words one that the dictionary lacks, such as R2-D2 or $5."""
     if any(c.isalpha() and not unicodedata.name(c, "").startswith("LATIN") for c in typed):
         return []
     ways = [_read(part) for part in _PARTS.findall(typed)]

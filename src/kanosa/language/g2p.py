@@ -1,4 +1,4 @@
-"""Where a phone model finds how any word is said."""
+"""Grapheme-to-phoneme conversion (G2P): where a phone model finds how any word is said."""
 
 import logging
 import re
@@ -23,24 +23,29 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class GraphemeToPhoneme:
-    """By a lexicon, with guesses for what it lacks; without one, by the spelling."""
+    """It pronounces words by a lexicon, and guesses those that the lexicon lacks.
+
+    Without a lexicon it goes by the spelling rules of `language`, or takes letters for phones.
+    """
 
     packed_lexicon: bytes = b""
-    """Unpacked only once a word is asked for."""
+    """The lexicon's text, compressed by zlib. It is unpacked only once a word is asked for."""
     language: str | None = None
     is_english: bool = False
-    """Its lexicon is CMU's dictionary, and it reads numerals."""
+    """Whether the lexicon is CMU's dictionary, and numerals are read aloud."""
     borrows: bool = False
-    """The sounds of the language must be said in English phones."""
+    """Whether the sounds of the language must be mapped to English phones."""
 
     @classmethod
     def of(cls, lexicon: Lexicon) -> Self:
+        """Return the G2P for a lexicon, which it packs for the model file."""
         g2p = cls(zlib.compress(lexicon.as_text().encode(), 4))
         vars(g2p)["lexicon"] = lexicon
         return g2p
 
     @cached_property
     def lexicon(self) -> Lexicon:
+        """The lexicon, which is unpacked on first use, and is empty if there is none."""
         if self.is_english:
             return english.dictionary()
         if not self.packed_lexicon:
@@ -52,13 +57,13 @@ class GraphemeToPhoneme:
             raise KanosaError("the model's lexicon is damaged; train it again") from error
 
     @cached_property
-    def _guess(self) -> "LetterToSound":
+    def _letter_to_sound(self) -> "LetterToSound":
         from kanosa.language.letter_to_sound import LetterToSound
 
         return LetterToSound(self.lexicon)
 
     def speaking(self, language: str | None, phones: Collection[str]) -> "GraphemeToPhoneme":
-        """For words of another language than the model's, which has those phones."""
+        """Return the G2P for words of another language, for a model that has these phones."""
         has_english_phones = len(borrowing.PHONES.intersection(phones)) > 30
         if not language or (has_english_phones and language.lower().split("-")[0] == "en"):
             return self
@@ -69,7 +74,7 @@ class GraphemeToPhoneme:
         return GraphemeToPhoneme(language=language, borrows=has_english_phones)
 
     def __call__(self, words: Sequence[str]) -> dict[str, tuple[Pronunciation, ...]]:
-        """Leaves out the words in which it can find no sound."""
+        """Return each word's pronunciations, leaving out words in which no sound is found."""
         found: dict[str, tuple[Pronunciation, ...]] = dict.fromkeys(
             filter(_NOISE.fullmatch, words), (Pronunciation((ANY_PHONE,)),)
         )
@@ -77,14 +82,18 @@ class GraphemeToPhoneme:
         missing = [word for word in words if word not in found]
         if self.is_english:
             ways = {word: english.readings(word) for word in missing}
-            plain = self._guessed({part for own in ways.values() for way in own for part in way})
+            plain = self._guess_missing(
+                {part for own in ways.values() for way in own for part in way}
+            )
             for word, own in ways.items():
-                said = (
+                pronunciations = (
                     joined(plain.get(part) or self.lexicon[part] for part in way) for way in own
                 )
-                found[word] = tuple(dict.fromkeys(variant for each in said for variant in each))
+                found[word] = tuple(
+                    dict.fromkeys(variant for each in pronunciations for variant in each)
+                )
         elif self.packed_lexicon:
-            found |= self._guessed(missing)
+            found |= self._guess_missing(missing)
         elif missing:
             for word, units in zip(missing, spelt(missing, self.language), strict=True):
                 found[word] = (
@@ -92,10 +101,12 @@ class GraphemeToPhoneme:
                 )
         return {word: variants for word, variants in found.items() if variants}
 
-    def _guessed(self, words: Collection[str]) -> dict[str, tuple[Pronunciation, ...]]:
-        guesses = {word: self._guess(word) for word in sorted(words) if word not in self.lexicon}
+    def _guess_missing(self, words: Collection[str]) -> dict[str, tuple[Pronunciation, ...]]:
+        guesses = {
+            word: self._letter_to_sound(word) for word in sorted(words) if word not in self.lexicon
+        }
         if guessed := {word: units for word, units in guesses.items() if units}:
-            lines = (self._described(word, units) for word, units in guessed.items())
+            lines = (self._describe(word, units) for word, units in guessed.items())
             heading = f"Not in the lexicon, so guessed from the spelling ({len(guessed):,}):"
             _log.warning("\n  ".join([heading, *lines]))
         return {word: (Pronunciation(units),) for word, units in guessed.items()}
@@ -105,9 +116,9 @@ class GraphemeToPhoneme:
 
     def pack_up(self) -> None:
         """Give back the memory of all that can be unpacked again."""
-        for name in ("lexicon", "_guess"):
+        for name in ("lexicon", "_letter_to_sound"):
             vars(self).pop(name, None)
 
-    def _described(self, word: str, units: Sequence[str]) -> str:
+    def _describe(self, word: str, units: Sequence[str]) -> str:
         near = self.lexicon.near(word)
         return f"{word}\t{' '.join(units)}" + (f"\t# near: {', '.join(near)}" if near else "")

@@ -18,46 +18,48 @@ from kanosa.language.network import Tag, WordArc, WordNetwork
 
 MOST_CHARACTERS = 2_000_000
 MOST_PARTS = 200_000
-"""Words, brackets and references, once every reference has been replaced by its rule."""
+"""The limit on words, brackets and references, once each reference is replaced by its rule."""
 MOST_DEPTH = 100
 _END = 1
 
 
-class Reader(Protocol):
-    """Knows a model's words."""
+class WordReader(Protocol):
+    """What expanding a grammar needs to know of a model's words."""
 
     def grouped(self, typed: Sequence[str]) -> list[str]:
-        """Words without their punctuation, and with any phrase that was taught whole as one."""
+        """Return the words without punctuation, and any phrase that was taught whole as one."""
 
-    def is_pause(self, word: str) -> bool: ...
+    def is_pause(self, word: str) -> bool:
+        """Tell whether a word only names a pause."""
 
 
-def grammar_network(text: str, reader: Reader, empty_loops: bool = False) -> WordNetwork:
-    """Words that only name a pause are left out: the search allows one anywhere.
+def grammar_network(text: str, reader: WordReader, empty_loops: bool = False) -> WordNetwork:
+    """Expand a grammar, in HTK's notation or in JSGF, into a finite-state word network.
 
-    A loop that can match nothing is refused, unless `empty_loops`.
+    Words that only name a pause are left out: the search allows one anywhere. A loop that can match
+    nothing is refused, unless `empty_loops`.
     """
     require(len(text) <= MOST_CHARACTERS, f"passes the limit of {MOST_CHARACTERS:,} characters")
     expansion = _Expansion(rules := parse_grammar(text), reader, empty_loops)
     for expression in rules.public:
-        expansion.lay(expression, 0, _END, 0.0, frozenset())
+        expansion.expand(expression, 0, _END, 0.0, frozenset())
     arcs = [
         arc._replace(word=None) if isinstance(arc.word, str) and reader.is_pause(arc.word) else arc
         for arc in expansion.arcs
     ]
-    network = WordNetwork(_without_empty_loops(_useful(arcs, expansion.nodes)), {_END: 0.0})
+    network = WordNetwork(_remove_epsilon_loops(_trim(arcs, expansion.nodes)), {_END: 0.0})
     require(network.words, "allows no sentence with a word in it; does a rule never end?")
     return network
 
 
 class _Expansion:
-    def __init__(self, rules: Rules, reader: Reader, empty_loops: bool) -> None:
+    def __init__(self, rules: Rules, reader: WordReader, empty_loops: bool) -> None:
         self.arcs: list[WordArc] = []
         self.nodes = 2
         self._bodies, self._reader = rules.bodies, reader
         self._empty_loops = empty_loops
         self._parts = self._depth = 0
-        # The rules being laid, and between which nodes.
+        # The rules being expanded, and between which nodes.
         self._open: dict[str, tuple[int, int]] = {}
 
         numbers = {name: number for number, name in enumerate(rules.bodies)}
@@ -67,24 +69,25 @@ class _Expansion:
             for reference in body.find_data("reference")
             if (used := self._rule_name(reference)) in numbers
         ]
-        loops = _components(uses, len(numbers))
+        loops = _strong_components(uses, len(numbers))
         recursive = {user for user, used in uses if loops[user] == loops[used]}
         self._recursive = {name for name, number in numbers.items() if number in recursive}
 
-    def lay(
-        self, part: Expression, source: int, target: int, weight: float, unfed: frozenset[str]
+    def expand(
+        self, part: Expression, source: int, target: int, weight: float, left_rules: frozenset[str]
     ) -> bool:
-        """Add no arc into `source` or out of `target`. Say whether the part can match nothing.
+        """Add a part's arcs between two nodes, and tell whether it can match nothing.
 
-        `unfed` names the open rules from whose start `source` can be reached without a word.
+        No arc goes into `source` or out of `target`. `left_rules` names the open rules from whose
+        start `source` can be reached without a word: to use one of them is left recursion.
         """
         self._depth += (nests := part.data in ("choice", "tagged", "star", "plus"))
         if self._depth > MOST_DEPTH + 1:
-            raise _fault(
+            raise _error_at(
                 part, f"brackets, loops and rules nest deeper than the limit of {MOST_DEPTH}"
             )
         if self._parts > MOST_PARTS:
-            raise _fault(
+            raise _error_at(
                 part, f"written out, it passes the limit of {MOST_PARTS:,} words and rules"
             )
         children: Sequence[Any] = part.children
@@ -93,36 +96,40 @@ class _Expansion:
                 empty = False
                 for option, own in zip(children, _weights(part), strict=True):
                     if own > -math.inf:
-                        empty |= self.lay(option.children[-1], source, target, weight + own, unfed)
+                        empty |= self.expand(
+                            option.children[-1], source, target, weight + own, left_rules
+                        )
             case "sequence":
                 items = self._items(children) or [None]
                 empty, nodes = True, self._path(source, target, len(items))
                 for item, start, stop in zip(items, nodes, nodes[1:], strict=False):
                     if isinstance(item, Tree):
-                        empty &= self.lay(
-                            item, start, stop, weight, unfed if empty else frozenset()
+                        empty &= self.expand(
+                            item, start, stop, weight, left_rules if empty else frozenset()
                         )
                     else:
                         empty &= self._add(start, stop, item, weight)
                     weight = 0.0
             case "optional":
-                self.lay(children[0], source, target, weight, unfed)
+                self.expand(children[0], source, target, weight, left_rules)
                 empty = self._add(source, target, None, weight)
             case "star" | "plus":
-                empty = self._loop(part, source, target, weight, unfed)
+                empty = self._loop(part, source, target, weight, left_rules)
             case "tagged":
                 _, middle, _ = self._path(source, target, 2)
-                empty = self.lay(children[0], source, middle, weight, unfed)
+                empty = self.expand(children[0], source, middle, weight, left_rules)
                 self._add(middle, target, Tag(_unescaped(children[1][1:-1]).strip()))
             case "reference":
-                empty = self._rule(part, source, target, weight, unfed)
+                empty = self._rule(part, source, target, weight, left_rules)
             case _:
-                empty = self.lay(Tree("sequence", [part], part.meta), source, target, weight, unfed)
+                empty = self.expand(
+                    Tree("sequence", [part], part.meta), source, target, weight, left_rules
+                )
         self._depth -= nests
         return empty
 
     def _items(self, parts: Sequence[Any]) -> list[Any]:
-        """A sequence's parts, with each run of words read as a whole."""
+        """Return a sequence's parts, with each run of words read as a whole."""
         items: list[Any] = []
         for are_words, run in groupby(parts, lambda part: part.data in ("word", "quoted")):
             if are_words:
@@ -142,13 +149,15 @@ class _Expansion:
         return [source, *range(first, self.nodes), target]
 
     def _loop(
-        self, part: Any, source: int, target: int, weight: float, unfed: frozenset[str]
+        self, part: Any, source: int, target: int, weight: float, left_rules: frozenset[str]
     ) -> bool:
         _, top, bottom, _ = self._path(source, target, 3)
         first = len(self.arcs)
-        may_be_empty = self.lay(part.children[0], top, bottom, 0.0, unfed)
+        may_be_empty = self.expand(part.children[0], top, bottom, 0.0, left_rules)
         if may_be_empty and not self._empty_loops:
-            raise _fault(part, "this loop can match nothing, endlessly; make a word in it required")
+            raise _error_at(
+                part, "this loop can match nothing, endlessly; make a word in it required"
+            )
         if may_be_empty:
             self._repeat_from_a_word(self.arcs[first:], top, bottom)
         else:
@@ -158,7 +167,7 @@ class _Expansion:
         return may_be_empty or part.data == "star"
 
     def _repeat_from_a_word(self, body: Sequence[WordArc], top: int, bottom: int) -> None:
-        """A way back to the top would be a loop that matches nothing."""
+        """Loop back to the body's first words, since an arc to its top makes an epsilon loop."""
         leaving, reached = defaultdict(list), [top]
         for arc in body:
             leaving[arc.source].append(arc)
@@ -171,24 +180,24 @@ class _Expansion:
                 reached.append(arc.target)
 
     def _rule_name(self, reference: Expression) -> str:
-        """JSGF may put the grammar's name before a rule's."""
+        """Return the name of the rule meant. JSGF may put the grammar's name before it."""
         name = str(reference.children[0])
         return name if name in self._bodies else re.sub(r"^<.*\.", "<", name)
 
     def _rule(
-        self, part: Expression, source: int, target: int, weight: float, unfed: frozenset[str]
+        self, part: Expression, source: int, target: int, weight: float, left_rules: frozenset[str]
     ) -> bool:
         name = self._rule_name(part)
         if name in ("<NULL>", "<VOID>"):
             return name == "<NULL>" and self._add(source, target, None, weight)
         if name not in self._bodies:
             near = difflib.get_close_matches(name, self._bodies, 1)
-            raise _fault(part, f"{name} is not defined{f'; is it {near[0]}?' if near else ''}")
-        if name in unfed:
-            raise _fault(part, f"{name} begins with itself (left recursion); write it as a loop")
+            raise _error_at(part, f"{name} is not defined{f'; is it {near[0]}?' if near else ''}")
+        if name in left_rules:
+            raise _error_at(part, f"{name} begins with itself (left recursion); write it as a loop")
         if name in self._open:
             if self._open[name][1] != target:
-                raise _fault(part, f"{name} may use itself only at its very end; write a loop")
+                raise _error_at(part, f"{name} may use itself only at its very end; write a loop")
             self._add(source, self._open[name][0], None, weight)
             return False
         if name in self._recursive:  # Its way back must not lead into its neighbours too.
@@ -196,12 +205,12 @@ class _Expansion:
             self._add(source, start, None, weight)
             source, weight = start, 0.0
         self._open[name] = source, target
-        empty = self.lay(self._bodies[name], source, target, weight, unfed | {name})
+        empty = self.expand(self._bodies[name], source, target, weight, left_rules | {name})
         del self._open[name]
         return empty
 
 
-def _fault(part: Expression, cause: str) -> GrammarError:
+def _error_at(part: Expression, cause: str) -> GrammarError:
     return GrammarError(part.meta.line, part.meta.column, cause)
 
 
@@ -210,12 +219,12 @@ def _unescaped(text: str) -> str:
 
 
 def _weights(choice: Any) -> list[float]:
-    """Against the likeliest, so that equal weights and none are the same."""
+    """Return each option's log weight against the likeliest, so that equal weights give 0."""
     given = [option.children[0] for option in choice.children if len(option.children) > 1]
     if not given:
         return [0.0] * len(choice.children)
     if len(given) < len(choice.children):
-        raise _fault(choice, "give a /weight/ to every alternative here, or to none")
+        raise _error_at(choice, "give a /weight/ to every alternative here, or to none")
     weights = [float(token.strip("/ \t\r\nfF")) for token in given]
     return [math.log(weight / max(weights)) if weight else -math.inf for weight in weights]
 
@@ -225,22 +234,22 @@ def _matrix(pairs: Iterable[Sequence[Any]], nodes: int) -> Any:
     return coo_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes)).tocsr()
 
 
-def _components(pairs: Iterable[Sequence[Any]], nodes: int) -> list[int]:
-    """The same number for nodes that can reach each other."""
+def _strong_components(pairs: Iterable[Sequence[Any]], nodes: int) -> list[int]:
+    """Number the nodes so that those which can reach each other have the same number."""
     found = csgraph.connected_components(_matrix(pairs, nodes + 1), connection="strong")
     return list(found[1].tolist())
 
 
-def _useful(arcs: list[WordArc], nodes: int) -> list[WordArc]:
-    """Those on some path from the start to the end: an arc back would put them all on a loop."""
-    loops = _components([*arcs, (_END, 0)], nodes)
+def _trim(arcs: list[WordArc], nodes: int) -> list[WordArc]:
+    """Keep the arcs on some path from start to end: an arc back would put them all on a loop."""
+    loops = _strong_components([*arcs, (_END, 0)], nodes)
     return [arc for arc in arcs if loops[arc.source] == loops[arc.target] == loops[0]]
 
 
-def _without_empty_loops(arcs: list[WordArc]) -> list[WordArc]:
-    """A loop of pauses has become one of nothing: draw its nodes together."""
+def _remove_epsilon_loops(arcs: list[WordArc]) -> list[WordArc]:
+    """Merge the nodes of each epsilon loop, which is what a loop of pauses has become."""
     silent = [arc for arc in arcs if not isinstance(arc.word, str)]
-    loops = _components(silent, 1 + max((max(arc[:2]) for arc in arcs), default=0))
+    loops = _strong_components(silent, 1 + max((max(arc[:2]) for arc in arcs), default=0))
     lowest = {loop: node for node, loop in reversed(list(enumerate(loops)))}
     return [
         WordArc(lowest[loops[source]], lowest[loops[target]], word, weight)

@@ -10,7 +10,7 @@ from lark import Token, Tree
 from kanosa.errors import KanosaError
 
 Expression = Tree[Token]
-"""One of: choice, option, sequence, optional, star, plus, tagged, word, quoted, reference."""
+"""Its kind is choice, option, sequence, optional, star, plus, tagged, word, quoted or reference."""
 
 _SHARED = r"""
     choice: option ("|" option)*
@@ -60,18 +60,23 @@ _CLOSERS = {
 
 
 class Rules(NamedTuple):
+    """A parsed grammar."""
+
     bodies: dict[str, Expression]
-    """By name, as it is written in a reference: $digit or <digit>."""
+    """Each rule's expression, by its name as a reference writes it: $digit or <digit>."""
     public: list[Expression]
-    """What may be said."""
+    """The expressions that may be said."""
 
 
 class GrammarError(KanosaError):
+    """A mistake in a grammar, whose message gives the line and column."""
+
     def __init__(self, line: int | None, column: int | None, cause: str) -> None:
         super().__init__(f"line {line}, column {column}: {cause}")
 
 
 def parse_grammar(text: str) -> Rules:
+    """Parse a grammar as JSGF if it looks like that, and otherwise as HTK's notation."""
     is_jsgf = bool(_LOOKS_LIKE_JSGF.search(text))
     text = _REMARK.sub("", text)
     try:

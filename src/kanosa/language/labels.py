@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from kanosa.language.network import SILENCE
 
 COUNTER_EXAMPLE = "<other {:04}>"
-"""The name of a word that stands for something to be refused."""
+"""The pattern for the name of a counter-example: a word trained on something to be refused."""
 
 # Zero-width spaces and direction marks come along with pasted text. Joiners are not among them:
 # one tells the Marathi for "valleys" from that for "sea".
@@ -21,25 +21,28 @@ _WORD_BREAK = re.compile(r" |—|--|[,;](?!\d)")
 
 
 def normalised(label: str) -> str:
-    """Composed characters and single plain spaces, so that labels that look alike are alike."""
+    """Return a label in Unicode's NFC with single spaces, so that what looks alike is alike."""
     return " ".join(unicodedata.normalize("NFC", label.translate(_INVISIBLE)).split())
 
 
 def word_key(label: str) -> str:
-    """The same for yes, Yes and YES. Capitals inside a word, as in transliterated taL, count."""
+    """Return a key that is the same for yes, Yes and YES.
+
+    Capitals inside a word, as in transliterated taL, count.
+    """
     words = unicodedata.normalize("NFKC", normalised(label)).split()
     return " ".join(w.lower() if w.isupper() or w[1:] == w[1:].lower() else w for w in words)
 
 
 def folded(word: str) -> str:
-    """Without any capitals, and with one kind of apostrophe."""
+    """Return a word without any capitals, and with one kind of apostrophe."""
     if word.isascii():
         return word.lower()
     return unicodedata.normalize("NFKC", normalised(word)).translate(_APOSTROPHES).casefold()
 
 
 def words_of(text: str) -> list[str]:
-    """Without the punctuation round them."""
+    """Split a text into its words, without the punctuation round them."""
     words = _WORD_BREAK.split(normalised(text).translate(_APOSTROPHES))
     bare = (word.strip(_PUNCTUATION) for word in words)
     quoteless = (w[1:-1].strip(_PUNCTUATION) if w[:1] == w[-1:] == "'" else w for w in bare)
@@ -47,11 +50,12 @@ def words_of(text: str) -> list[str]:
 
 
 def is_counter_example(word: str) -> bool:
+    """Tell whether a word is a counter-example, which competes but is never reported."""
     return word.startswith("<other ")
 
 
 def label_fault(label: str) -> str | None:
-    """Why a normalised label cannot be a word."""
+    """Return why a normalised label cannot be a word, or None if it can."""
     if not label:
         return "has a blank label; say which word it holds"
     if label == SILENCE or is_counter_example(label):

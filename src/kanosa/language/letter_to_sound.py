@@ -1,7 +1,9 @@
-"""Guessing pronunciations in a lexicon's own phones, by a joint n-gram of letters and their sounds.
+"""Statistical G2P: guessing pronunciations by a joint n-gram of letters and their phones.
 
-Each letter of each entry is matched with none, one or two phones. An n-gram over these *pairs*
-then says how a spelling goes on, and the speech search finds the likeliest pairs for a new word.
+Each letter of each entry of a lexicon is aligned with none, one or two phones, by Viterbi training.
+Such a *pair* is a graphone of a joint-sequence model (Bisani and Ney, 2008). A 6-gram over pairs is
+estimated, and the speech search finds the pairs q that spell a new word and maximise the product of
+P(q_i | q_{i-5} ... q_{i-1}).
 """
 
 import unicodedata
@@ -32,8 +34,10 @@ _FIRST_PAIR = 2  # After START and END.
 
 
 class LetterToSound:
+    """A joint n-gram, which is trained on a lexicon's entries when it is made."""
+
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._letters, numbers, shape, pairs = _paired(entries)
+        self._letters, numbers, shape, pairs = _pair_entries(entries)
         kinds, pairs = _as_sentences(pairs)
         ngram = estimate_from_numbers([START, END, *map(str, kinds.tolist())], pairs, _ORDER)
         letter, *sounds = np.unravel_index(kinds, shape)
@@ -42,10 +46,10 @@ class LetterToSound:
 
         self._first_pair = offsets_of(np.bincount(letter, minlength=shape[0]))
         pair_symbols = np.arange(len(kinds)) + _FIRST_PAIR
-        self._histories = ngram.histories(pair_symbols, np.zeros(len(kinds)), 1.0)
+        self._automaton = ngram.histories(pair_symbols, np.zeros(len(kinds)), 1.0)
 
     def __call__(self, word: str) -> tuple[str, ...]:
-        """Letters that the lexicon never uses are passed over, so the guess may be empty."""
+        """Return a word's likeliest phones. Unknown letters are skipped, so there may be none."""
         numbers = [self._letters[letter] for letter in _letters(word) if letter in self._letters]
         known = np.array([n for n in numbers if self._first_pair[n] < self._first_pair[n + 1]], int)
         # Each letter is a frame, and is left by one arc for each of its pairs.
@@ -55,7 +59,7 @@ class LetterToSound:
         builder.add_arcs([0, nodes[-2]], nodes[[0, -1]])
         builder.add_arcs(nodes[position], nodes[position + 1], labels=pair)
         search = ViterbiSearch(
-            builder.build(nodes[-1:])[0], _PRUNING, count=5, automaton=self._histories
+            builder.build(nodes[-1:])[0], _PRUNING, count=5, automaton=self._automaton
         )
         frames = np.zeros((len(known) + 1, 1), np.float32)
         paths = search.feed(frames, np.array([len(frames)])).steps
@@ -63,20 +67,25 @@ class LetterToSound:
         return tuple(next(filter(None, guesses), ()))
 
 
-def _paired(
+def _pair_entries(
     entries: Iterable[Entry],
 ) -> tuple[dict[str, int], dict[str, int], tuple[int, int, int], Ragged]:
-    """The numbers of letters and of phones, the shape of a table of pairs, and each entry's."""
+    """Return the numbers of letters and phones, the shape of a table of pairs, and the pairs."""
     spelt = [(_letters(word), units) for word, (units, _) in entries if units and word]
     alphabet, letters = _numbered([word for word, _ in spelt])
     numbers, phones = _numbered([units for _, units in spelt])
     shape = len(alphabet), len(numbers) + 1, len(numbers) + 1
     require(0 < np.prod(shape) <= _MOST_CELLS, "the lexicon has too many letters to guess from")
-    return alphabet, numbers, shape, _matched(letters, phones.with_values(phones.values + 1), shape)
+    return (
+        alphabet,
+        numbers,
+        shape,
+        _align_entries(letters, phones.with_values(phones.values + 1), shape),
+    )
 
 
 def _as_sentences(pairs: Ragged) -> tuple[Integers, Ragged]:
-    """The pairs that occur, and each entry's by their rank, between START and END."""
+    """Return the pairs that occur, and each entry's by their rank, between START and END."""
     kinds = np.flatnonzero(np.bincount(pairs.values))
     ranks = kinds.searchsorted(pairs.values).astype(np.int32) + _FIRST_PAIR
     ends = np.column_stack((pairs.offsets[:-1], pairs.offsets[1:])).ravel()
@@ -94,28 +103,28 @@ def _numbered(sequences: Sequence[Sequence[str]]) -> tuple[dict[str, int], Ragge
     return numbers, Ragged(values, offsets_of(list(map(len, sequences))))
 
 
-def _matched(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Ragged:
-    """For each letter, its index in a table by letter, first phone and second; phone 0 is none."""
+def _align_entries(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Ragged:
+    """Return each letter's index in a table by letter, first phone and second. Phone 0 is none."""
     possible = np.flatnonzero(phones.lengths <= 2 * letters.lengths)
     require(len(possible), "the lexicon's words have too many phones a letter to guess from")
     letters, phones = letters.picked(possible), phones.picked(possible)
 
-    pairs = _facing(letters, phones, shape)
+    pairs = _uniform_alignment(letters, phones, shape)
     for _ in range(_ROUNDS):
         counts = np.bincount(pairs, minlength=np.prod(shape)).reshape(shape) + 0.01
         single = counts[:, :, 0] / counts[:, :, 0].sum(axis=1, keepdims=True)
         # A little is lent to silent letters and to double sounds, so that they can be found.
-        lent = 0.01 * np.minimum(single[:, :, None] + single[:, None, :], 1) / shape[1]
-        lent[:, 0, 0] = 0.01
-        shares = counts / counts.sum(axis=(1, 2), keepdims=True) + lent
+        smoothing = 0.01 * np.minimum(single[:, :, None] + single[:, None, :], 1) / shape[1]
+        smoothing[:, 0, 0] = 0.01
+        probabilities = counts / counts.sum(axis=(1, 2), keepdims=True) + smoothing
         pairs = _align(
-            letters.values, letters.offsets, phones.values, phones.offsets, np.log(shares)
+            letters.values, letters.offsets, phones.values, phones.offsets, np.log(probabilities)
         )
     return letters.with_values(pairs)
 
 
-def _facing(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Integers:
-    """At first a letter goes with the phone that lies as far through the word."""
+def _uniform_alignment(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Integers:
+    """Pair each letter with the phone that lies as far through the word, as a flat start."""
     through = (positions(letters.lengths) + 0.5) * (phones.lengths / letters.lengths).repeat(
         letters.lengths
     )
@@ -127,6 +136,7 @@ def _facing(letters: Ragged, phones: Ragged, shape: tuple[int, int, int]) -> Int
 def _align(
     letters: Integers, word_at: Integers, phones: Integers, sound_at: Integers, weights: Floats
 ) -> Integers:
+    """Return each letter's pair on the best alignment, for the pairs' log probabilities."""
     pairs, width = np.empty_like(letters), weights.shape[1]
     for index in range(len(word_at) - 1):
         word, sound = letters[word_at[index] : word_at[index + 1]], phones[sound_at[index] :]

@@ -16,9 +16,9 @@ from kanosa.language.labels import folded, word_key
 
 PAUSE_PHONES = ("sil", "sp")
 ANY_PHONE = "<any>"
-"""Stands for noises, and for any phone that training never met."""
+"""The garbage phone, which stands for noises and for any phone that training never met."""
 
-_MOST_WAYS = 32
+_MOST_VARIANTS = 32
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _OUTPUT_SYMBOL = re.compile(r"\s\[[^\]\s]*\](?=\s|$)")
 _COMMENT = re.compile(r"^(?:;;;|#\s|##).*|\s#(?:\s.*|[^\W\d]{2}.*)?$")
@@ -29,8 +29,10 @@ _SPREADSHEET_ROW = re.compile(r'^"?([^\s,;"]+)"?[,;]"?([^,;"\t]*)"?(?:[,;].*)?$'
 
 
 class Pronunciation(NamedTuple):
+    """One way to say a word, with its log probability among that word's."""
+
     units: tuple[str, ...]
-    """None at all for a word that only names a pause."""
+    """The phones. A word that only names a pause has none."""
     log_probability: float = 0.0
 
 
@@ -38,16 +40,16 @@ Entry = tuple[str, Pronunciation]
 
 
 def joined(parts: Iterable[Sequence[Pronunciation]]) -> tuple[Pronunciation, ...]:
-    """The likeliest ways to say the parts one after another."""
+    """Return the likeliest pronunciations, 32 at most, of the parts said one after another."""
     ways: dict[tuple[str, ...], float] = {(): 0.0}
     for part in parts:
         longer = [(a + b, p + q) for a, p in ways.items() for b, q in part]
-        ways = dict(sorted(longer, key=lambda way: -way[1])[:_MOST_WAYS][::-1])
+        ways = dict(sorted(longer, key=lambda way: -way[1])[:_MOST_VARIANTS][::-1])
     return tuple(Pronunciation(*way) for way in reversed(ways.items()) if way[0])
 
 
 class Lexicon:
-    """Words are found whatever their capitals, unless entries differ in those."""
+    """A pronouncing dictionary. A word's capitals count only if its entries differ in those."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         by_word = defaultdict(list)
@@ -57,7 +59,7 @@ class Lexicon:
 
     @classmethod
     def over(cls, entries: Mapping[str, list[Entry]]) -> "Lexicon":
-        """From entries by their folded word."""
+        """Wrap entries that are already grouped by their folded word, without reading them."""
         lexicon = cls([])
         lexicon._entries = entries
         return lexicon
@@ -75,26 +77,28 @@ class Lexicon:
         return tuple(Pronunciation(*variant) for variant in sorted(variants.items()))
 
     def near(self, word: str, most: int = 3) -> list[str]:
-        """Entries that are one slip of the hand away."""
+        """Return the words that are one deletion, insertion, substitution or swap away."""
         key = folded(word)
         cuts = [(key[:index], key[index:]) for index in range(len(key) + 1)]
-        slips = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
-        slips += [head + tail[1:] for head, tail in reversed(cuts)]
+        edits = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
+        edits += [head + tail[1:] for head, tail in reversed(cuts)]
         for dropped in (0, 1):
-            slips += [head + new + tail[dropped:] for head, tail in cuts for new in self._letters]
-        found = [slip for slip in dict.fromkeys(slips) if slip in self._entries and slip != key]
-        return [self._entries[slip][0][0] for slip in found[:most]]
+            edits += [head + new + tail[dropped:] for head, tail in cuts for new in self._letters]
+        found = [edit for edit in dict.fromkeys(edits) if edit in self._entries and edit != key]
+        return [self._entries[edit][0][0] for edit in found[:most]]
 
     @cached_property
     def _letters(self) -> list[str]:
         return sorted(set("".join(self._entries)))
 
     def as_text(self) -> str:
+        """Return a line for each entry: word, phones and log probability, parted by tabs."""
         rows = (f"{word}\t{' '.join(units)}\t{weight:.6g}" for word, (units, weight) in self)
         return "\n".join(rows)
 
     @classmethod
     def from_text(cls, text: str) -> "Lexicon":
+        """Read what `as_text` gave. Users' files need `read_lexicon`."""
         rows = (line.split("\t") for line in io.StringIO(text))
         return cls(
             (word, Pronunciation(tuple(map(sys.intern, units.split())), float(weight)))
@@ -103,6 +107,10 @@ class Lexicon:
 
 
 def read_lexicon(path: Path) -> Lexicon:
+    """Read a dictionary, whose form is told from its content. A spreadsheet's CSV will do too.
+
+    Variant numbers, output symbols, CMU's stress marks and pause phones are dropped.
+    """
     lines = {
         number: line
         for number, raw in enumerate(read_text(path).split("\n"), 1)
@@ -140,7 +148,7 @@ def read_lexicon(path: Path) -> Lexicon:
 
 
 def _cells(line: str) -> list[list[str]]:
-    """The words in each of a line's cells, which tabs part."""
+    """Return the words in each of a line's cells, which tabs part."""
     line = _OUTPUT_SYMBOL.sub(" ", line, count=1) if "[" in line else line
     cells = filter(None, map(str.strip, line.split("\t")))
     return [
@@ -150,7 +158,7 @@ def _cells(line: str) -> list[list[str]]:
 
 
 def _rows(lines: dict[int, list[list[str]]]) -> dict[int, tuple[str, list[str]]]:
-    """Each word, with its probabilities and phones."""
+    """Return each line's word, with its probabilities and phones."""
     wide = [cells for cells in lines.values() if len(cells) > 2]
     has_remarks = 2 * sum(len(cells[1]) > 1 for cells in wide) > len(wide)
     phones = {field for cells in lines.values() for cell in cells[1:] for field in cell}
@@ -177,7 +185,10 @@ def _plain_word(word: str) -> str:
 
 
 def _plain_phones(phones: set[str]) -> dict[str, str]:
-    """Pauses are Kanosa's to place, and CMU's stress marks would only thin the data."""
+    """Map phones to their names without CMU's stress marks, and leave out pauses.
+
+    Pauses are Kanosa's to place, and stress marks would only thin the data.
+    """
     numbered = {phone for phone in phones if phone[-1].isdigit()}
     stressed = numbered if all(map(_STRESSED_VOWEL.fullmatch, numbered)) else set()
     return {

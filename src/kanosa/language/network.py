@@ -1,4 +1,4 @@
-"""Which word sequences may be said."""
+"""Word networks: weighted finite-state acceptors of the word sequences that may be said."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -8,27 +8,31 @@ SILENCE = "<silence>"
 
 
 class Tag(NamedTuple):
-    """What a grammar says that a path means. It takes no time."""
+    """A semantic tag, by which a grammar says what a path means. It takes no time."""
 
     text: str
 
 
 class WordArc(NamedTuple):
+    """An arc of a word network, whose weight is a log probability."""
+
     source: int
     target: int
     word: str | Tag | None
-    """None for an arc that takes no time."""
+    """It is None on an epsilon arc, which takes no time."""
     weight: float = 0.0
 
 
 class WordNetwork(NamedTuple):
-    """Paths start at node 0, and end at a key of `finals`, whose value is a log probability."""
+    """A weighted acceptor of word sequences, whose paths start at node 0."""
 
     arcs: Sequence[WordArc]
     finals: dict[int, float]
+    """The nodes at which a path may end, each with the log probability of that."""
 
     @property
     def words(self) -> list[str]:
+        """The distinct words, in the order of their first arcs."""
         return list(dict.fromkeys(arc.word for arc in self.arcs if isinstance(arc.word, str)))
 
     def with_pauses(self) -> "WordNetwork":
@@ -42,7 +46,7 @@ class WordNetwork(NamedTuple):
         return WordNetwork(arcs, {2 * node + 1: weight for node, weight in self.finals.items()})
 
     def weighted(self, scale: float, penalty: float) -> "WordNetwork":
-        """Multiply all weights by `scale`, and then take `penalty` from each word's."""
+        """Apply a language model scale to all weights, and then a word insertion penalty."""
         arcs = [
             WordArc(source, target, word, scale * weight - penalty * isinstance(word, str))
             for source, target, word, weight in self.arcs
@@ -50,6 +54,7 @@ class WordNetwork(NamedTuple):
         return WordNetwork(arcs, {node: scale * weight for node, weight in self.finals.items()})
 
     def respelt(self, spellings: Mapping[str, str]) -> "WordNetwork":
+        """Return the network with every word replaced by its entry in `spellings`."""
         arcs = [
             arc._replace(word=spellings[arc.word]) if isinstance(arc.word, str) else arc
             for arc in self.arcs
@@ -58,7 +63,7 @@ class WordNetwork(NamedTuple):
 
 
 def one_of(phrases: Iterable[Sequence[str]]) -> WordNetwork:
-    """Any one of the phrases, none of which is empty."""
+    """Return the network of any one of the phrases, none of which may be empty."""
     arcs, free = list[WordArc](), 2
     for phrase in phrases:
         nodes = [0, *range(free, free := free + len(phrase) - 1), 1]
@@ -67,15 +72,15 @@ def one_of(phrases: Iterable[Sequence[str]]) -> WordNetwork:
 
 
 def transcript(words: Sequence[str]) -> WordNetwork:
-    """The words in order, with pauses."""
+    """Return the network of these words in order, with optional pauses, for forced alignment."""
     arcs = [WordArc(index, index + 1, word) for index, word in enumerate(words)]
     return WordNetwork(arcs, {len(words): 0.0}).with_pauses()
 
 
 def one_word_of(words: Sequence[str], rivals: Sequence[str] = ()) -> WordNetwork:
-    """One word between pauses.
+    """Return the network for isolated word recognition: one word between optional pauses.
 
-    Each has its own final node, so the search can rank them all. The rivals share one.
+    Each word has its own final node, so the search can rank them all. The rivals share one.
     """
     arcs = [WordArc(0, final, word) for final, word in enumerate(words, 1)]
     arcs += [WordArc(0, len(words) + 1, word) for word in rivals]
@@ -83,5 +88,5 @@ def one_word_of(words: Sequence[str], rivals: Sequence[str] = ()) -> WordNetwork
 
 
 def word_loop(weights: Mapping[str, float]) -> WordNetwork:
-    """Any number of the words, in any order."""
+    """Return the network of any number of the words in any order, each with its log weight."""
     return WordNetwork([WordArc(0, 0, word, weight) for word, weight in weights.items()], {0: 0.0})

@@ -1,4 +1,4 @@
-"""Back-off n-grams, as sorted arrays."""
+"""Back-off n-gram language models, as sorted arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,21 +18,23 @@ NEVER = -99 * np.log(10)
 
 
 class Order(NamedTuple):
+    """All the n-grams of one length, each with its log probability and log back-off weight."""
+
     grams: Integers
-    """(count, n) word numbers, in sorted order. Every gram's first n - 1 words are a gram too."""
+    """The (count, n) word numbers, sorted. Every gram's first n - 1 words are a gram too."""
     log_probabilities: Floats
     backoffs: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class NGram:
-    """All logarithms are natural. Row k of the first order is word k."""
+    """A back-off n-gram. Its logarithms are natural, and row k of its first order is word k."""
 
     words: Sequence[str]
     orders: Sequence[Order]
 
     def check(self) -> None:
-        """Kernels check no index, so all that a file could get wrong is checked here."""
+        """Refuse arrays that contradict each other, as a file's may: kernels check no index."""
         size = len(self.words)
         require(self.orders and len(self.orders[0].grams) == size, "the n-gram lacks words")
         for length, (grams, *weights) in enumerate(self.orders, 1):
@@ -49,6 +51,7 @@ class NGram:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
+        """The number of each word."""
         return {word: number for number, word in enumerate(self.words)}
 
     @cached_property
@@ -60,7 +63,7 @@ class NGram:
         return keys
 
     def _find(self, grams: Integers, keys: Sequence[Integers]) -> Integers:
-        """Each gram's row in its order, or NONE."""
+        """Return each gram's row in its order, or NONE."""
         rows = np.zeros(len(grams), np.int64)
         for known, words in zip(keys, grams.T, strict=False):
             wanted = rows * len(self.words) + words
@@ -70,7 +73,10 @@ class NGram:
         return rows
 
     def log_probabilities(self, grams: Integers) -> Floats:
-        """Of each row's last word after its others."""
+        """Return log P(last word | the others) for each row of (count, n) word numbers.
+
+        For a gram that is not listed, P(w | h) = backoff(h) P(w | h without its first word).
+        """
         grams = grams[:, -len(self.orders) :]
         length, rows = grams.shape[1], self._find(grams, self._keys)
         weights = np.append(self.orders[length - 1].log_probabilities, 0.0)[rows]
@@ -82,11 +88,11 @@ class NGram:
         return weights
 
     def log_probability(self, word: str, before: Sequence[str] = ()) -> float:
-        """Of a word after the words that a sentence has begun with."""
+        """Return the log probability of a word after those that a sentence has begun with."""
         return float(self.log_probabilities(self._gram([START, *before, word]))[0])
 
     def _gram(self, words: Sequence[str]) -> Integers:
-        """The last of the words, as far back as the n-gram sees and knows them."""
+        """Return the last of the words, as far back as the n-gram sees and knows them."""
         numbers = [self.numbers.get(word, NONE) for word in words[-len(self.orders) :]]
         unknown = [index for index, number in enumerate(numbers) if number == NONE]
         return np.array([numbers[max(unknown, default=-1) + 1 :]], np.int64)
@@ -102,7 +108,7 @@ class NGram:
         return numbers
 
     def _histories_after(self, grams: Integers) -> tuple[Integers, Floats]:
-        """The longest ending that is a history, and the back-off weights on the way down to it."""
+        """Return each gram's longest suffix that is a history, and the back-offs down to it."""
         if not (length := grams.shape[1]):
             return np.zeros(len(grams), np.int64), np.zeros(len(grams))
         histories, weights = self._histories_after(grams[:, 1:])
@@ -114,20 +120,27 @@ class NGram:
         return histories, weights
 
     def history_after(self, words: Sequence[str]) -> int:
+        """Return the automaton's history after a sentence has begun with these words."""
         return int(self._histories_after(self._gram([START, *words]))[0][0])
 
     def histories(self, symbol_of: Integers, look_ahead: Floats, scale: float) -> BackoffAutomaton:
-        """As an automaton whose symbols are word numbers, with weights multiplied by `scale`."""
+        """Return the n-gram as an automaton for the search, with its weights times `scale`.
+
+        For each label of a graph, `symbol_of` gives its word's number or NONE, and `look_ahead` the
+        log probability that the lexical tree has charged for it in advance.
+        """
         end, arcs, backoffs = self.numbers.get(END, NONE), [], [(np.zeros(1), np.zeros(1, int))]
         for index, (grams, log_probabilities, own_backoffs) in enumerate(self.orders):
             rows, symbols = np.divmod(self._keys[index], len(self.words))
             sources = self._history_numbers[index - 1][rows] if index else rows
-            targets, owed = self._histories_after(grams)
-            arcs.append((sources, symbols, log_probabilities + owed * (symbols != end), targets))
+            targets, skipped_backoffs = self._histories_after(grams)
+            arcs.append(
+                (sources, symbols, log_probabilities + skipped_backoffs * (symbols != end), targets)
+            )
             if index < len(self._history_numbers):
                 useful = self._history_numbers[index] != NONE
-                targets, owed = self._histories_after(grams[useful, 1:])
-                backoffs.append((own_backoffs[useful] + owed, targets))
+                targets, skipped_backoffs = self._histories_after(grams[useful, 1:])
+                backoffs.append((own_backoffs[useful] + skipped_backoffs, targets))
         sources, symbols, weights, targets = map(np.concatenate, zip(*arcs, strict=True))
         backoff_weights, backoff_targets = map(np.concatenate, zip(*backoffs, strict=True))
         return BackoffAutomaton(

@@ -16,7 +16,10 @@ _USUAL_DISCOUNTS = np.array([0, 0.5, 1.0, 1.5])
 def estimate(
     sentences: Sequence[Sequence[str]], order: int = 3, vocabulary: Iterable[str] = ()
 ) -> NGram:
-    """Words of `vocabulary` that no sentence holds get the least probability."""
+    """Estimate an n-gram from sentences of words.
+
+    Words of `vocabulary` that no sentence holds get the least probability.
+    """
     require(1 <= order <= MOST_ORDER, f"the order must be 1 to {MOST_ORDER}")
     require(any(sentences), "there are no words to count")
     words = [START, END, *sorted({*vocabulary, *chain.from_iterable(sentences)} - {START, END})]
@@ -27,7 +30,16 @@ def estimate(
 
 
 def estimate_from_numbers(words: Sequence[str], sentences: Ragged, order: int) -> NGram:
-    """Each sentence starts with word 0, which is START, and ends with word 1, END."""
+    """Estimate an n-gram from sentences of word numbers, each from 0 (START) to 1 (END).
+
+    With h' the history h without its first word, and the uniform distribution at the bottom:
+
+        P(w | h) = (c(hw) - D(c(hw))) / sum_v c(hv) + gamma(h) P(w | h')
+        gamma(h) = sum_v D(c(hv)) / sum_v c(hv)
+
+    At the highest order c counts occurrences. Below that it is the continuation count: the number
+    of different words that a gram follows. gamma becomes the back-off weight.
+    """
     tokens, depth = (
         own.astype(np.int32) for own in (sentences.values, positions(sentences.lengths))
     )
@@ -51,25 +63,29 @@ def estimate_from_numbers(words: Sequence[str], sentences: Ragged, order: int) -
         counts[index] = np.where(grams[index][:, 0] == 0, counts[index], followed)
     counts[0][0] = 0
 
-    probabilities, left_over = [np.array([1 / (len(words) - 1)])], []
+    probabilities, gammas = [np.array([1 / (len(words) - 1)])], []
     for count, prefix, suffix in zip(counts, prefixes, suffixes, strict=True):
         discount, histories = _discounts(count)[np.minimum(count, 3)], len(probabilities[-1])
-        totals, spared = (np.bincount(prefix, each, histories) for each in (count, discount))
-        left_over.append(np.divide(spared, totals, out=np.ones(histories), where=totals > 0))
-        lower = left_over[-1][prefix] * probabilities[-1][suffix]
+        totals, discounted = (np.bincount(prefix, each, histories) for each in (count, discount))
+        gammas.append(np.divide(discounted, totals, out=np.ones(histories), where=totals > 0))
+        lower = gammas[-1][prefix] * probabilities[-1][suffix]
         probabilities.append((count - discount) / totals[prefix] + lower)
 
-    backoffs = [*left_over[1:], np.ones(len(grams[-1]))]
+    backoffs = [*gammas[1:], np.ones(len(grams[-1]))]
     orders = [
-        Order(own, np.log(shares, dtype="f4"), np.log(spare, dtype="f4"))
-        for own, shares, spare in zip(grams, probabilities[1:], backoffs, strict=True)
+        Order(own, np.log(probability, dtype="f4"), np.log(gamma, dtype="f4"))
+        for own, probability, gamma in zip(grams, probabilities[1:], backoffs, strict=True)
     ]
     orders[0].log_probabilities[0] = NEVER
     return NGram(tuple(words), orders)
 
 
 def _discounts(counts: Integers) -> Floats:
-    """What is taken from a count of 0, 1, 2, and 3 or more."""
+    """Return the discounts of counts of 0, 1, 2, and 3 or more.
+
+    With n_k grams seen k times, D_k = k - (k + 1) Y n_{k+1} / n_k, where Y = n_1 / (n_1 + 2 n_2).
+    Fixed values stand in where the data are too few for that.
+    """
     times = np.bincount(np.minimum(counts, 5), minlength=6)[1:5]
     if times.min() == 0:
         return _USUAL_DISCOUNTS

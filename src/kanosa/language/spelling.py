@@ -1,4 +1,4 @@
-"""Pronunciations from the spelling alone: by espeak-ng, by epitran, or with letters for phones."""
+"""Rule-based G2P, from the spelling alone: by espeak-ng, by epitran, or with letters for phones."""
 
 import re
 import shutil
@@ -21,11 +21,16 @@ _VIRAMA = 9  # Its combining class.
 
 
 def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
-    """A code such as mr is espeak-ng's, and one such as mar-Deva is epitran's."""
+    """Return the phones of each word, or its letters if there is no language.
+
+    A code such as mr is espeak-ng's, and one such as mar-Deva is epitran's.
+    """
     if language is None:
         return list(map(_as_letters, words))
     if _EPITRAN_CODE.fullmatch(language):
-        return [tuple(filter(_sounds, _epitran(language).trans_list(word))) for word in words]
+        return [
+            tuple(filter(_is_pronounced, _epitran(language).trans_list(word))) for word in words
+        ]
     require(
         _ESPEAK_CODE.fullmatch(language),
         f"{language} is no language code; give espeak-ng's, as mr, or epitran's, as mar-Deva",
@@ -33,14 +38,14 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
     return _by_espeak([" ".join(re.findall(r"[^\s.,;:!?\[\]<>]+", w)) for w in words], language)
 
 
-def _sounds(symbol: str) -> bool:
+def _is_pronounced(symbol: str) -> bool:
     return any(unicodedata.category(character)[0] in "LMN" for character in symbol)
 
 
 def _as_letters(word: str) -> Phones:
-    """In Indian scripts a vowel's sign and its letter are one unit, and the virama is none."""
+    """Return a word's letters. An Indian vowel sign counts as its letter, and a virama as none."""
     units: list[str] = []
-    for letter in filter(_sounds, folded(word)):
+    for letter in filter(_is_pronounced, folded(word)):
         name = unicodedata.name(letter, "")
         if name.startswith("HANGUL SYLLABLE"):
             units += unicodedata.normalize("NFD", letter)

@@ -12,7 +12,7 @@ _SENTENCE_END = re.compile(rf"""{_TITLES}\.+['"”)]*\s|[!?।॥؟。]+['"”)]
 
 
 def transcripts_of(texts: Iterable[str]) -> list[list[str]]:
-    """Each text's words, with any that differ only in capitals spelt alike."""
+    """Return each text's words, with any that differ only in capitals spelt alike."""
     typed = [
         [word for word in words_of(text) if word.lower() not in (START, END)] for text in texts
     ]
@@ -21,7 +21,7 @@ def transcripts_of(texts: Iterable[str]) -> list[list[str]]:
 
 
 def sentences_of(lines: Iterable[str]) -> list[str]:
-    """A sentence ends with its line, or at its mark. Initials and short titles end none."""
+    """Split lines into sentences at their marks. Initials and short titles end none."""
     return [
         sentence for line in lines for sentence in _SENTENCE_END.split(line) if sentence.strip()
     ]

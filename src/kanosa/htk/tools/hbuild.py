@@ -4,15 +4,15 @@ import math
 from collections.abc import Collection
 from pathlib import Path
 
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.dictionaries import read_list
 from kanosa.htk.errors import HtkError, check, numbered
-from kanosa.htk.networks import NEVER, NULL, Link, Network, bigram_network, write_network
+from kanosa.htk.networks import NEVER, NULL, SlfLink, SlfNetwork, bigram_network, write_network
 from kanosa.htk.text import fields, file_name, read_text, unescaped, unquoted
 from kanosa.language.arpa import read_arpa
 
 NUMBER, ARGUMENTS = 3000, "wordList network"
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "n": ("s", "from this back-off bigram"),
     "m": ("s", "from this matrix bigram"),
     "s": ("ss", "the bigram's first and last word (!ENTER !EXIT)"),
@@ -23,6 +23,7 @@ OPTIONS: Options = {
 
 
 def run(command: Command) -> None:
+    """Write the network of the bigram of -n or -m, or else a loop of the listed words."""
     listed = list(read_list(command.argument("a word list"), 8010))
     target = command.argument("the network to write")
     command.finish()
@@ -33,7 +34,7 @@ def run(command: Command) -> None:
         if command.has("n"):
             with numbered(8150):
                 words, links = bigram_network(read_arpa(Path(file_name(name))), first, last)
-            network = Network(list(map(unescaped, words)), links)
+            network = SlfNetwork(list(map(unescaped, words)), links)
         else:
             network = _matrix_network(name)
         check(
@@ -54,15 +55,20 @@ def run(command: Command) -> None:
     write_network(target, network, command)
 
 
-def _loop(words: list[str], first: str, last: str) -> Network:
+def _loop(words: list[str], first: str, last: str) -> SlfNetwork:
     back, nodes = len(words) + 2, range(2, len(words) + 2)
-    links = [Link(0, 1), Link(back, 1), Link(back, back + 1), *(Link(node, back) for node in nodes)]
-    links += (Link(1, node, -math.log(len(words))) for node in nodes)
-    return Network([first, NULL, *words, NULL, last], links)
+    links = [
+        SlfLink(0, 1),
+        SlfLink(back, 1),
+        SlfLink(back, back + 1),
+        *(SlfLink(node, back) for node in nodes),
+    ]
+    links += (SlfLink(1, node, -math.log(len(words))) for node in nodes)
+    return SlfNetwork([first, NULL, *words, NULL, last], links)
 
 
-def _matrix_network(name: str) -> Network:
-    """A row is a word and its followers' probabilities, where p*n stands for n of them."""
+def _matrix_network(name: str) -> SlfNetwork:
+    """Read a matrix bigram: each row is a word and probabilities, where p*n is n of them."""
     rows: list[tuple[str, list[float]]] = []
     for number, line in enumerate(read_text(name, 8110).split("\n"), 1):
         cells = fields(line)
@@ -81,19 +87,19 @@ def _matrix_network(name: str) -> Network:
         f"{name}: each row needs {len(rows)} probabilities",
     )
     links = [
-        Link(source, target, math.log(row[target]) if row[target] > 0 else NEVER)
+        SlfLink(source, target, math.log(row[target]) if row[target] > 0 else NEVER)
         for source, (_, row) in enumerate(rows[:-1])
         for target in range(1, len(rows) - (source == 0))
     ]
-    return Network([word for word, _ in rows], links)
+    return SlfNetwork([word for word, _ in rows], links)
 
 
-def _without(network: Network, words: Collection[str]) -> Network:
+def _without(network: SlfNetwork, words: Collection[str]) -> SlfNetwork:
     kept = [node for node, word in enumerate(network.words) if word not in words]
     numbers = {node: number for number, node in enumerate(kept)}
     links = [
-        Link(numbers[a], numbers[b], weight)
+        SlfLink(numbers[a], numbers[b], weight)
         for a, b, weight in network.links
         if a in numbers and b in numbers
     ]
-    return Network([network.words[node] for node in kept], links)
+    return SlfNetwork([network.words[node] for node in kept], links)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from kanosa.htk.command import MODELS, Command, Options
+from kanosa.htk.command import MODELS, Command, OptionTable
 from kanosa.htk.errors import check
 from kanosa.htk.model_reading import load_single
-from kanosa.htk.observations import Observations
+from kanosa.htk.observations import ObservationLoader
 from kanosa.htk.single_model import SEGMENTS, save_single, segments
 from kanosa.htk.system import System
 from kanosa.htk.text import renamed, write_lines
 
 NUMBER, ARGUMENTS = 2000, "hmm trainFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "f": ("f", "write vFloors, with this share of the variance"),
     "m": ("", "set the means too"),
     "o": ("s", "give the model this name"),
@@ -22,7 +22,8 @@ OPTIONS: Options = {
 
 
 def run(command: Command) -> None:
-    (models, model), observations = load_single(command), Observations(command.config)
+    """Give a model its flat start from the global mean and covariance, and write any floors."""
+    (models, model), observations = load_single(command), ObservationLoader(command.config)
     check(not models.is_discrete, 2030, "a discrete model has no variances; start with HInit")
     system, size = System(models, [model]), sum(models.widths)
     count, sums, products = 0, np.zeros(size), np.zeros((size, size))

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from kanosa.corpus.recording import AUDIO_SUFFIXES
-from kanosa.htk.command import DATA, Command, Options
+from kanosa.htk.command import DATA, Command, OptionTable
 from kanosa.htk.errors import check
-from kanosa.htk.observations import DISCRETE, WAVEFORM, Observations
-from kanosa.htk.parameter_files import Data, packed, unpacked
+from kanosa.htk.observations import DISCRETE, WAVEFORM, ObservationLoader
+from kanosa.htk.parameter_files import ParameterData, packed, unpacked
 from kanosa.htk.text import file_name, overwrite, read_bytes, write_bytes
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 1000, "source [+ source]... target ..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "s": ("f", "start at this time, in units of 100 ns"),
     "e": ("f", "end at this time; if it is negative, so long before the end"),
     "t": ("i", "the width of trace lines, which has no effect"),
@@ -27,7 +27,8 @@ _Job = tuple[list[str], str]
 
 
 def run(command: Command) -> None:
-    observations = Observations(command.config)
+    """Convert each source, or each group joined by +, and write it to its target."""
+    observations = ObservationLoader(command.config)
     form = command.get("O") or command.config.get("TARGETFORMAT", "HTK")
     check(form.upper() == "HTK", 6270, f"the target format {form} is not supported; use HTK")
     advice = "cannot be stored; code without _N, and give it when the files are loaded"
@@ -70,19 +71,19 @@ def _jobs(names: Sequence[str]) -> Iterator[_Job]:
 
 
 def _require_no_recording(target: str) -> None:
-    """A script that lists only sources would have every second one overwritten."""
+    """Refuse to overwrite audio, as a script that lists only sources would have it do."""
     if target.lower().endswith(AUDIO_SUFFIXES) and Path(file_name(target)).is_file():
         advice = "each line of a script needs a source and then a target"
         is_ours = unpacked(target, read_bytes(target, 1014))
         check(is_ours, 1014, f"{target}: is a recording, so it is kept; {advice}")
 
 
-def _cut(data: Data, command: Command) -> Data:
+def _cut(data: ParameterData, command: Command) -> ParameterData:
     first, stop = (int(command.get(letter, 0.0) / data.period) for letter in "se")
     return data._replace(values=data.values[max(first, 0) : stop or None])
 
 
-def _joined(parts: Sequence[Data], names: Sequence[str]) -> Data:
+def _joined(parts: Sequence[ParameterData], names: Sequence[str]) -> ParameterData:
     forms = {(part.kind, part.period, part.values.shape[1]) for part in parts}
     check(
         len(forms) == 1,
@@ -96,12 +97,14 @@ def _joined(parts: Sequence[Data], names: Sequence[str]) -> Data:
     )
 
 
-def _as_stored(data: Data, command: Command, observations: Observations) -> Data:
+def _as_stored(
+    data: ParameterData, command: Command, observations: ObservationLoader
+) -> ParameterData:
     if data.kind == WAVEFORM:
         return data
     config, target = command.config, observations.target
     if config.get("SAVEASVQ", False) or target.base == "DISCRETE":
-        data = Data(DISCRETE, data.period, observations.symbols(data))
+        data = ParameterData(DISCRETE, data.period, observations.symbols(data))
     compressed = (target.has("C") or config.get("SAVECOMPRESSED", False)) and data.kind != DISCRETE
     checked = target.has("K") or config.get("SAVEWITHCRC", True)
     return data._replace(kind=data.kind.plus("C" * compressed + "K" * checked))

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 from pathlib import Path
 
-from kanosa.htk.command import Command, Options
-from kanosa.htk.dictionaries import Definition, Dictionary, definitions, read_list
+from kanosa.htk.command import Command, OptionTable
+from kanosa.htk.dictionaries import Dictionary, DictionaryEntry, definitions, read_list
 from kanosa.htk.editing import Edit, changed, merged, read_edits, replaced, with_contexts
 from kanosa.htk.errors import check, note
 from kanosa.htk.labels import Label
 from kanosa.htk.text import base_name, encoded, renamed, write_lines
 
 NUMBER, ARGUMENTS = 1400, "newDictionary sources..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "w": ("s", "keep only the words of this list"),
     "m": ("", "take a word's pronunciations from all sources, not the first that has it"),
     "g": ("s", "the script for the result (global.ded); a source's is SOURCE.ded"),
@@ -55,6 +55,7 @@ _AS_WORD = "\0"
 
 
 def run(command: Command) -> None:
+    """Edit each source, merge them, edit the result, and write it with any lists and log."""
     target = command.argument("the dictionary to write")
     sources = command.files("a source dictionary")
     wanted = read_list(command.get("w"), 1410) if command.has("w") else None
@@ -67,7 +68,7 @@ def run(command: Command) -> None:
 
     edits = _script(command, command.get("g", "global.ded"), required=command.has("g"))
     in_order = [each for word in sorted(found, key=encoded) for each in found[word]]
-    entries: dict[tuple[str, tuple[str, ...]], Definition] = {}
+    entries: dict[tuple[str, tuple[str, ...]], DictionaryEntry] = {}
     for definition in _edited(in_order, edits, command):
         phones = tuple(phone for phone in definition.phones if phone != "#")
         entries.setdefault((definition.word, phones), definition._replace(phones=phones))
@@ -111,7 +112,7 @@ def _script(command: Command, name: str, required: bool = False) -> list[Edit]:
     return read_edits(name, COMMANDS, NUMBER) if required or Path(name).exists() else []
 
 
-def _source(command: Command, name: str, number: int) -> Sequence[Definition]:
+def _source(command: Command, name: str, number: int) -> Sequence[DictionaryEntry]:
     edits = _script(command, f"{base_name(name)}.ded" if command.has("e") else f"{name}.ded")
     skipped = next((lines for lines, source in command.uses("h") if source == number), 0)
     found, before = [], b""
@@ -137,8 +138,8 @@ def _source(command: Command, name: str, number: int) -> Sequence[Definition]:
 
 
 def _edited(
-    entries: Sequence[Definition], edits: Sequence[Edit], command: Command
-) -> Sequence[Definition]:
+    entries: Sequence[DictionaryEntry], edits: Sequence[Edit], command: Command
+) -> Sequence[DictionaryEntry]:
     sets = {edit.arguments[0]: edit.arguments[1:] for edit in edits if edit.code == "DC"}
     edges = {"#", *command.all("b")}
     for edit in edits:
@@ -155,15 +156,17 @@ def _edited(
     return entries
 
 
-def _with_pauses(variants: Sequence[Definition], pauses: Sequence[str]) -> list[Definition]:
-    """In HTK's order, which decides the one that HLEd takes."""
+def _with_pauses(
+    variants: Sequence[DictionaryEntry], pauses: Sequence[str]
+) -> list[DictionaryEntry]:
+    """Add each pause to each variant, in HTK's order, which decides the one that HLEd takes."""
     pairs = [*product(variants, pauses[:1]), *product(variants[::-1], pauses[1:])]
     return [each._replace(phones=(*each.phones, pause)) for each, pause in pairs]
 
 
 def _applied(
-    edit: Edit, entry: Definition, sets: dict[str, list[str]], edges: set[str]
-) -> Iterator[Definition]:
+    edit: Edit, entry: DictionaryEntry, sets: dict[str, list[str]], edges: set[str]
+) -> Iterator[DictionaryEntry]:
     word, phones, labels = entry.word, list(entry.phones), (Label(phone) for phone in entry.phones)
     match edit:
         case Edit("DD", [name, *start]) if word == name and phones[: len(start)] == start:
@@ -191,10 +194,10 @@ def _applied(
         case Edit("SP", [whole, *parts]):
             phones = [part for phone in phones for part in (parts if phone == whole else [phone])]
     output = word if edit.code == "RW" and entry.output == entry.word else entry.output
-    yield Definition(word, output, entry.probability, tuple(phones))
+    yield DictionaryEntry(word, output, entry.probability, tuple(phones))
 
 
-def _line(definition: Definition, command: Command) -> str:
+def _line(definition: DictionaryEntry, command: Command) -> str:
     word, output, probability, phones = definition
     cells = [
         f"{command.written(word):<15}",

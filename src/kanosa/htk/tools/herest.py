@@ -15,12 +15,12 @@ from kanosa.emissions import Accumulator, Emissions
 from kanosa.hmm import em
 from kanosa.hmm.pruning import EXACT, Pruning
 from kanosa.htk import adapting, transforms
-from kanosa.htk.command import DATA, LABELS, MODEL_FILES, MODELS, Command, Options
+from kanosa.htk.command import DATA, LABELS, MODEL_FILES, MODELS, Command, OptionTable
 from kanosa.htk.errors import HtkError, check, note, numbered, warn
 from kanosa.htk.labels import LabelFinder
 from kanosa.htk.model_reading import load_models
 from kanosa.htk.model_writing import save_models
-from kanosa.htk.observations import Observations, logical_name
+from kanosa.htk.observations import ObservationLoader, logical_name
 from kanosa.htk.single_model import UPDATING, update_of
 from kanosa.htk.system import System
 from kanosa.htk.text import file_name, renamed, write_lines, written
@@ -32,7 +32,7 @@ from kanosa.model.inventory import Inventory, Unit
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 2300, "hmmList trainFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "c": ("f", "a beam for tied mixtures, which has no effect"),
     "m": ("i", "update only models with so many examples (3)"),
     "o": ("s", "the extension of new model files"),
@@ -52,16 +52,17 @@ OPTIONS: Options = {
 _FILES_A_TASK = 256
 
 
-class _Gathered(NamedTuple):
+class _PassStatistics(NamedTuple):
     statistics: Accumulator
     examples: Counter[str]
-    """By physical name."""
+    """How often each model occurred, by its physical name."""
 
-    def __or__(self, other: "_Gathered") -> "_Gathered":
-        return _Gathered(self.statistics + other.statistics, self.examples + other.examples)
+    def __or__(self, other: "_PassStatistics") -> "_PassStatistics":
+        return _PassStatistics(self.statistics + other.statistics, self.examples + other.examples)
 
 
 def run(command: Command) -> None:
+    """Accumulate statistics or merge them, and write new models, accumulators or transforms."""
     system = System(load_models(command), weighted=False)
     part, how = command.get("p"), update_of(command, also=("a", "pm", "mp"))
     files = command.files("training files")
@@ -71,10 +72,10 @@ def run(command: Command) -> None:
             command,
             system,
             files,
-            lambda own, some: _Pass(command, system, own).over(some).statistics,
+            lambda own, some: _EmbeddedPass(command, system, own).over(some).statistics,
         )
         return
-    total = _merged(system, files) if part == 0 else _Pass(command, system).over(files)
+    total = _merged(system, files) if part == 0 else _EmbeddedPass(command, system).over(files)
     if part:
         _dump(system, total, renamed(f"HER{part}.acc", command.get("M"), None))
         return
@@ -108,41 +109,46 @@ def run(command: Command) -> None:
     command.trace(f"     - total frames seen          = {statistics.frames:e}")
 
 
-class _Pass:
+class _EmbeddedPass:
     def __init__(
         self, command: Command, system: System, emissions: Emissions | None = None
     ) -> None:
         self._command, self._system = command, system
-        self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
+        self._observations, self._labels_of = (
+            ObservationLoader(command.config),
+            LabelFinder(command),
+        )
         self._tees = {model.name for model in system.models if model.matrix.values[0, -1]}
         # HTK prunes from the last frame to the first, so here time runs backwards.
-        transitions, self._mirrored_cells = system.parameters.transitions.backwards()
+        transitions, self._mirrored_ids = system.parameters.transitions.backwards()
         self._parameters = em.Parameters(transitions, emissions or system.parameters.emissions)
         self._units = {
             name: Unit(states[::-1], matrix) for name, (states, matrix) in system.units.items()
         }
-        self._method = em.EStep(beams=[*map(Pruning, command.beams()), EXACT])
+        self._e_step = em.EStep(beams=[*map(Pruning, command.beams()), EXACT])
 
-    def over(self, files: Sequence[str]) -> _Gathered:
+    def over(self, files: Sequence[str]) -> _PassStatistics:
         examples = Counter[str]()
 
-        def shares() -> Iterator[Accumulator]:
-            for share, entries, transcripts in Workers().map(
+        def accumulators() -> Iterator[Accumulator]:
+            for accumulator, entries, transcripts in Workers().map(
                 self._gather, chunks(files, _FILES_A_TASK)
             ):
-                averages = (share.log_likelihoods / np.maximum(share.lengths, 1)).tolist()
+                averages = (
+                    accumulator.log_likelihoods / np.maximum(accumulator.lengths, 1)
+                ).tolist()
                 for entry, names, average in zip(entries, transcripts, averages, strict=True):
                     if average > -np.inf:
                         examples.update(names)
                         self._command.trace(f" {entry}: log prob per frame = {average:e}")
                     else:
                         warn(7324, f"{entry}: has too few frames for the states of its labels")
-                yield share
+                yield accumulator
 
-        statistics = self._parameters.total(shares())
+        statistics = self._parameters.total(accumulators())
         if statistics.unfit:
             note(f"Skipped {statistics.unfit} of {len(files)} files.")
-        return _Gathered(statistics, examples)
+        return _PassStatistics(statistics, examples)
 
     def _models_in(self, entry: str) -> list[str]:
         labels, models = self._labels_of(logical_name(entry)), self._system.set.models
@@ -171,7 +177,10 @@ class _Pass:
     def _gather(
         self, entries: Sequence[str]
     ) -> tuple[Accumulator, list[str], list[tuple[str, ...]]]:
-        """Files with the same labels share a graph, and are returned together."""
+        """Return the files' statistics, and the files and their labels in the order of those.
+
+        Files with the same labels share a graph, and are returned together.
+        """
         system, observations = self._system, self._observations
         alike: dict[tuple[str, ...], list[tuple[str, Array]]] = {}
         for entry, data in zip(entries, observations.load(entries), strict=True):
@@ -185,29 +194,31 @@ class _Pass:
         sequences = (
             Ragged.of([frames[::-1].copy() for _, frames in own]) for own in alike.values()
         )
-        share = self._method.accumulate(self._parameters, list(map(em.Batch, graphs, sequences)))
+        accumulator = self._e_step.accumulate(
+            self._parameters, list(map(em.Batch, graphs, sequences))
+        )
         return (
-            replace(share, transitions=share.transitions[self._mirrored_cells]),
+            replace(accumulator, transitions=accumulator.transitions[self._mirrored_ids]),
             [entry for own in alike.values() for entry, _ in own],
             [names for names, own in alike.items() for _ in own],
         )
 
 
 def _fingerprint(system: System) -> str:
-    """Accumulator fit only the very models that they were gathered with."""
+    """Return a hash of the models, since accumulators fit only those they were gathered with."""
     arrays = [own for state in system.states for d in state.streams for own in (d.weights, d.means)]
     return hashlib.sha1(
         b"".join(own.tobytes() for own in arrays) + repr(system.units).encode(errors="replace")
     ).hexdigest()
 
 
-def _dump(system: System, gathered: _Gathered, name: str) -> None:
+def _dump(system: System, gathered: _PassStatistics, name: str) -> None:
     about = {"models": _fingerprint(system), "examples": gathered.examples}
     with numbered(7111):
         write_contents(Path(name), Contents(about, vars(gathered.statistics)))
 
 
-def _merged(system: System, files: Sequence[str]) -> _Gathered:
+def _merged(system: System, files: Sequence[str]) -> _PassStatistics:
     total = None
     for name in files:
         try:
@@ -217,7 +228,7 @@ def _merged(system: System, files: Sequence[str]) -> _Gathered:
         except (ValueError, KeyError, TypeError):
             raise HtkError(7150, f"{name}: is not a file that this HERest wrote with -p") from None
         check(fits, 7150, f"{name}: was gathered with other models; run HERest -p on these")
-        gathered = _Gathered(own, Counter(about["examples"]))
+        gathered = _PassStatistics(own, Counter(about["examples"]))
         total = total | gathered if total else gathered
     assert total
     return total

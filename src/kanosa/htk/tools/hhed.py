@@ -4,39 +4,39 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from kanosa.htk.command import MODEL_FILES, MODELS, Command, Options
+from kanosa.htk.command import MODEL_FILES, MODELS, Command, OptionTable
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.item_lists import item_list
-from kanosa.htk.model_editing import Editor
+from kanosa.htk.model_editing import ModelEditor
 from kanosa.htk.model_reading import load_models
 from kanosa.htk.model_writing import save_models
 from kanosa.htk.text import read_text
 
 NUMBER, ARGUMENTS = 2600, "script hmmList"
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "w": ("s", "write all models to this one file"),
     "o": ("s", "the extension of new model files"),
     **MODELS,
     **MODEL_FILES,
 }
 COMMANDS: dict[str, tuple[str, Callable[..., None]]] = {
-    "AT": ("iif{", Editor.add_transition),
-    "AU": ("s", Editor.add_unseen),
-    "CL": ("s", Editor.clone),
-    "CO": ("s", Editor.compact),
-    "LS": ("s", Editor.load_statistics),
-    "LT": ("s", Editor.load_trees),
-    "MU": ("s{", Editor.mix_up),
-    "QS": ("s{", Editor.question),
-    "RO": ("fS", Editor.remove_outliers),
-    "RT": ("ii{", Editor.remove_transition),
-    "ST": ("s", Editor.save_trees),
-    "TB": ("fs{", Editor.tree),
-    "TI": ("s{", Editor.tie),
+    "AT": ("iif{", ModelEditor.add_transition),
+    "AU": ("s", ModelEditor.add_unseen),
+    "CL": ("s", ModelEditor.clone),
+    "CO": ("s", ModelEditor.compact),
+    "LS": ("s", ModelEditor.load_statistics),
+    "LT": ("s", ModelEditor.load_trees),
+    "MU": ("s{", ModelEditor.mix_up),
+    "QS": ("s{", ModelEditor.question),
+    "RO": ("fS", ModelEditor.remove_outliers),
+    "RT": ("ii{", ModelEditor.remove_transition),
+    "ST": ("s", ModelEditor.save_trees),
+    "TB": ("fs{", ModelEditor.tree),
+    "TI": ("s{", ModelEditor.tie),
     "TR": ("i", lambda editor, level: None),
-    "UT": ("{", Editor.untie),
+    "UT": ("{", ModelEditor.untie),
 }
-"""The kinds of each one's arguments, as in options; { is an item list."""
+"""Each command's kinds of argument, as in options but with { for an item list, and its action."""
 
 _WORD = re.compile(
     r"""\{(?P<items>[^{}]*)\}|"(?P<a>[^"\n]*)"|'(?P<b>[^'\n]*)'|(?P<c>[^\s{]+)|(?P<end>\n)|\{"""
@@ -44,9 +44,10 @@ _WORD = re.compile(
 
 
 def run(command: Command) -> None:
+    """Apply the script's commands in order, and write the models if all succeed."""
     script = command.argument("an edit script")
     editor, text = (
-        Editor(load_models(command), command),
+        ModelEditor(load_models(command), command),
         re.sub(r"(?m)^\s*?#.*", "", read_text(script, 2610)),
     )
     command.finish()
@@ -73,7 +74,7 @@ def run(command: Command) -> None:
     save_models(editor.set, command)
 
 
-def _argument(kind: str, found: re.Match[str], editor: Editor) -> Any:
+def _argument(kind: str, found: re.Match[str], editor: ModelEditor) -> Any:
     check(
         (kind == "{") == (found["items"] is not None),
         2650,

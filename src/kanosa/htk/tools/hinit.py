@@ -8,15 +8,15 @@ from kanosa.arrays import Floats, Integers, Ragged, positions
 from kanosa.emissions import Accumulator, Posteriors
 from kanosa.emissions.quantisers import split_clusters
 from kanosa.hmm import em
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.errors import check, numbered
 from kanosa.htk.model_reading import load_single
-from kanosa.htk.single_model import ITERATING, Trainee, save_single, update_of
+from kanosa.htk.single_model import ITERATING, SingleModelTrainer, save_single, update_of
 from kanosa.htk.system import System
 from kanosa.workers import Workers
 
 NUMBER, ARGUMENTS = 2100, "hmm trainFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "n": ("", "start from the model as it is"),
     "o": ("s", "give the model this name"),
     **ITERATING,
@@ -24,50 +24,54 @@ OPTIONS: Options = {
 
 
 def run(command: Command) -> None:
+    """Estimate a model from a uniform segmentation, and then by segmental k-means."""
     models, model = load_single(command)
-    trainee, how = Trainee(command, models, model), update_of(command, least_variance=1e-2)
-    sequences = trainee.sequences
+    trainer, how = (
+        SingleModelTrainer(command, models, model),
+        update_of(command, least_variance=1e-2),
+    )
+    sequences = trainer.sequences
     if not command.has("n"):
-        system = trainee.system()
+        system = trainer.system()
         counts = np.zeros(len(system.parameters.transitions.probabilities))
-        owners = np.take(
-            system.units[model.name].states, _even_owners(sequences, len(model.states))
+        alignment = np.take(
+            system.units[model.name].states, _uniform_alignment(sequences, len(model.states))
         )
-        sums = _sums(system, sequences.values, owners, clustering=True)
+        sums = _sums(system, sequences.values, alignment, clustering=True)
         start = Accumulator(np.arange(len(sums)), sums, counts)
         system.update(start, how, [model])
 
     def gather(system: System) -> Accumulator:
-        batch = em.Batch(trainee.graph(system), sequences)
+        batch = em.Batch(trainer.graph(system), sequences)
         path = em.VITERBI.occupancy(system.parameters, batch)
         statistics = em.accumulate(
             system.parameters, [batch], Workers(1), em.EStep(lambda *_: path)
         )
-        at, owners, _ = path.posteriors
+        at, alignment, _ = path.posteriors
         return replace(
-            statistics, sums=_sums(system, sequences.values[at], owners, clustering=False)
+            statistics, sums=_sums(system, sequences.values[at], alignment, clustering=False)
         )
 
-    trainee.iterate(gather, how, updates_last=False)
+    trainer.iterate(gather, how, updates_last=False)
     save_single(command, models, model)
 
 
-def _even_owners(sequences: Ragged, states: int) -> Integers:
+def _uniform_alignment(sequences: Ragged, states: int) -> Integers:
     frames_a_state = (sequences.lengths / states).astype(np.float32).repeat(sequences.lengths)
     return (positions(sequences.lengths).astype(np.float32) / frames_a_state).astype(np.int64)
 
 
-def _sums(system: System, frames: Floats, owners: Integers, clustering: bool) -> Floats:
-    """Each frame goes wholly to one Gaussian of its state: its cluster's, or the likeliest."""
+def _sums(system: System, frames: Floats, alignment: Integers, clustering: bool) -> Floats:
+    """Return statistics that give each frame to one Gaussian: its cluster's, or the likeliest."""
     emissions = system.parameters.emissions
     table, row, column = np.zeros(emissions.statistics_shape), 0, 0
     for part in emissions.streams:
-        own, targets = frames[:, column : column + part.dimension], owners
+        own, targets = frames[:, column : column + part.dimension], alignment
         if not system.set.is_discrete:
-            mixtures, targets = part.as_gaussians(), owners.copy()
+            mixtures, targets = part.as_gaussians(), alignment.copy()
             part = mixtures.replace(sizes=1, weights=None)
-            for state in np.unique(owners):
-                here, members = owners == state, np.arange(*mixtures.offsets[state : state + 2])
+            for state in np.unique(alignment):
+                here, members = alignment == state, np.arange(*mixtures.offsets[state : state + 2])
                 check(
                     not clustering or here.sum() >= len(members),
                     7120,

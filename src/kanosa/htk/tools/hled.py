@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.dictionaries import read_dictionary
 from kanosa.htk.editing import Edit, changed, merged, read_edits, replaced, with_contexts
 from kanosa.htk.errors import check
@@ -11,7 +11,7 @@ from kanosa.htk.labels import Label, LabelFinder, LabelWriter, bare, transcripti
 from kanosa.htk.text import write_lines
 
 NUMBER, ARGUMENTS = 1200, "script labelFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "d": ("s", "the dictionary for EX"),
     "i": ("s", "write one master label file"),
     "l": ("s", "the folder to write to, or to name in that file"),
@@ -44,7 +44,8 @@ COMMANDS = {
 
 
 def run(command: Command) -> None:
-    editor = _Editor(command, read_edits(command.argument("an edit script"), COMMANDS, NUMBER))
+    """Apply the script to every transcription, and write them all if none has a fault."""
+    editor = _LabelEditor(command, read_edits(command.argument("an edit script"), COMMANDS, NUMBER))
     writer, names = LabelWriter(command, command.get("X", "lab")), dict[str, None]()
     for entry in transcriptions_in(command.files("label files"), LabelFinder(command)):
         edited = [
@@ -62,7 +63,7 @@ def run(command: Command) -> None:
         write_lines(name, map(command.written, names), 1211)
 
 
-class _Editor:
+class _LabelEditor:
     def __init__(self, command: Command, edits: Sequence[Edit]) -> None:
         def named(code: str) -> list[str]:
             return [name for edit in edits if edit.code == code for name in edit.arguments]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from kanosa.htk.command import DATA, Command, Options
-from kanosa.htk.observations import DISCRETE, WAVEFORM, Observations
-from kanosa.htk.parameter_files import Data
+from kanosa.htk.command import DATA, Command, OptionTable
+from kanosa.htk.observations import DISCRETE, WAVEFORM, ObservationLoader
+from kanosa.htk.parameter_files import ParameterData
 
 NUMBER, ARGUMENTS = 1100, "files..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "s": ("i", "the first sample or frame"),
     "e": ("i", "the last"),
     "h": ("", "print the source's header"),
@@ -24,17 +24,20 @@ _ORDERS = ("", "Del", "Acc", "Thi")
 
 
 def run(command: Command) -> None:
-    observations = Observations(command.config)
+    """List each file, as it is stored and as the configuration converts it."""
+    observations = ObservationLoader(command.config)
     for entry in command.files("a file"):
         source = observations.source(entry)
         (target,) = observations.converted([entry], [source])
         if command.has("d") and target.kind != WAVEFORM:
-            target = Data(DISCRETE, target.period, observations.symbols(target))
+            target = ParameterData(DISCRETE, target.period, observations.symbols(target))
         for line in _listing(command, entry, observations.format, source, target):
             print(line)
 
 
-def _listing(command: Command, entry: str, form: str, source: Data, target: Data) -> Iterator[str]:
+def _listing(
+    command: Command, entry: str, form: str, source: ParameterData, target: ParameterData
+) -> Iterator[str]:
     count, is_wave = max(command.get("i", 10), 1), target.kind == WAVEFORM
 
     def rule(title: str) -> str:
@@ -78,7 +81,7 @@ def _listing(command: Command, entry: str, form: str, source: Data, target: Data
     yield rule("END")
 
 
-def _header(data: Data, form: str) -> list[str]:
+def _header(data: ParameterData, form: str) -> list[str]:
     count, width = data.values.shape
     size = width * (2 if data.kind.has("C") or data.kind.base in ("WAVEFORM", "DISCRETE") else 4)
     return [
@@ -88,7 +91,7 @@ def _header(data: Data, form: str) -> list[str]:
     ]
 
 
-def _names(data: Data) -> Iterator[str]:
+def _names(data: ParameterData) -> Iterator[str]:
     for order, name in data.kind.columns(data.values.shape[1]):
         if isinstance(name, int):
             yield f"{_ORDERS[order] or data.kind.base[:4]}-{name}"

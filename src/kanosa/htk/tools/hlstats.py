@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.dictionaries import read_list
 from kanosa.htk.errors import note
 from kanosa.htk.labels import LabelFinder, transcriptions_in
 from kanosa.htk.text import encoded, write_lines
 
 NUMBER, ARGUMENTS = 1300, "labelList labelFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "b": ("s", "write a bigram to this file"),
     "o": ("", "as a back-off bigram in ARPA's format, not as a matrix"),
     "f": ("f", "the matrix's least probability (0)"),
@@ -29,6 +29,7 @@ OPTIONS: Options = {
 
 
 def run(command: Command) -> None:
+    """Count the labels and their pairs, and write the counts, list or bigram that is asked for."""
     listed = read_list(command.argument("a list of labels"), 1310)
     first, last = (command.uses("s") or [["!ENTER", "!EXIT"]])[-1]
     words = [first, *sorted(listed.keys() - {first, last}, key=encoded), last]

@@ -3,14 +3,14 @@
 import numpy as np
 
 from kanosa.emissions.quantisers import Metric, build_quantiser
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.errors import check, numbered
-from kanosa.htk.observations import DISCRETE, WAVEFORM, Observations
+from kanosa.htk.observations import DISCRETE, WAVEFORM, ObservationLoader
 from kanosa.htk.single_model import SEGMENTS, segments
 from kanosa.htk.vq_tables import VqTable, write_vq_table
 
 NUMBER, ARGUMENTS = 2500, "codebook trainFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "n": ("ii", "give that stream so many entries (256)"),
     "s": ("i", "the number of streams (1)"),
     "w": ("ii", "give that stream so many values"),
@@ -22,8 +22,9 @@ OPTIONS: Options = {
 
 
 def run(command: Command) -> None:
+    """Cluster each stream's frames, and write the codebooks to one file."""
     target = command.argument("the codebook to write")
-    parts = [data for _, data in segments(command, Observations(command.config))]
+    parts = [data for _, data in segments(command, ObservationLoader(command.config))]
     forms = {(data.kind, data.values.shape[1]) for data in parts}
     check(len(forms) == 1, 2531, "the files must give frames, all of one kind; check them and -l")
     (kind, width), count = forms.pop(), command.get("s", 1)

@@ -4,15 +4,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from kanosa.htk import score_sheets
-from kanosa.htk.command import LABELS, Command, Options
+from kanosa.htk.command import LABELS, Command, OptionTable
 from kanosa.htk.dictionaries import read_list
 from kanosa.htk.errors import check, note
 from kanosa.htk.labels import Label, LabelFinder, bare, transcriptions_in
 from kanosa.htk.text import base_name, pattern
-from kanosa.language.word_errors import DELETED, INSERTED, PAIRED, Costs, Pair, WordErrors, paired
+from kanosa.language.word_errors import (
+    DELETED,
+    INSERTED,
+    PAIRED,
+    EditCosts,
+    WordErrors,
+    WordPair,
+    paired,
+)
 
 NUMBER, ARGUMENTS = 3300, "labelList recognisedFiles..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "e": ("ss", "count the second label as the first; as ??? it is left out"),
     "z": ("s", "another name for ???"),
     "c": ("", "ignore capitals"),
@@ -30,11 +38,12 @@ OPTIONS: Options = {
     **LABELS,
 }
 
-_HTK_COSTS = Costs(10, 7, (PAIRED, DELETED, INSERTED))
-_NIST_COSTS = Costs(4, 3, (DELETED, PAIRED, INSERTED))
+_HTK_COSTS = EditCosts(10, 7, (PAIRED, DELETED, INSERTED))
+_NIST_COSTS = EditCosts(4, 3, (DELETED, PAIRED, INSERTED))
 
 
 def run(command: Command) -> None:
+    """Align each hypothesis with its reference, and print the word and sentence accuracy."""
     fold = str.upper if command.has("c") else str
     listed = list(dict.fromkeys(map(fold, read_list(command.argument("a list of labels"), 3310))))
     files, finder = command.files("recognised files"), LabelFinder(command)
@@ -44,7 +53,11 @@ def run(command: Command) -> None:
         names = (fold(bare(label.name) if command.has("s") else label.name) for label in labels)
         return [word for name in names if (word := equals.get(name, name)) != null]
 
-    sheet, scored, empty = score_sheets.Sheet(command, files), list[list[Pair]](), list[str]()
+    sheet, scored, empty = (
+        score_sheets.ScoreSheet(command, files),
+        list[list[WordPair]](),
+        list[str](),
+    )
     speakers, costs = defaultdict(list), _NIST_COSTS if command.has("n") else _HTK_COSTS
     for entry in list(transcriptions_in(files, finder))[: command.get("m")]:
         guesses, reference = entry.read()[: max(command.get("d", 1), 1)], finder(entry.name)

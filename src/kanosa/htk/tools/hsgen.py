@@ -3,13 +3,13 @@
 import math
 import random
 
-from kanosa.htk.command import Command, Options
+from kanosa.htk.command import Command, OptionTable
 from kanosa.htk.dictionaries import read_dictionary
 from kanosa.htk.errors import check
 from kanosa.htk.networks import NULL, read_network
 
 NUMBER, ARGUMENTS = 3400, "network dictionary"
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "n": ("i", "how many (100)"),
     "l": ("", "number them"),
     "s": ("", "print the network's entropy and perplexity, as they show it"),
@@ -20,6 +20,7 @@ _MOST_STEPS = 100_000
 
 
 def run(command: Command) -> None:
+    """Walk the network at random by its weights, and print each walk's words."""
     name = command.argument("a network")
     network, dictionary = read_network(name), read_dictionary(command.argument("a dictionary"))
     command.finish()

@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 from kanosa.hmm.graph import Graph
 from kanosa.htk import transforms
-from kanosa.htk.command import DATA, LABELS, MODEL_FILES, Command, Options
+from kanosa.htk.command import DATA, LABELS, MODEL_FILES, Command, OptionTable
 from kanosa.htk.dictionaries import read_dictionary
 from kanosa.htk.errors import check, note
 from kanosa.htk.labels import LabelFinder, LabelWriter, Transcription
 from kanosa.htk.model_reading import load_models
-from kanosa.htk.networks import Link, Network, read_network
-from kanosa.htk.observations import Observations, logical_name
+from kanosa.htk.networks import SlfLink, SlfNetwork, read_network
+from kanosa.htk.observations import ObservationLoader, logical_name
 from kanosa.htk.recognition import (
-    Prepared,
-    Recognizer,
+    ExpandedNetworks,
+    NetworkDecoder,
     SpeakerFrames,
-    Stretch,
+    WordSegment,
     best_sentences,
     labelled_by_arc,
-    stretches,
+    word_segments,
 )
 from kanosa.htk.recognition_output import detailed_labels, formatted, lattice_lines, word_labels
 from kanosa.htk.system import System
@@ -27,7 +27,7 @@ from kanosa.htk.text import renamed, write_lines
 from kanosa.workers import Workers, chunks
 
 NUMBER, ARGUMENTS = 3200, "dictionary hmmList files..."
-OPTIONS: Options = {
+OPTIONS: OptionTable = {
     "w": ("S", "the word network; alone, each file has its own, found as labels are"),
     "a": ("", "align each file with its labels"),
     "b": ("s", "put this word before and after them"),
@@ -59,13 +59,14 @@ OPTIONS: Options = {
 }
 
 
-class _Outcome(NamedTuple):
+class _FileResult(NamedTuple):
     transcription: Transcription | None
     summary: str
     is_whole: bool
 
 
 def run(command: Command) -> None:
+    """Decode or align each file, and write its labels and any lattice."""
     check(
         command.has("a") != command.has("w"), 3230, "give either a network with -w, or -a to align"
     )
@@ -80,14 +81,14 @@ def run(command: Command) -> None:
         f"-o {command.get('o')} is not supported; use the letters NCSTWMX",
     )
     dictionary = read_dictionary(command.argument("a dictionary"))
-    job = _Job(
-        command, Recognizer(command, System(load_models(command, changing=False)), dictionary)
+    decode = _FileDecoder(
+        command, NetworkDecoder(command, System(load_models(command, changing=False)), dictionary)
     )
     files = command.files("files (live audio is not supported)")
     writer = LabelWriter(command, command.get("y", "rec"))
     lost = []
     groups = chunks(files, 64 if command.has("a") else 8)
-    for entries, outcomes in zip(groups, Workers().map(job, groups), strict=True):
+    for entries, outcomes in zip(groups, Workers().map(decode, groups), strict=True):
         for entry, (transcription, summary, is_whole) in zip(entries, outcomes, strict=True):
             command.trace(f"{'Aligning ' * command.has('a')}File: {logical_name(entry)}\n{summary}")
             lost += [logical_name(entry)] * (not is_whole)
@@ -102,102 +103,109 @@ def run(command: Command) -> None:
         )
 
 
-class _Job:
-    def __init__(self, command: Command, recognizer: Recognizer) -> None:
-        self._command, self._recognizer = command, recognizer
-        self._observations, self._labels_of = Observations(command.config), LabelFinder(command)
-        self._adapter = transforms.Adapter(command, recognizer.system) if command.has("k") else None
+class _FileDecoder:
+    def __init__(self, command: Command, decoder: NetworkDecoder) -> None:
+        self._command, self._decoder = command, decoder
+        self._observations, self._labels_of = (
+            ObservationLoader(command.config),
+            LabelFinder(command),
+        )
+        self._adapter = transforms.Adapter(command, decoder.system) if command.has("k") else None
         self._is_detailed = command.has("m") or command.has("f")
-        self._shared = self._loaded(name) if (name := command.get("w")) else None
+        self._shared = self._load(name) if (name := command.get("w")) else None
 
-    def _loaded(self, name: str) -> tuple[Network, Prepared, Graph]:
-        prepared = self._recognizer.prepare([network := read_network(name)], name)
-        return network, prepared, prepared.compiled.graphs[0]
+    def _load(self, name: str) -> tuple[SlfNetwork, ExpandedNetworks, Graph]:
+        expanded = self._decoder.expand([network := read_network(name)], name)
+        return network, expanded, expanded.compiled.graphs[0]
 
-    def _networks(self, names: Sequence[str]) -> list[tuple[Network, Prepared, Graph]]:
+    def _networks(self, names: Sequence[str]) -> list[tuple[SlfNetwork, ExpandedNetworks, Graph]]:
         command = self._command
         if self._shared:
             return [self._shared] * len(names)
         if command.has("w"):
             return [
-                self._loaded(renamed(name, command.get("L"), command.get("X", "lat")))
+                self._load(renamed(name, command.get("L"), command.get("X", "lat")))
                 for name in names
             ]
         networks, edge = [], command.all("b")[-1:]
         for entry in map(self._labels_of, names):
             words = [*edge, *(label.name for label in entry.read()[0]), *edge]
             check(words, 8253, f"{entry.file}, line {entry.first_line}: {entry.name} has no labels")
-            networks.append(Network(words, [Link(node - 1, node) for node in range(1, len(words))]))
-        prepared = self._recognizer.prepare(networks, entry.file, by_node=command.has("z"))
+            networks.append(
+                SlfNetwork(words, [SlfLink(node - 1, node) for node in range(1, len(words))])
+            )
+        expanded = self._decoder.expand(networks, entry.file, by_node=command.has("z"))
         return [
-            (network, prepared, graph)
-            for network, graph in zip(networks, prepared.compiled.graphs, strict=True)
+            (network, expanded, graph)
+            for network, graph in zip(networks, expanded.compiled.graphs, strict=True)
         ]
 
-    def __call__(self, entries: Sequence[str]) -> list[_Outcome]:
+    def __call__(self, entries: Sequence[str]) -> list[_FileResult]:
         names, outcomes = list(map(logical_name, entries)), []
-        for name, data, (network, prepared, graph) in zip(
+        for name, data, (network, expanded, graph) in zip(
             names, self._observations.load(entries), self._networks(names), strict=True
         ):
-            frames = self._recognizer.system.frames(name, data, self._observations, 3231)
-            plain = self._recognizer.system.parameters.emissions
-            heard = SpeakerFrames(frames, self._adapter(name) if self._adapter else plain)
+            frames = self._decoder.system.frames(name, data, self._observations, 3231)
+            plain = self._decoder.system.parameters.emissions
+            speech = SpeakerFrames(frames, self._adapter(name) if self._adapter else plain)
             if self._command.has("n"):
-                found = self._alternatives(name, network, prepared, graph, heard, data.period)
+                found = self._alternatives(name, network, expanded, graph, speech, data.period)
             else:
-                found = self._best(prepared, graph, heard)
+                found = self._best(expanded, graph, speech)
             outcomes.append(self._outcome(*found, len(frames), data.period))
         return outcomes
 
     def _best(
-        self, prepared: Prepared, graph: Graph, heard: SpeakerFrames
-    ) -> tuple[list[Stretch], Transcription | None, bool]:
-        command, recognizer = self._command, self._recognizer
+        self, expanded: ExpandedNetworks, graph: Graph, speech: SpeakerFrames
+    ) -> tuple[list[WordSegment], Transcription | None, bool]:
+        command, decoder = self._command, self._decoder
         searched = labelled_by_arc(graph) if self._is_detailed else graph
-        found = recognizer.steps(searched, heard)
+        found = decoder.steps(searched, speech)
         if not found and not (command.config.get("FORCEOUT", False) and not self._is_detailed):
             return [], None, False
-        steps = found[0] if found else recognizer.unfinished_steps(graph, heard)
+        steps = found[0] if found else decoder.unfinished_steps(graph, speech)
         if self._is_detailed:
             words, labels = detailed_labels(
-                recognizer, prepared, graph, steps, command.has("m"), command.has("f")
+                decoder, expanded, graph, steps, command.has("m"), command.has("f")
             )
             return words, [labels], True
-        words = stretches(prepared, *(steps[name].tolist() for name in ("label", "frame", "score")))
+        words = word_segments(
+            expanded, *(steps[name].tolist() for name in ("label", "frame", "score"))
+        )
         return words, [word_labels(words)], bool(found)
 
     def _alternatives(
         self,
         name: str,
-        network: Network,
-        prepared: Prepared,
+        network: SlfNetwork,
+        expanded: ExpandedNetworks,
         graph: Graph,
-        heard: SpeakerFrames,
+        speech: SpeakerFrames,
         period: float,
-    ) -> tuple[list[Stretch], Transcription | None, bool]:
+    ) -> tuple[list[WordSegment], Transcription | None, bool]:
         command = self._command
-        if not (lattice := self._recognizer.lattice(prepared, graph, heard)):
+        if not (lattice := self._decoder.lattice(expanded, graph, speech)):
             return [], None, False
         if extension := command.get("z"):
-            lines = lattice_lines(lattice, network, self._recognizer, command, name, period)
+            lines = lattice_lines(lattice, network, self._decoder, command, name, period)
             write_lines(renamed(name, command.get("l"), extension), lines, 3211)
         sentences = best_sentences(lattice, max([*command.uses("n")[-1], 1][1], 1))
         return sentences[0], list(map(word_labels, sentences)), True
 
     def _outcome(
         self,
-        words: Sequence[Stretch],
+        words: Sequence[WordSegment],
         found: Transcription | None,
         is_whole: bool,
         frames: int,
         period: float,
-    ) -> _Outcome:
+    ) -> _FileResult:
         command, summary = self._command, "No tokens survived to final node of network"
         if is_whole:
             said, total = " ".join(word for word, *_ in words), sum(each.score for each in words)
             summary = f"{said}  ==  [{frames} frames] {total / frames:.4f}"
         levels = self._is_detailed, command.has("m") and command.has("f")
-        return _Outcome(
+        return _FileResult(
             found
             and [formatted(labels, command.get("o", ""), period, *levels) for labels in found],
             summary,
