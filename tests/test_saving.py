@@ -17,12 +17,12 @@ import kanosa, kanosa.cli
 from kanosa.corpus.collecting import save_take
 from kanosa.corpus import read_corpus
 from kanosa.htk.running import run_tool
-from kanosa.studio.library import Library
+from kanosa.studio.library import StoryLibrary
 
 def command(line):
     return lambda: kanosa.cli.cli(line.split(), standalone_mode=False)
 
-library, model = Library(Path("stories")), kanosa.load("m.kanosa")
+library, model = StoryLibrary(Path("stories")), kanosa.load("m.kanosa")
 take = read_corpus("words")[0]
 SAVES = [
     lambda: model.save("out/m.kanosa"),

@@ -49,7 +49,7 @@ _COMMANDS = (
 )
 
 
-class _Group(click.Group):
+class _MainGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # In the order in which people need them.
 
@@ -66,7 +66,7 @@ class _Group(click.Group):
 
 
 @click.group(
-    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_MainGroup, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(kanosa.__version__, prog_name="kanosa")
 def cli() -> None:
@@ -74,7 +74,7 @@ def cli() -> None:
 
 
 def _stop_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
-    """Ctrl-C may land in a callback of the compiler, from which no exception can get out."""
+    """Exit on a Ctrl-C that lands in a compiler's callback, which no exception can leave."""
     if unraisable.exc_type is KeyboardInterrupt:
         note("\x1b[?25h\nInterrupted.")  # The progress bar hid the cursor.
         os._exit(_INTERRUPTED)
@@ -82,12 +82,13 @@ def _stop_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
 
 
 def _as_if_interrupted(_number: int, frame: FrameType | None) -> None:
-    """So that no draft file is left behind, and a server shuts down in good order."""
+    """Treat SIGTERM as Ctrl-C, so that no draft file is left, and a server shuts down in order."""
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
 
 
 def main() -> None:
+    """Set up the process, and run the command that its arguments name."""
     atexit.register(gc.freeze)  # Or Python would look through all of Numba as it leaves.
     sys.unraisablehook = _stop_if_interrupted
     tune_for_batches()

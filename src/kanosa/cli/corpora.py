@@ -1,4 +1,4 @@
-"""`kanosa check`."""
+"""`kanosa check`, which lists the problems of a corpus."""
 
 from pathlib import Path
 

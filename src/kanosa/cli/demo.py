@@ -1,4 +1,4 @@
-"""`kanosa demo`."""
+"""`kanosa demo`, which trains and tests on bundled recordings."""
 
 from pathlib import Path
 

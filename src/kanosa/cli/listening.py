@@ -20,6 +20,8 @@ Found = TypeVar("Found")
 
 
 class Sources(NamedTuple):
+    """The values of the options that say where sound comes from."""
+
     inputs: Sequence[Path]
     mic: bool
     device: str | None
@@ -27,14 +29,16 @@ class Sources(NamedTuple):
 
     @property
     def is_live(self) -> bool:
+        """Whether the sound is a stream, from the microphone or as raw samples."""
         return self.mic or self.rate is not None
 
     @property
     def wants_a_bar(self) -> bool:
-        """Results that reach a terminal, be it through a pipe, show the progress themselves."""
+        """Whether results go to a file. On a terminal or a pipe they show progress themselves."""
         return not self.is_live and sys.stdout.seekable() and not sys.stdout.isatty()
 
     def check(self, *more: tuple[object, str]) -> None:
+        """Refuse options that clash, and any more (condition, advice) whose condition is false."""
         is_piped = tuple(self.inputs) == (Path("-"),)
         for is_sound, advice in (
             (self.mic != bool(self.inputs), "Give either an INPUT or --mic."),
@@ -47,7 +51,7 @@ class Sources(NamedTuple):
 
     @contextmanager
     def live(self) -> Iterator[tuple[str, int, Iterator["Floats"]]]:
-        """A name for it, its rate, and its chunks."""
+        """Open the stream, and give a name for it, its rate and its chunks."""
         from kanosa.audio.live import microphone, raw_chunks
 
         if self.mic:
@@ -69,6 +73,7 @@ class Sources(NamedTuple):
         show: Callable[[str, Found], None],
         as_json: bool,
     ) -> None:
+        """Show each input's result or error in order, and exit with 1 if any had an error."""
         entries, failed = list(self._entries()), False
         outcomes = hear_all([entry for _, entry in entries if not isinstance(entry, KanosaError)])
         for name, entry in entries:

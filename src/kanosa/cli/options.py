@@ -23,10 +23,12 @@ Decorator = Callable[[Any], Any]
 
 
 def output(metavar: str, text: str = "Where to write.") -> Decorator:
+    """Return the required option -o, with this placeholder and help."""
     return click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=text)
 
 
 def rate(text: str) -> Decorator:
+    """Return the option --rate, with this help."""
     return click.option("--rate", type=click.IntRange(4_000, 384_000), metavar="HZ", help=text)
 
 

@@ -1,4 +1,4 @@
-"""`kanosa record`."""
+"""`kanosa record`, which prompts for words and saves their takes."""
 
 import math
 import shlex
@@ -16,7 +16,7 @@ from kanosa.errors import KanosaError
 if TYPE_CHECKING:
     from kanosa.arrays import Floats
     from kanosa.audio.sound import Sound
-    from kanosa.corpus.collecting import Attempt
+    from kanosa.corpus.collecting import TakeAttempt
 
 _MOST_TRIES = 5
 _METER_DECIBELS, _METER_WIDTH = 60, 30
@@ -70,7 +70,7 @@ def record(
     note(f"Recorded {counted(takes * len(folders), 'take')}. Next: {next_step}")
 
 
-def _good_take(heard: Iterator["Attempt"], prompt: str) -> "Sound":
+def _good_take(heard: Iterator["TakeAttempt"], prompt: str) -> "Sound":
     for _ in range(_MOST_TRIES):
         note(prompt)
         sound, fault = next(heard)

@@ -17,19 +17,22 @@ _LOG_EVERY_SECONDS = 5
 
 
 def note(text: str) -> None:
+    """Print a line that is no result, on standard error."""
     click.echo(text, file=sys.stderr)
 
 
 def print_json(value: object) -> None:
+    """Print a value as one line of JSON, on standard output."""
     click.echo(json.dumps(value, ensure_ascii=False), file=sys.stdout)
 
 
 def printable(text: str) -> str:
-    """Another person's text must not steer the terminal."""
+    """Replace control characters by spaces: another person's text must not steer the terminal."""
     return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as "1 word" or "1,200 words"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
@@ -77,6 +80,7 @@ def _progress_lines() -> "Progress":
 
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
+    """Explain the wait, once, if Numba starts to compile within the context."""
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]

@@ -20,21 +20,27 @@ _BATCH_SECONDS = 60
 
 
 class AnalysedRecording(NamedTuple):
+    """The frames of a recording, with its duration."""
+
     speech: Speech
     seconds: float
     rate: int
-    """As recorded."""
+    """The rate at which it was recorded, whatever the front end's."""
 
 
 def unheard(seconds: float) -> NotAWordError:
-    """Why a recording gave no frames."""
+    """Return the error that says why a recording of this length gave no frames."""
     return NotAWordError.too_short(seconds) if seconds < LEAST_SECONDS else NotAWordError.silent()
 
 
 def at_lowest_rate(
     first: Recording, analyse_at: Callable[[int], tuple[Outcome, list[int], list[str]]]
 ) -> Outcome:
-    """In the band that all recordings share. `analyse_at` also gives their rates and problems."""
+    """Analyse a corpus in the band that all its recordings share, and return the outcome.
+
+    `analyse_at` takes a rate, and also returns the recordings' own rates and their problems. It is
+    called with the first recording's working rate, and again if another's proves to be lower.
+    """
     rate = 8_000
     with suppress(KanosaError):  # Reported below, with any others.
         rate = working_rate(next(first.blocks()).rate)
@@ -47,7 +53,10 @@ def at_lowest_rate(
 def analyse_recordings(
     sources: Sequence[Source], front_end: FeatureExtractor, frames_of: Callable[[Ragged], Ragged]
 ) -> Iterator[AnalysedRecording | KanosaError]:
-    """In order. Short recordings are analysed together, and long ones a part at a time."""
+    """Yield each source's frames, or the error that it gave, in order.
+
+    Short recordings are analysed together, and long ones a part at a time.
+    """
     waiting: list[tuple[list[Speech], Piece]] = []
     finished: list[tuple[list[Speech], float, int] | KanosaError] = []
 
@@ -83,13 +92,13 @@ def analyse_recordings(
                 yield (
                     each
                     if isinstance(each, KanosaError)
-                    else AnalysedRecording(_taken(each[0]), *each[1:])
+                    else AnalysedRecording(_join_and_clear(each[0]), *each[1:])
                 )
             finished, seconds = [], 0.0
 
 
-def _taken(parts: list[Speech]) -> Speech:
-    """Empties the list, so that an hour's frames are not held twice."""
+def _join_and_clear(parts: list[Speech]) -> Speech:
+    """Join the parts and empty their list, so that an hour's frames are not held twice."""
     speech = Speech.joined(parts)
     parts.clear()
     return speech

@@ -25,29 +25,34 @@ _FULL_SCALE = 0.97  # Mu-law and 8-bit files stop a little short of 1.
 CLIPPED_SHARE = 0.002
 
 
-class Problem(NamedTuple):
+class CorpusProblem(NamedTuple):
+    """Something wrong with an entry, a recording or a word, with a message for the user."""
+
     kind: str
-    """bad entry, unreadable, silent, too short, too long, clipped, duplicate or few takes."""
+    """It is bad entry, unreadable, silent, too short, too long, clipped, duplicate or few takes."""
     message: str
 
     @property
     def stops_training(self) -> bool:
+        """Whether it is an error, and not only a warning."""
         return self.kind not in ("clipped", "duplicate", "few takes")
 
 
-class Findings(NamedTuple):
+class CorpusReport(NamedTuple):
+    """What `check` found: a corpus's recordings, total duration, distinct rates and problems."""
+
     recordings: list[Recording]
     seconds: float
     rates: list[int]
-    problems: list[Problem]
+    problems: list[CorpusProblem]
     originals: dict[Recording, Recording]
     """For each duplicate, the first recording with the same samples."""
     connected: bool
     """Whether the transcripts are taken for sentences."""
 
 
-class _Examined(NamedTuple):
-    problem: Problem | None
+class _RecordingReport(NamedTuple):
+    problem: CorpusProblem | None
     seconds: float = 0.0
     rate: int = 0
     fingerprint: bytes = b""
@@ -58,14 +63,14 @@ def check(
     jobs: int | None = None,
     progress: Progress | None = None,
     speech: str | None = None,
-) -> Findings:
+) -> CorpusReport:
     """Read every recording of a corpus, and list all its problems. `speech` is as in training."""
     recordings, faults = list_corpus(corpus)
     connected = speech == "connected" if speech else holds_sentences(recordings)
     examine = partial(_examine_group, connected=connected)
     groups = Workers(jobs, progress).map(examine, chunks(recordings), "Checking")
     examined = list(chain.from_iterable(groups))
-    problems = [Problem("bad entry", fault) for fault in faults]
+    problems = [CorpusProblem("bad entry", fault) for fault in faults]
     problems += [each.problem for each in examined if each.problem]
 
     firsts: dict[bytes, Recording] = {}
@@ -80,35 +85,37 @@ def check(
     for word in sorted({recording.text for recording in recordings if not connected}):
         if takes[word] < ENOUGH_TAKES:
             advice = f"has {takes[word]} of the {ENOUGH_TAKES} good takes that a word should have"
-            problems.append(Problem("few takes", f"{word}: {advice}; record more"))
+            problems.append(CorpusProblem("few takes", f"{word}: {advice}; record more"))
     rates = sorted({each.rate for each in examined} - {0})
     seconds = sum(each.seconds for each in examined)
-    return Findings(recordings, seconds, rates, problems, originals, connected)
+    return CorpusReport(recordings, seconds, rates, problems, originals, connected)
 
 
-def _examine_group(recordings: Sequence[Recording], connected: bool) -> list[_Examined]:
+def _examine_group(recordings: Sequence[Recording], connected: bool) -> list[_RecordingReport]:
     with turn_to_read(recordings):
         return [_examine(recording, connected) for recording in recordings]
 
 
-def _examine(recording: Recording, connected: bool) -> _Examined:
+def _examine(recording: Recording, connected: bool) -> _RecordingReport:
     try:
         sound = recording.read()
     except KanosaError as error:
-        return _Examined(Problem("unreadable", str(error)))
+        return _RecordingReport(CorpusProblem("unreadable", str(error)))
     try:
         with naming(recording.name):
             (_require_sentence if connected else clip_word)(sound, working_rate(sound.rate))
     except NotAWordError as error:
-        return _Examined(Problem(error.reason, str(error)), sound.seconds, sound.rate)
+        return _RecordingReport(CorpusProblem(error.reason, str(error)), sound.seconds, sound.rate)
 
     problem = None
     if (share := clipped_share(sound)) > CLIPPED_SHARE:
         detail = f"{share:.1%} of its samples are at the limit"
-        problem = Problem(
+        problem = CorpusProblem(
             "clipped", f"{recording.name}: is clipped ({detail}); record it more quietly"
         )
-    return _Examined(problem, sound.seconds, sound.rate, hashlib.sha1(sound.samples.data).digest())
+    return _RecordingReport(
+        problem, sound.seconds, sound.rate, hashlib.sha1(sound.samples.data).digest()
+    )
 
 
 def _require_sentence(sound: Sound, rate: int) -> None:
@@ -119,13 +126,15 @@ def _require_sentence(sound: Sound, rate: int) -> None:
 
 
 def clipped_share(sound: Sound) -> float:
-    """Samples at full scale, or in flat tops at a peak that was turned down afterwards."""
+    """Return the share of samples at full scale, or in flat tops that were turned down later."""
     sizes = np.abs(sound.samples)
     at_peak = sizes == sizes.max()
     flat_tops = at_peak[2:] & at_peak[1:-1] & at_peak[:-2]
     return float(max((sizes >= _FULL_SCALE).mean(), flat_tops.mean()))
 
 
-def _duplicate(copy: Recording, first: Recording) -> Problem:
+def _duplicate(copy: Recording, first: Recording) -> CorpusProblem:
     clash = f", but says {copy.text} and not {first.text}" if copy.text != first.text else ""
-    return Problem("duplicate", f"{copy.name}: is a duplicate of {first.name}{clash}; keep one")
+    return CorpusProblem(
+        "duplicate", f"{copy.name}: is a duplicate of {first.name}{clash}; keep one"
+    )

@@ -35,7 +35,7 @@ _NOT_RECORDINGS = {
 
 
 def read_word_folders(folder: Path) -> Listing:
-    """WORD/take.wav, or WORD/SPEAKER/take.wav."""
+    """List a folder whose recordings lie at WORD/take.wav or WORD/SPEAKER/take.wav."""
     recordings, faults, entries = [], [], _visible_in(folder)
     for entry in entries:
         if entry.is_dir():
@@ -65,6 +65,7 @@ def _labels_in(entry: Path) -> set[str]:
 
 
 def recordings_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield every visible file at any depth that may be a recording, in the order of names."""
     if (real := folder.resolve()) in above:  # A link back up.
         return
     for entry in _visible_in(folder):

@@ -23,7 +23,10 @@ _Rows = Iterator[tuple[int, list[str]]]
 
 
 def read_manifest(path: Path, need_text: bool, blanks: bool = False) -> Listing:
-    """With `blanks`, a row may lack its text even where the column is needed."""
+    """List the rows of a table with the columns audio, text and speaker.
+
+    With `blanks`, a row may lack its text even where the column is needed.
+    """
     header, rows = _find_header(path, read_text(path))
     require(
         "text" in header or not need_text,
@@ -55,7 +58,7 @@ def read_manifest(path: Path, need_text: bool, blanks: bool = False) -> Listing:
 
 
 def _find_header(path: Path, content: str) -> tuple[list[str], _Rows]:
-    """The first row that names the most of our columns, by whichever separator shows that."""
+    """Return the first row that names the most columns, by any separator, and the rows below."""
     found = []
     for separator in _SEPARATORS:
         for line, cells in islice(_rows(path, content, separator), _HEADER_WITHIN_ROWS):

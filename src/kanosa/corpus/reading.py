@@ -18,15 +18,18 @@ Inputs = PathLike | Sequence[PathLike | Recording]
 
 
 def read_corpus(corpus: Corpus, blanks: bool = False) -> list[Recording]:
-    """Labelled recordings, from a folder, a manifest or a Kaldi directory.
+    """Return the labelled recordings of a folder, a manifest or a Kaldi directory.
 
-    With `blanks`, some may have no text.
+    One error lists all the entries that are faulty. With `blanks`, some may have no text.
     """
     return _faultless(list_corpus(corpus, blanks))
 
 
 def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
-    """Words or speakers that differ only in capitals come out spelt alike."""
+    """Return a corpus's usable recordings, and the faults of its other entries.
+
+    Words or speakers that differ only in capitals come out spelt alike.
+    """
     if isinstance(corpus, str | os.PathLike):
         name, (recordings, faults) = corpus, _list_path(Path(corpus), blanks)
     else:
@@ -63,7 +66,7 @@ def _list_path(path: Path, blanks: bool) -> Listing:
 
 
 def read_inputs(path: Path) -> list[Recording]:
-    """Recordings that need no labels: one file, all those below a folder, or those in a list."""
+    """Return recordings that need no labels: one file, all below a folder, or those in a list."""
     if (path / "wav.scp").exists():
         recordings = _faultless(read_kaldi_directory(path, need_text=False))
     elif path.is_dir():
@@ -77,7 +80,7 @@ def read_inputs(path: Path) -> list[Recording]:
 
 
 def read_perhaps_labelled(corpus: Corpus) -> list[Recording]:
-    """A corpus; or recordings with no text, in a manifest or in a folder without subfolders."""
+    """Read a corpus whose texts may be missing, in a manifest or a folder without subfolders."""
     if isinstance(corpus, str | os.PathLike) and not ((path := Path(corpus)) / "wav.scp").exists():
         recordings = read_inputs(path)
         is_flat = all(path in (r.audio, r.audio.parent) for r in recordings)
@@ -89,6 +92,7 @@ def read_perhaps_labelled(corpus: Corpus) -> list[Recording]:
 
 
 def read_all_inputs(inputs: Inputs) -> list[Recording]:
+    """Return the recordings of one path or of many, each as `read_inputs` finds them."""
     listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     groups = ([each] if isinstance(each, Recording) else read_inputs(Path(each)) for each in listed)
     return [recording for group in groups for recording in group]

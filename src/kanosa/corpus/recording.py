@@ -22,32 +22,39 @@ _READING = threading.Lock()
 
 @dataclass(frozen=True, slots=True)
 class Recording:
+    """An audio file, or a segment of one, with its transcript and speaker if they are known."""
+
     audio: Path
     text: str = ""
     speaker: str = ""
     start: float = 0.0
     end: float | None = None
-    """Seconds; with `start`, the part of a longer file."""
+    """With `start`, it picks a segment of a longer file, in seconds. None is the file's end."""
 
     @property
     def name(self) -> str:
+        """What messages call it: the path, and the times if it is a segment."""
         if self.end is None:
             return f"{self.audio}[{self.start}s-]" if self.start else str(self.audio)
         return f"{self.audio}[{self.start}s-{self.end}s]"
 
     def read(self) -> Sound:
+        """Read its samples, with all channels averaged."""
         return read_sound(self.audio, self.start, self.end)
 
     def blocks(self) -> Iterator[Sound]:
+        """Yield its samples in consecutive blocks, so that a long file is never held whole."""
         return read_blocks(self.audio, self.start, self.end)
 
     def clip(self, sound: Sound, rate: int) -> Clip:
-        """The word in what `read` gave."""
+        """Cut the word out of what `read` gave, and name this recording in any error."""
         with naming(self.name):
             return clip_word(sound, rate)
 
 
 class Listing(NamedTuple):
+    """The entries of a corpus, before any audio has been read."""
+
     recordings: list[Recording]
     faults: list[str]
     """What is wrong with each entry that gave no recording."""

@@ -13,6 +13,7 @@ _LEAST_TAKES = 3
 
 
 def holds_sentences(recordings: Sequence[Recording]) -> bool:
+    """Tell whether the texts are running speech: long, or many and mostly said only once."""
     texts = Counter(recording.text for recording in recordings)
     phrases = [text for text in texts if " " in text]
     said_once = sum(texts[text] == 1 for text in phrases)
@@ -23,6 +24,6 @@ def holds_sentences(recordings: Sequence[Recording]) -> bool:
 
 
 def words_are_rare(recordings: Sequence[Recording]) -> bool:
-    """Too rare for each to have a model of its own."""
+    """Tell whether the median word has too few takes for a whole-word model."""
     takes = Counter(folded(word) for each in recordings for word in words_of(each.text))
     return median(takes.values() or [0]) < _LEAST_TAKES

@@ -15,6 +15,8 @@ _TEST_SHARE = 0.3
 
 
 class Fold(NamedTuple):
+    """One division of a corpus into a training set and a test set."""
+
     train: list[Recording]
     test: list[Recording]
 
@@ -26,7 +28,11 @@ def folds(
     originals: Mapping[Recording, Recording] | None = None,
     by_text: bool = True,
 ) -> list[Fold]:
-    """A random split draws from each text's takes, or from all. Copies follow their `originals`."""
+    """Return one fold that holds out 30% of takes or of speakers, or a fold for each speaker.
+
+    A random split draws from each text's takes if `by_text`, and else from all. Duplicates go where
+    their `originals` do.
+    """
     originals = originals or {}
     random = np.random.default_rng(seed)
 
@@ -58,5 +64,5 @@ def folds(
 
 
 def _drawn(count: int, random: np.random.Generator) -> list[int]:
-    """The test share of `count` things: none of one, and otherwise at least one."""
+    """Draw the test share of `count` indices: none of one, and otherwise at least one."""
     return list(random.permutation(count)[: round(_TEST_SHARE * count)])

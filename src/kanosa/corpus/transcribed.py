@@ -12,13 +12,14 @@ _SUFFIXES = (".txt", ".lab", ".TXT", ".LAB")
 
 
 def transcript_beside(audio: Path) -> Path | None:
+    """Return the .txt or .lab file that has a recording's name, if there is one."""
     return next(
         (path for suffix in _SUFFIXES if (path := audio.with_suffix(suffix)).is_file()), None
     )
 
 
 def read_transcribed(files: Sequence[Path], top: Path) -> Listing:
-    """A folder below `top` names a speaker."""
+    """List audio files with the transcripts beside them. A folder below `top` names a speaker."""
     recordings, faults = [], []
     for audio in files:
         speaker = "" if audio.parent == top else audio.relative_to(top).parts[0]
@@ -34,7 +35,7 @@ def read_transcribed(files: Sequence[Path], top: Path) -> Listing:
 
 
 def _words(text: str) -> str:
-    """In a label file, every line starts with two times."""
+    """Return a transcript's words, without the two times that start each line of a label file."""
     rows = [fields for line in text.splitlines() if (fields := line.split(None, 2))]
     if all(len(row) == 3 and (row[0] + row[1]).replace(".", "").isdigit() for row in rows):
         text = " ".join(row[2] for row in rows)

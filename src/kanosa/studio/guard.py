@@ -21,7 +21,11 @@ _TOO_LARGE = f"an upload may have at most {MOST_BYTES // 10**6} MB"
 
 
 class Guard:
-    """The token starts every path: a cookie would also go to other servers on this computer."""
+    """ASGI middleware that refuses any request with a foreign host or origin, or no token.
+
+    The token starts every path: a cookie would also go to other servers on this computer. It also
+    limits the size of uploads, and adds security headers to every response.
+    """
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app, self._hosts = app, (f"127.0.0.1:{port}", f"localhost:{port}")

@@ -32,15 +32,19 @@ class ConflictError(KanosaError):
     """The story has changed since it was opened."""
 
 
-class Library:
+class StoryLibrary:
+    """The stories that the studio can open. The names of bundled ones start with ~."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._saving = folder, threading.Lock()
 
     def folders(self) -> dict[str, Path]:
+        """Return each story's folder by its name, with the user's own first."""
         own = {path.name: path for path in sorted(self._folder.glob("[!.~]*/"))}
         return own | {BUNDLED_MARK + path.name: path for path in sorted(BUNDLED.glob("*/"))}
 
     def folder(self, name: str, to_change: bool = False) -> Path:
+        """Return a story's folder. If it is wanted `to_change`, a bundled story is refused."""
         require(name in (folders := self.folders()), "that story is no longer there")
         require(
             not (to_change and name.startswith(BUNDLED_MARK)),
@@ -49,13 +53,15 @@ class Library:
         return folders[name]
 
     def book(self, name: str) -> Book:
+        """Read a story from its folder."""
         return read_book(self.folder(name))
 
     def version(self, name: str) -> str:
+        """Return a hash of a story's file, by which `save` notices another's change."""
         return hashlib.sha256(story_file(self.folder(name)).read_bytes()).hexdigest()
 
     def save(self, name: str, story: Story, version: str) -> str:
-        """Only over that version. Returns the new one."""
+        """Write a story if its file is still at that version, and return the new version."""
         folder, text = self.folder(name, to_change=True), _checked_twee(story)
         with self._saving:
             if self.version(name) != version:
@@ -65,7 +71,7 @@ class Library:
             return self.version(name)
 
     def add(self, book: Book) -> str:
-        """A copy of it. Returns its name."""
+        """Copy a story and its media into a new folder, and return its name."""
         text, wanted = _checked_twee(book.story), name_for(book.story.title)
         self._folder.mkdir(parents=True, exist_ok=True)
         for number in count(1):
@@ -79,10 +85,14 @@ class Library:
         return folder.name
 
     def remove(self, name: str) -> None:
+        """Move a story into the folder `removed`."""
         set_aside(self.folder(name, to_change=True), self._folder.with_name("removed") / "stories")
 
     def add_medium(self, name: str, given: Path, content: bytes) -> str:
-        """Named for its content too, so that nothing is ever replaced, and undoing is safe."""
+        """Store a picture, sound or video in a story's folder, and return its relative path.
+
+        It is named for its content too, so that nothing is ever replaced, and undoing is safe.
+        """
         require(is_medium(given) and content, f"{given.name}: is no picture, sound or video")
         digest = hashlib.sha256(content).hexdigest()[:8]
         path = f"media/{name_for(given.stem)}-{digest}{given.suffix.lower()}"
@@ -91,7 +101,7 @@ class Library:
 
 
 def _checked_twee(story: Story) -> str:
-    """What could not be opened again must not be saved."""
+    """Return a story as Twee, but refuse one that could not be opened again as it is."""
     for node in story.nodes:
         is_fit = node.name and node.name == normalised(node.name) and node.name not in RESERVED
         require(is_fit, f'"{node.name}" cannot name a node; choose another name')

@@ -18,16 +18,17 @@ from kanosa.api import Recognizer
 from kanosa.errors import KanosaError, require
 from kanosa.studio import sockets, story_routes, word_routes
 from kanosa.studio.guard import Guard
-from kanosa.studio.lesson import Lesson
-from kanosa.studio.library import ConflictError, Library
+from kanosa.studio.library import ConflictError, StoryLibrary
+from kanosa.studio.word_library import WordLibrary
 
 _MOST_MESSAGE_BYTES = 1 << 20
 
 
 def application(folder: Path, recognizer: Recognizer, weights: Path | None) -> FastAPI:
+    """Return the app for the work in a folder. `recognizer` is what listens to stories."""
     app = FastAPI(openapi_url=None)
-    library = Library(folder / "stories")
-    app.include_router(word_routes.routes(Lesson(folder, weights)))
+    library = StoryLibrary(folder / "stories")
+    app.include_router(word_routes.routes(WordLibrary(folder, weights)))
     app.include_router(story_routes.routes(library, recognizer))
     app.include_router(sockets.routes(library, recognizer))
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it wrong.
@@ -48,7 +49,7 @@ def application(folder: Path, recognizer: Recognizer, weights: Path | None) -> F
 def run(
     folder: Path, model: Path, weights: Path | None, port: int, announce: Callable[[str], None]
 ) -> None:
-    """Until it is interrupted."""
+    """Serve the studio on 127.0.0.1 until it is interrupted. `announce` is given its address."""
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     recognizer = kanosa.load(model, weights)
     try:

@@ -8,24 +8,25 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from kanosa.api import Recognizer
-from kanosa.corpus.collecting import Attempts
+from kanosa.corpus.collecting import TakeDetector
 from kanosa.errors import KanosaError
 from kanosa.story.engine import Segment
 from kanosa.story.listener import Playing, answer_in
-from kanosa.studio.library import Library
+from kanosa.studio.library import StoryLibrary
 from kanosa.studio.sounds import Rate, samples_in
 
 _PAUSE_SECONDS = 0.7
 
 
-def routes(library: Library, recognizer: Recognizer) -> APIRouter:
+def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
+    """Return the WebSocket routes for recording takes and for playing a story."""
     router = APIRouter(prefix="/api")
 
     @router.websocket("/listen")
     async def listen(socket: WebSocket, rate: Rate) -> None:
-        """Sends back each utterance, cut to size, or what was wrong with it."""
+        """Send back each utterance, cut to size, or what was wrong with it."""
         async with _talking(socket):
-            attempts = Attempts(rate, _PAUSE_SECONDS)
+            attempts = TakeDetector(rate, _PAUSE_SECONDS)
             async for message in _messages(socket):
                 samples = samples_in(message if isinstance(message, bytes) else b"")
                 for sound, fault in await asyncio.to_thread(attempts.feed, samples):
@@ -37,7 +38,7 @@ def routes(library: Library, recognizer: Recognizer) -> APIRouter:
 
     @router.websocket("/play")
     async def play(socket: WebSocket, story: str, rate: Rate, start: str | None = None) -> None:
-        """Takes samples, taps, and "narrated N" once segment N has been told. Sends segments."""
+        """Take samples, taps, and "narrated N" once segment N has been told. Send segments."""
         async with _talking(socket):
             book = await asyncio.to_thread(library.book, story)
             playing, number = Playing(recognizer, book, rate, start), 0

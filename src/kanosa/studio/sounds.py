@@ -15,7 +15,7 @@ Upload = Annotated[bytes, Body(media_type="application/octet-stream")]
 
 
 def samples_in(content: bytes) -> Floats:
-    """The page sends 32-bit floats."""
+    """Return the samples in a message of little-endian 32-bit floats, clipped to ±1."""
     samples = np.frombuffer(content, "<f4", len(content) // 4)
     require(np.isfinite(samples).all(), "the microphone gave no sound that can be used")
     return samples.clip(-1, 1)
@@ -29,4 +29,5 @@ Spoken = Annotated[Sound, Depends(_sound)]
 
 
 def playable(sound: Sound | None) -> Response:
+    """Return a sound as a WAV response, or "204 No Content" if there is none."""
     return Response(as_wav(sound), media_type="audio/wav") if sound else Response(status_code=204)

@@ -19,14 +19,15 @@ from kanosa.story.layout import laid_out
 from kanosa.story.listener import Listener, answer_in
 from kanosa.story.story import Story
 from kanosa.story.twine import as_twee
-from kanosa.studio.library import Library
+from kanosa.studio.library import StoryLibrary
 from kanosa.studio.sounds import Spoken, Upload, playable
 
 # A picture may be an SVG file with a script, and may be opened in a tab of its own.
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
 
 
-def routes(library: Library, recognizer: Recognizer) -> APIRouter:
+def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
+    """Return the HTTP routes that list, edit, check, import and export stories."""
     router = APIRouter(prefix="/api")
 
     @router.get("/stories")
@@ -120,7 +121,7 @@ def routes(library: Library, recognizer: Recognizer) -> APIRouter:
     return router
 
 
-def _cover(library: Library, name: str) -> dict[str, Any]:
+def _cover(library: StoryLibrary, name: str) -> dict[str, Any]:
     try:
         story = library.book(name).story
     except KanosaError as error:

@@ -7,11 +7,12 @@ from fastapi.responses import FileResponse
 
 from kanosa.audio.files import read_sound
 from kanosa.corpus.collecting import save_take
-from kanosa.studio.lesson import Lesson
 from kanosa.studio.sounds import Spoken, playable
+from kanosa.studio.word_library import WordLibrary
 
 
-def routes(lesson: Lesson) -> APIRouter:
+def routes(library: WordLibrary) -> APIRouter:
+    """Return the HTTP routes that keep words and takes, train a model and try it."""
     router = APIRouter(prefix="/api")
 
     @router.get("/words")
@@ -19,48 +20,48 @@ def routes(lesson: Lesson) -> APIRouter:
         listed = [
             {
                 "word": word,
-                "takes": [take.relative_to(lesson.folder(word)).as_posix() for take in own],
+                "takes": [take.relative_to(library.folder(word)).as_posix() for take in own],
             }
-            for word, own in lesson.takes().items()
+            for word, own in library.takes().items()
         ]
-        return {"words": listed, "trained": lesson.model_file.exists()}
+        return {"words": listed, "trained": library.model_file.exists()}
 
     @router.post("/words")
     def add_word(word: str) -> None:
-        lesson.folder(word).mkdir(parents=True, exist_ok=True)
+        library.folder(word).mkdir(parents=True, exist_ok=True)
 
     @router.delete("/words")
     def remove_word(word: str) -> None:
-        lesson.remove(lesson.folder(word))
+        library.remove(library.folder(word))
 
     @router.get("/takes")
     def take(word: str, name: str) -> Response:
-        return playable(read_sound(lesson.take(word, name)))
+        return playable(read_sound(library.take(word, name)))
 
     @router.post("/takes")
     def add_take(word: str, sound: Spoken) -> None:
-        save_take(sound, lesson.folder(word))
+        save_take(sound, library.folder(word))
 
     @router.delete("/takes")
     def remove_take(word: str, name: str) -> None:
-        lesson.remove(lesson.take(word, name))
+        library.remove(library.take(word, name))
 
     @router.post("/model")
     def train(method: Literal["encoder", "gmm"] = "encoder") -> list[str]:
-        return lesson.train(method)
+        return library.train(method)
 
     @router.get("/model")
     def model() -> FileResponse:
-        lesson.recognizer()
-        return FileResponse(lesson.model_file, filename=lesson.model_file.name)
+        library.recognizer()
+        return FileResponse(library.model_file, filename=library.model_file.name)
 
     @router.post("/confusions")
     def confusions() -> list[tuple[str, str, int]]:
-        found = lesson.held_out()
+        found = library.held_out()
         return [(*pair, count) for pair, count in found.matrix.items()] if found else []
 
     @router.post("/recognize")
     def recognize(sound: Spoken) -> dict[str, Any]:
-        return lesson.recognizer().recognize(sound).as_json()
+        return library.recognizer().recognize(sound).as_json()
 
     return router

@@ -20,7 +20,9 @@ from kanosa.language.labels import normalised, word_key
 _FOLDS = 3
 
 
-class Lesson:
+class WordLibrary:
+    """The takes in the studio's folder `words`, and their model in `words.kanosa`."""
+
     def __init__(self, folder: Path, weights: Path | None) -> None:
         self._corpus, self._removed, self._weights = folder / "words", folder / "removed", weights
         self.model_file = folder / "words.kanosa"
@@ -28,7 +30,7 @@ class Lesson:
         self._training = threading.Lock()
 
     def takes(self) -> dict[str, list[Path]]:
-        """For each word, the oldest first."""
+        """Return each word's takes, the oldest first."""
         folders = self._corpus.glob("[!.]*/")
         return {
             normalised(own.name): sorted(
@@ -38,10 +40,12 @@ class Lesson:
         }
 
     def folder(self, word: str) -> Path:
+        """Return a word's folder, whatever its capitals, or else the one that it would get."""
         alike = (own for own in self._corpus.glob("[!.]*/") if word_key(own.name) == word_key(word))
         return next(alike, None) or folder_for(self._corpus, word, None)
 
     def take(self, word: str, name: str) -> Path:
+        """Return the file of a word's take, by its path within the word's folder."""
         folder = self.folder(word)
         found = [
             own for own in recordings_below(folder) if own.relative_to(folder).as_posix() == name
@@ -50,21 +54,22 @@ class Lesson:
         return found[0]
 
     def remove(self, path: Path) -> None:
+        """Move a take or a word's folder into the folder `removed`."""
         set_aside(path, self._removed / path.parent.relative_to(self._corpus.parent))
 
     def train(self, method: str) -> list[str]:
-        """Returns its warnings."""
+        """Train on all the takes, save the model, and return the warnings."""
         recordings = [Recording(take, word) for word, own in self.takes().items() for take in own]
         require(recordings, "record some takes first")
-        with self._training, _warnings() as warnings:
-            recognizer = self._trained(recordings, method)
+        with self._training, _training_warnings() as warnings:
+            recognizer = self._train_on(recordings, method)
             recognizer.save(self.model_file)
             self._recognizer = recognizer
         lacking = [word for word, own in self.takes().items() if not own]
         return warnings + [f"Left out, as they have no takes: {', '.join(lacking)}"] * bool(lacking)
 
     def held_out(self) -> Evaluation | None:
-        """Each take is tried by a model that was trained without it."""
+        """Cross-validate in three folds. It returns None if no word has two takes."""
         takes, method, trials = self.takes().items(), self.recognizer().model.kind.method, []
         for fold in range(_FOLDS):
             rows = [
@@ -73,26 +78,29 @@ class Lesson:
                 for n, t in enumerate(own)
             ]
             if test := [recording for recording, is_held_out in rows if is_held_out]:
-                with self._training, _warnings():
-                    model = self._trained([r for r, is_held_out in rows if not is_held_out], method)
+                with self._training, _training_warnings():
+                    model = self._train_on(
+                        [r for r, is_held_out in rows if not is_held_out], method
+                    )
                 trials.append(kanosa.evaluate(model, test))
         return pooled(trials) if trials else None
 
-    def _trained(self, recordings: list[Recording], method: str) -> Recognizer:
+    def _train_on(self, recordings: list[Recording], method: str) -> Recognizer:
         weights = self._weights if method == "encoder" else None
         return kanosa.train(
             recordings, method=method, units="words", speech="isolated", weights=weights
         )
 
     def recognizer(self) -> Recognizer:
+        """Return the trained model, which is loaded on first use."""
         require(self.model_file.exists(), "train a model first")
         self._recognizer = self._recognizer or kanosa.load(self.model_file, self._weights)
         return self._recognizer
 
 
 @contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """Those of training; the list is filled at the end."""
+def _training_warnings() -> Iterator[list[str]]:
+    """Collect what training logs, in a list that is filled when the context ends."""
     handler = BufferingHandler(1000)
     logger = logging.getLogger("kanosa.training")
     messages = list[str]()
