@@ -4,9 +4,11 @@ import contextlib
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from htk_comparison import (
     codebooks_of,
     frames_of,
@@ -31,7 +33,15 @@ CASES = """
     adapt-cmllr adapt-mllr herest-map
 """.split()  # noqa: SIM905
 JUDGED_OTHERWISE = {"hhed-tree", "hquant", "hsgen"}
-ONLY_KANOSA_READS = ("extensible.wav", "pcm24.wav", "pcm32.wav", "float32.wav")
+
+# The only commands that fail in HTK and not in Kanosa, by their case and log. Each codes a valid
+# WAV file. HTK's error 6251 there is a limit of its reader, on which no recipe can rely.
+ONLY_HTK_FAILS = {
+    ("hcopy-wav-variants", "extensible.log"): "the extensible header only wraps plain PCM samples",
+    ("hcopy-wav-variants", "pcm24.log"): "24-bit PCM is what many recorders write",
+    ("hcopy-wav-variants", "pcm32.log"): "32-bit PCM is the same sound on a finer scale",
+    ("hcopy-wav-variants", "float32.log"): "32-bit floats are what audio editors export",
+}
 
 
 @pytest.fixture
@@ -60,9 +70,10 @@ def replay(shared, tmp_path, monkeypatch):
                     contextlib.redirect_stderr(file) if "2>&1" in line else contextlib.nullcontext()
                 )
                 found = run_tool(tool, words)
-            assert found == (
-                0 if any(name in words for name in ONLY_KANOSA_READS) else int(status)
-            ), line
+            if reason := ONLY_HTK_FAILS.get((case, Path(printed).name)):
+                assert found == 0 != int(status), f"{line} should work: {reason}"
+            else:
+                assert found == int(status), line
         return out, source / case / "expected"
 
     return run
@@ -80,7 +91,10 @@ def test_a_case_gives_htks_files(replay, case):
     for path in sorted(expected.iterdir()):
         log = path.with_suffix(".log")
         has_failed = log.exists() and b"FATAL" in log.read_bytes()
-        if has_failed and path.suffix not in (".log", ".txt"):  # Kanosa leaves no wreckage.
+        if (case, log.name) in ONLY_HTK_FAILS:
+            assert has_failed
+            assert b"ERROR" not in (out / log.name).read_bytes()
+        elif has_failed and path.suffix not in (".log", ".txt"):  # Kanosa leaves no wreckage.
             assert not (out / path.name).exists()
         elif path.suffix != ".acc":
             try:
@@ -88,6 +102,17 @@ def test_a_case_gives_htks_files(replay, case):
             except AssertionError as error:
                 faults.append(f"{path.name}: {str(error)[:600]}")
     assert not faults, "\n".join(faults)
+
+
+def test_the_wav_files_that_htk_refuses_are_read_rightly(replay):
+    out, _ = replay("hcopy-wav-variants")
+    for _, log in ONLY_HTK_FAILS:
+        name = Path(log).stem
+        samples, _ = soundfile.read(out.parent / f"{name}.wav")
+        content = (out / f"{name}.htk").read_bytes()
+        np.testing.assert_allclose(
+            np.frombuffer(content, ">i2", offset=12), 32_768 * samples, atol=1
+        )
 
 
 def compare(name, ours, theirs):
@@ -106,7 +131,8 @@ def compare(name, ours, theirs):
     )
     if name.endswith("log"):
         numbers = [set(re.findall(r"\[([-+]\d{4})\]", text)) for text in (found, expected)]
-        assert numbers[0] & numbers[1] or "FATAL" not in found
+        assert ("FATAL" in found) == ("FATAL" in expected)
+        assert numbers[0] & numbers[1] or "FATAL" not in expected
     elif name.endswith(".slf"):
         same_networks(found, expected, 6 if "dial" in name else 4)
     elif name.endswith(".lat"):
