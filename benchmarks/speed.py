@@ -20,10 +20,8 @@ from kanosa.emissions.clustering import nearest
 from kanosa.features import FrontEnd
 from kanosa.hmm import HMM, Gaussians
 from kanosa.language.network import SILENCE
-from kanosa.training.front_ends import front_end_for
+from kanosa.training.isolated_words import read_words, train_words
 from kanosa.training.options import TrainingOptions
-from kanosa.training.teaching import read_takes
-from kanosa.training.words import train_on_takes
 from kanosa.workers import Workers, chunks
 
 
@@ -165,10 +163,10 @@ def threads(_: Installed) -> Iterator[Figure]:
 def _threaded_tasks(recordings: list[Recording]) -> dict[str, Callable[[int], object]]:
     model = kanosa.train(recordings, method="gmm")
     options = TrainingOptions("gmm", "words", "isolated")
-    teaching = read_takes(recordings, partial(front_end_for, options), options, Workers())
+    dataset = read_words(recordings, options, Workers())
     return {
-        "training from features": lambda jobs: train_on_takes(
-            replace(teaching, workers=Workers(jobs)), options
+        "training from features": lambda jobs: train_words(
+            replace(dataset, workers=Workers(jobs)), options
         ),
         "training from WAV": lambda jobs: kanosa.train(recordings, method="gmm", jobs=jobs),
         "recognising WAV": lambda jobs: deque(model.recognize_all(recordings[:3000], jobs), 0),

@@ -1,7 +1,6 @@
 """Temporal decomposition against the other ways to start a word's model."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -13,11 +12,8 @@ from benchmarks.peers import Installed
 from kanosa.corpus import Recording, read_corpus
 from kanosa.corpus.splits import Fold
 from kanosa.hmm import em
-from kanosa.training.front_ends import front_end_for
+from kanosa.training.isolated_words import read_words, train_words, word_recipe
 from kanosa.training.options import CHOICES, TrainingOptions
-from kanosa.training.teaching import read_takes
-from kanosa.training.whole_words import STARTING_PASSES
-from kanosa.training.words import lesson_for, train_on_takes
 from kanosa.workers import Workers
 
 _TOLERANCE = 0.01
@@ -38,13 +34,16 @@ def starts(_: Installed) -> Iterator[Figure]:
     for name, parts in corpora.items():
         for init in CHOICES["init"]:
             options, rows = TrainingOptions("gmm", "words", "isolated", init), []
+            recipe = word_recipe(options)
+            starting_passes = {"segmental": recipe.segmental_passes, "flat": recipe.flat_passes}
             for train, test in parts:
-                teaching = read_takes(train, partial(front_end_for, options), options, workers)
-                model = kanosa.Recognizer(train_on_takes(teaching, options))
-                lesson = lesson_for(teaching, options)
-                steps = em.reestimate(lesson.start(init), lesson.one_pass(), 50, _TOLERANCE)
-                passes = STARTING_PASSES.get(init, 0) + len(list(steps))
-                states = np.mean(lesson.transitions.sizes[1:])
+                dataset = read_words(train, options, workers)
+                model = kanosa.Recognizer(train_words(dataset, options))
+                trainer, initial = recipe.prepare(dataset)
+                start = recipe.find_states(trainer, initial).acoustic.parameters
+                steps = em.reestimate(start, trainer.e_step(initial), 50, _TOLERANCE)
+                passes = starting_passes.get(init, 0) + len(list(steps))
+                states = np.mean(start.transitions.sizes[1:])
                 rows.append((100 * kanosa.evaluate(model, test).accuracy, states, passes))
             for value, unit in zip(
                 np.array(rows).mean(axis=0), ("%", "states", "passes"), strict=True

@@ -16,14 +16,19 @@ from benchmarks.strings import DIGIT_LOOP
 from benchmarks.voices import CHILDREN, adult_phones, an4_phones
 from kanosa.corpus import read_corpus
 from kanosa.features import FrontEnd
+from kanosa.hmm.alignment import widening_beams
 from kanosa.model.acoustic import AcousticModel
 from kanosa.model.model import Model, ModelKind
 from kanosa.model.warping import FACTORS
-from kanosa.training.cache import new_token
-from kanosa.training.course import Course, gaussians_of, with_gaussians
-from kanosa.training.first_models import FirstGuess, word_units
-from kanosa.training.sentences import SEARCH_SETTINGS
-from kanosa.training.shards import Utterance
+from kanosa.training.augmentation import AugmentationSource
+from kanosa.training.cache import Cache
+from kanosa.training.dataset import Dataset
+from kanosa.training.feature_store import FeatureStore
+from kanosa.training.flat_start import equal_sentence_alignment
+from kanosa.training.recipes.sentences import SEARCH_SETTINGS
+from kanosa.training.shards import TrainingUtterance, sentence_tasks
+from kanosa.training.topology import connected_word_topology
+from kanosa.training.trainer import Trainer
 from kanosa.workers import Workers
 
 PICTURE = PROJECT / "docs" / "warps.png"
@@ -35,16 +40,20 @@ def classic_digits() -> kanosa.Recognizer:
     digits = {*DIGIT_LOOP.upper().split(), "OH"}
     strings = [r for r in read_corpus(AN4 / "train.csv") if set(r.text.split()) <= digits]
     front_end = FrontEnd(16_000, mean_removal=1)
-    course = Course([Utterance(r, r.text.split()) for r in strings], front_end, Workers())
-    inventory, transitions = word_units(course, 9)
-    flat = course.flat(None, sum(transitions.sizes) - 1, 0.05)
+    features = FeatureStore.of(front_end, AugmentationSource.of([], front_end.rate), Cache())
+    tasks = sentence_tasks([TrainingUtterance(r, r.text.split()) for r in strings], copies=0)
+    dataset = Dataset.read(tasks, lambda _: features, Workers(), "Reading")
+    trainer = Trainer(dataset, widening_beams(250))
+    words = sorted({word for r in strings for word in r.text.split()})
+    inventory, transitions = connected_word_topology(dict.fromkeys(words, 9), 1e-3)
+    flat = trainer.flat_start(sum(transitions.sizes) - 1, 0.05)
     acoustic = AcousticModel(front_end, transitions, flat, flat.weights)
     kind, takes = ModelKind("gmm", "words", "connected"), dict.fromkeys(inventory.words, 1)
     model = Model(kind, acoustic, inventory, SEARCH_SETTINGS, takes)
-    model = course.fitted(model, FirstGuess(inventory, new_token()))
-    for size in (1, 2, 4):
-        sizes = np.where(np.isin(np.arange(flat.state_count), inventory.pause_states), size, 1)
-        model = course.baum_welch(with_gaussians(model, gaussians_of(model).split(sizes)), 5)
+    model = trainer.reestimate_aligned(model, partial(equal_sentence_alignment, inventory))
+    sizes = np.where(np.isin(np.arange(flat.state_count), inventory.pause_states), 4, 1)
+    five_passes = partial(trainer.reestimate, passes=5)
+    model = trainer.grow_mixtures(five_passes(model), sizes, five_passes)
     return kanosa.Recognizer(model)
 
 

@@ -5,7 +5,7 @@ It uses no recording that a benchmark tests on, apart from FSDD's, and takes abo
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +21,8 @@ from kanosa.corpus import Recording, read_corpus
 from kanosa.decoding.isolated import WordSearch
 from kanosa.features import FeatureExtractor
 from kanosa.model.refusal import Evidence
-from kanosa.training.front_ends import front_end_for
+from kanosa.training.isolated_words import read_words, train_word_models
 from kanosa.training.options import TrainingOptions
-from kanosa.training.teaching import read_takes
 from kanosa.training.thresholds import (
     CALIBRATION_FILE,
     Calibration,
@@ -31,7 +30,6 @@ from kanosa.training.thresholds import (
     traits_of,
     with_background,
 )
-from kanosa.training.words import word_models
 from kanosa.workers import Workers, chunks
 
 _TAUGHT_SHARE, _OWN_VOICE_SHARE = 0.86, 0.25
@@ -87,14 +85,14 @@ def trials_on(corpus: Sequence[Recording], method: str) -> Iterator[Trials]:
     voices = np.array([*(r.speaker for r in corpus), *[""] * (_NOISES + _PAIRS)])
     pairs = random.integers(len(corpus), size=(_PAIRS, 2))
     for lesson in lessons(corpus):
-        teaching = read_takes(lesson, partial(front_end_for, options), options, workers)
-        frames = frames or _test_frames(corpus, pairs, teaching.front_end, random)
+        dataset = read_words(lesson, options, workers)
+        frames = frames or _test_frames(corpus, pairs, dataset.front_end, random)
         is_fresh = np.append([r not in lesson for r in corpus], [True] * (_NOISES + _PAIRS))
         is_own = np.isin(voices, [r.speaker for r in lesson])
-        sizes = [size for size in _VOCABULARIES if size < len(teaching.words)]
+        sizes = [size for size in _VOCABULARIES if size < len(dataset.words)]
         for size in sizes:
-            few = teaching.only(random.permutation(list(teaching.words))[:size].tolist())
-            model, some = with_background(word_models(few, options)), few.words
+            few = dataset.only(random.permutation(list(dataset.words))[:size].tolist())
+            model, some = with_background(train_word_models(few, options)), few.words
             rehearsal = rehearsed(model, few)
             traits = {w: traits_of(model, w, some[w], rehearsal[w].evidence) for w in some}
             is_taught = np.isin(texts, list(some))

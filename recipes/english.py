@@ -26,7 +26,7 @@ from kanosa.language.smoothing import estimate
 from kanosa.model.bundled import FOLDER, NAMES
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
-from kanosa.training.altering import Noises
+from kanosa.training.augmentation import AugmentationSource
 from kanosa.training.hybrid import train_hybrid
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers
@@ -53,7 +53,7 @@ def split() -> tuple[list[Recording], list[Recording]]:
 
 
 def noisy_copies(recordings: Sequence[Recording], folder: Path) -> list[Recording]:
-    augment = replace(Noises.of(recordings, TrainingOptions()).augmentation(RATE), decibels=(8, 30))
+    augment = AugmentationSource.of(recordings, RATE, settings={"decibels": (8, 30)}).augmentation
     copies = []
     for number, recording in enumerate(recordings):
         sound = recording.read().resampled(RATE)

@@ -30,8 +30,7 @@ from kanosa.decoding.keyword_odds import CALIBRATION_FILE, LONGEST, SAID_AN_HOUR
 from kanosa.decoding.keywords import Candidate
 from kanosa.features.speech import Speech
 from kanosa.language import english
-from kanosa.training.altering import Noises
-from kanosa.training.options import TrainingOptions
+from kanosa.training.augmentation import AugmentationSource
 from kanosa.workers import Workers
 from recipes.calibration import corpora, lessons
 from recipes.english import RATE, split
@@ -108,7 +107,7 @@ def tasks(kind: str) -> Iterator[Task]:
 def running_speech() -> list[Sample]:
     """A third of it is altered: by noise, a room and a microphone."""
     recordings, random = split()[1], np.random.default_rng(0)
-    augment = Noises.of(recordings, TrainingOptions()).augmentation(RATE)
+    augment = AugmentationSource.of(recordings, RATE).augmentation
     found = []
     for number, recording in enumerate(recordings):
         samples, phrases = _samples(recording), _phrases(recording.text)

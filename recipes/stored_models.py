@@ -5,13 +5,14 @@ They are trained on the bundled synthetic speech.
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import kanosa
 from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
-from kanosa.training.hybrid.plan import PLANS
+from kanosa.training.recipes.hybrid import HYBRID_RECIPES
 
 FOLDER = Path(__file__).parents[1] / "tests" / "models"
 KINDS: dict[str, dict[str, Any]] = {
@@ -25,7 +26,9 @@ KINDS: dict[str, dict[str, Any]] = {
 
 
 def main() -> None:
-    PLANS["fbank"] = PLANS["fbank"]._replace(width=48, steps=(1, 2), bottleneck=32)
+    HYBRID_RECIPES["fbank"] = replace(
+        HYBRID_RECIPES["fbank"], width=48, steps=(1, 2), bottleneck=32
+    )
     takes, expected = read_corpus(SAMPLE / "train.csv")[:48], {}
     FOLDER.mkdir(exist_ok=True)
     for kind, options in KINDS.items():

@@ -23,7 +23,7 @@ from kanosa.model.container import read_contents, write_contents
 from kanosa.model.inventory import Inventory, Unit
 from kanosa.model.model import Model, ModelKind
 from kanosa.model.storage import load_model, save_model
-from kanosa.training.sentences import SEARCH_SETTINGS
+from kanosa.training.recipes.sentences import SEARCH_SETTINGS
 from kanosa.workers import Workers
 
 WORD_LOOP = WordNetwork(

@@ -14,10 +14,9 @@ from kanosa.corpus import Recording
 from kanosa.decoding import isolated
 from kanosa.errors import KanosaError
 from kanosa.hmm import em
-from kanosa.training.front_ends import front_end_for
+from kanosa.training.isolated_words import read_words
 from kanosa.training.options import TrainingOptions
-from kanosa.training.teaching import read_takes
-from kanosa.training.whole_words import Lesson
+from kanosa.training.recipes.gmm_words import GmmWordRecipe
 from kanosa.workers import Workers
 
 METHODS = pytest.mark.parametrize("method", ["gmm", "vq"])
@@ -161,7 +160,8 @@ def test_sizes_follow_the_data_or_the_options(sample, digits):
 
 
 def test_fifty_words_stay_under_two_megabytes_however_many_takes(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr("kanosa.training.mixtures._FRAMES_A_GAUSSIAN", 1)
+    recipe = partial(GmmWordRecipe, frames_a_gaussian=1)
+    monkeypatch.setattr("kanosa.training.isolated_words.GmmWordRecipe", recipe)
     corpus = [replace(recording, text=str(i)) for i, recording in enumerate(sample[0][:150:3])]
     kanosa.train(corpus, method="gmm", states=14).save(tmp_path / "m")
     assert 1.7e6 < (tmp_path / "m").stat().st_size < 2e6
@@ -170,11 +170,11 @@ def test_fifty_words_stay_under_two_megabytes_however_many_takes(sample, tmp_pat
 @pytest.mark.parametrize("init", ["flat", "segmental"])
 def test_likelihood_never_falls_on_speech(digits, init):
     options = TrainingOptions("gmm", "words", "isolated")
-    teaching = read_takes(digits[1], partial(front_end_for, options), options, Workers())
-    lesson = Lesson.of(teaching, dict.fromkeys(teaching.words, 16))
-    parameters = lesson.start(init)
+    recipe = GmmWordRecipe(init=init, states=16)
+    trainer, initial = recipe.prepare(read_words(digits[1], options, Workers()))
+    parameters = recipe.find_states(trainer, initial).acoustic.parameters
     parameters = replace(parameters, emissions=parameters.emissions.split(np.full(161, 2)))
-    passes = [s for _, s in em.reestimate(parameters, lesson.one_pass(), 12)]
+    passes = [s for _, s in em.reestimate(parameters, trainer.e_step(initial), 12)]
     assert not any(statistics.unfit for statistics in passes)
     assert (np.diff([statistics.log_likelihood for statistics in passes]) > 0).all()
 

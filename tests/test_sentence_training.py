@@ -14,8 +14,8 @@ from kanosa.features import FrontEnd
 from kanosa.features.splicing import delta_transform, projected
 from kanosa.model.container import read_contents, write_contents
 from kanosa.model.tying import LEAF, Context, Tying
-from kanosa.training.discriminant import decorrelating_transform
-from kanosa.training.trees import Evidence, Limits, grow_trees
+from kanosa.training.decision_trees import TreeLimits, TreeStatistics, grow_trees
+from kanosa.training.mllt import mllt
 
 
 def word_error(model, corpus):
@@ -88,7 +88,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same_whatever_the_jobs(
         sentences[0], progress=lambda stage, *_: stages.append(stage), jobs=1, **options
     )
     model.save(tmp_path / "m.kanosa")
-    assert set(stages) == {"Reading", "Growing the mixtures"}
+    assert set(stages) == {"Reading", "Growing the mixtures", "Estimating the language model"}
     assert (tmp_path / "m.kanosa").read_bytes() == phones_file.read_bytes()
 
     other_corpus = read_corpus(sentences[0])[1:]
@@ -128,9 +128,9 @@ def test_a_tree_splits_on_the_context_that_matters_and_covers_unseen_ones():
     left, right = np.divmod(np.arange(15), 4)  # The last pair, (3, 3), is never seen.
     means = np.where(np.isin(right, (1, 3)), 2.0, -2.0)
     sums = 50 * np.column_stack((np.ones(15), means, means**2 + 1))
-    evidence = Evidence(np.zeros(15, int), Context(left, right, 0 * left), sums)
-    limits = Limits(9, 10, 1, np.full(1, 0.1))
-    tying = Tying(*grow_trees(evidence, 1, 4, [[0], [0, 1], [1, 3]], limits), True, 0, ())
+    statistics = TreeStatistics(np.zeros(15, int), Context(left, right, 0 * left), sums)
+    limits = TreeLimits(9, 10, 1, np.full(1, 0.1))
+    tying = Tying(*grow_trees(statistics, 1, 4, [[0], [0, 1], [1, 3]], limits), True, 0, ())
     assert tying.nodes.tolist() == [[1, 2, 1, 2], [LEAF, 0, 0, 0], [LEAF, 1, 0, 0]]
     assert tying.states(
         np.zeros(2, int), Context(*np.array([[3, 3], [3, 2], [0, 0]]))
@@ -142,7 +142,7 @@ def test_the_rotation_undoes_a_mixing_of_independent_values():
     mixing = np.linalg.qr(random.normal(size=(4, 4)))[0]
     states = [random.normal(0, random.uniform(0.3, 2, 4), (3000, 4)) @ mixing for _ in range(20)]
     scatters = np.array([frames.T @ frames for frames in states])
-    unmixed = np.abs(mixing @ decorrelating_transform(np.full(20, 3000), scatters))
+    unmixed = np.abs(mixing @ mllt(np.full(20, 3000), scatters))
     assert (np.sort(unmixed, axis=0)[-2] < 0.05 * unmixed.max(axis=0)).all()
 
 

@@ -12,7 +12,7 @@ from kanosa.arrays import Array, Ragged
 from kanosa.corpus import Recording
 from kanosa.emissions.clustering import kmeans, nearest
 from kanosa.features import FrontEnd
-from kanosa.hmm.initial import owners_along
+from kanosa.hmm.initial import equal_alignment
 
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 _PASSES = 20
@@ -43,7 +43,7 @@ class Hmmlearn(Peer):
         self.models = {}
         for word in sorted({recording.text for recording in recordings}):
             takes = Ragged.of([take for take, recording in observed if recording.text == word])
-            owners = owners_along([range(self.states)], takes)
+            owners = equal_alignment([range(self.states)], takes)
             model = self.first_guess(
                 [takes.values[owners == state] for state in range(self.states)]
             )

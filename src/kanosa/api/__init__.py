@@ -28,10 +28,10 @@ def train(
 ) -> Recognizer:
     """Train on a folder, a manifest, a Kaldi directory or a list of `Recording`.
 
-    The options are those of `kanosa train`. Training on phones or sentences keeps its progress in
-    the file `checkpoint`, and goes on from there if the corpus and options are the same.
+    The options are those of `kanosa train`. Training keeps its progress in the file `checkpoint`,
+    and goes on from there if the corpus and options are the same.
     """
-    from kanosa.training.recipe import train_model  # Recognition need not wait for it.
+    from kanosa.training.train import train_model  # Recognition need not wait for it.
 
     chosen, workers = TrainingOptions(**options), Workers(jobs, progress, cluster)
     if path := Path(checkpoint) if checkpoint else None:

@@ -144,7 +144,7 @@ class Recognizer:
         A model of phones takes only `language`, by which the words are spelt.
         """
         # Recognition need not wait for these.
-        from kanosa.training.growing import with_words
+        from kanosa.training.incremental import with_words
         from kanosa.training.learning_by_ear import with_heard_words
 
         if self.model.g2p:
@@ -185,7 +185,7 @@ class Recognizer:
 
     def remove(self, *words: str) -> "Recognizer":
         """A new recogniser, without these words."""
-        from kanosa.training.growing import without_words
+        from kanosa.training.incremental import without_words
 
         require(all(isinstance(word, str) for word in words), 'give each word: remove("a", "b")')
         return Recognizer(without_words(self.model, words))

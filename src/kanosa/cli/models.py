@@ -21,8 +21,8 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     """Train a model on recordings of words or sentences.
 
     CORPUS is a folder with a subfolder for each word or a .txt file for each recording, a CSV or
-    TSV manifest with the columns audio and text, or a Kaldi data directory. If training on phones
-    or sentences is interrupted, the same command goes on from where it was.
+    TSV manifest with the columns audio and text, or a Kaldi data directory. If a long training is
+    interrupted, the same command goes on from where it was.
     """
     require_replaceable(output, ".kanosa")
     checkpoint = output.with_name(f"{output.name}.checkpoint")

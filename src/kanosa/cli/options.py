@@ -77,7 +77,7 @@ language = click.option(
 teaching = _together(
     others,
     _inputs("noise", "Recordings of the noise that it will meet, to mix into copies of the takes."),
-    _size("augment", "Altered copies of each take. Default: 1 or 2 with encoder or --noise."),
+    _size("augment", "Altered copies of each recording. Default: by the method and --noise."),
     weights,
 )
 training = _together(

@@ -93,15 +93,15 @@ class HMM:
         require(covariance in ("diagonal", "full"), "covariance must be diagonal or full")
         data = _finite(_sequences(sequences, emissions == "gaussian"))
         random = np.random.default_rng(seed)
-        owners = None
+        alignment = None
         if topology == "ergodic":
             matrix = topologies.ergodic(states)
         elif topology == "left-to-right":
             matrix = topologies.left_to_right(states, skips)
-            owners = initial.owners_along([range(states)], data)
+            alignment = initial.equal_alignment([range(states)], data)
         elif topology == "parallel":
             matrix = topologies.parallel(states, paths)
-            owners = initial.owners_along(topologies.parallel_routes(states, paths), data)
+            alignment = initial.equal_alignment(topologies.parallel_routes(states, paths), data)
         else:
             raise KanosaError("topology must be ergodic, left-to-right or parallel")
         start, moves = matrix[0, 1:-1], matrix[1:-1, 1:-1]
@@ -110,12 +110,14 @@ class HMM:
         frames = data.values
         if emissions == "discrete":
             symbols = symbols or max(int(frames.max()), 0) + 1
-            return cls(start, moves, initial.initial_table(frames, owners, states, symbols, random))
+            return cls(
+                start, moves, initial.initial_table(frames, alignment, states, symbols, random)
+            )
         frames = frames.astype(float)
-        if owners is None:
-            owners = initial.owners_by_clustering(frames, states, random)
+        if alignment is None:
+            alignment = initial.kmeans_alignment(frames, states, random)
         guess = initial.initial_gaussians(
-            initial.Assigned(frames, owners), states, gaussians, covariance
+            initial.AlignedFrames(frames, alignment), states, gaussians, covariance
         )
         return cls(start, moves, guess)
 

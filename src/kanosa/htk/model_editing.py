@@ -12,7 +12,7 @@ from kanosa.htk.labels import bare
 from kanosa.htk.model_set import LEAST_WEIGHT, Density, Hmm, Matrix, ModelSet, State
 from kanosa.htk.state_trees import Forest, Question, grow_tree, read_trees, tree_lines
 from kanosa.htk.text import lines_of, strings, write_lines
-from kanosa.training.trees import Limits
+from kanosa.training.decision_trees import TreeLimits
 
 _SPLIT_DEVIATIONS = 0.2
 _LEAST_TREE_VARIANCE = 1e-6
@@ -198,7 +198,7 @@ class Editor:
             q: np.array([item.model in self._models_for(q) for item in items.items])
             for q in self._questions.values()
         }
-        limits = Limits(
+        limits = TreeLimits(
             0,
             max(self._least_occupancy, 1e-9),
             least_gain,

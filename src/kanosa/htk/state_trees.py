@@ -11,7 +11,7 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.text import STRING, lines_of, pattern, strings, written
-from kanosa.training.trees import Limits, best_split, log_likelihoods
+from kanosa.training.decision_trees import TreeLimits, best_split, log_likelihoods
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ Forest = dict[tuple[str, int], Tree]
 
 
 def grow_tree(
-    answers: Mapping[Question, Array], sums: Floats, limits: Limits, prefix: str, merging: bool
+    answers: Mapping[Question, Array], sums: Floats, limits: TreeLimits, prefix: str, merging: bool
 ) -> tuple[Tree, dict[str, Integers]]:
     """`answers` and `sums` have an entry for each item. Also returns each new state's items."""
     questions = list(answers)

@@ -1,15 +1,16 @@
-"""What training keeps from one pass to the next: some in memory, more on disk, both bounded.
+"""The cache of what training needs in every pass: some in memory, more on disk, both bounded.
 
-All of it can be made again, so nothing is lost with a worker, or when another run clears it out.
+All of it can be made again, so nothing is lost with a worker, or when another run clears the disk.
 """
 
 import hashlib
 import os
+import tempfile
 import threading
 import uuid
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,56 +20,117 @@ import platformdirs
 
 import kanosa
 from kanosa.arrays import Ragged
-from kanosa.audio.augmentation import Augmentation
 from kanosa.corpus import Recording
 from kanosa.errors import KanosaError, require
-from kanosa.features import FeatureExtractor, FrontEnd
 from kanosa.model.container import Contents, read_contents, write_contents
 
-Kept = TypeVar("Kept")
+Entry = TypeVar("Entry")
 
-MOST_BYTES_IN_MEMORY = 160_000_000
-MOST_BYTES_HELD = 200_000_000
+MOST_RECENT_BYTES = 160_000_000
+"""The limit on the entries in memory that are not pinned. It is about two hours of speech."""
 _SUFFIX = ".cached"
 
 
-class UnreadableError(KanosaError):
-    """Why something could not be made."""
+class Cache:
+    """The entries of one training, which are freed with it. Threads may share it.
 
-    def __init__(self, problems: list[str]) -> None:
-        super().__init__(problems)
-        self.problems = problems
+    The first `pinned_bytes` of entries stay in memory and never touch the disk. Of later ones,
+    memory holds the most recently used. A cache that is sent to a cluster's worker arrives as that
+    worker's own, which outlasts the task and pins nothing.
+    """
 
-    def __str__(self) -> str:
-        return "\n".join(self.problems)
+    def __init__(self, pinned_bytes: int = 0) -> None:
+        self._pinned: dict[Hashable, Any] = {}
+        self._room_to_pin = pinned_bytes
+        self._recent = cachetools.LRUCache[Hashable, Any](MOST_RECENT_BYTES, _size)
+        self._room_on_disk = 0.0
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Callable[[], "Cache"], tuple[()]]:
+        return _worker_cache, ()
+
+    def kept(self, key: Hashable, make: Callable[[], Entry]) -> Entry:
+        """Return an entry from memory, or else make it."""
+        return self._entry(key, make, make)
+
+    def stored(self, key: str, make: Callable[[], Contents]) -> Contents:
+        """Return an entry from memory or from disk, or else make it."""
+        return self._entry(key, make, partial(self._through_disk, key, make))
+
+    def clear(self) -> None:
+        """Free the memory of this cache. Its files, and other trainings' entries, stay."""
+        with self._lock:
+            self._pinned.clear()
+            self._recent.clear()
+
+    def _entry(
+        self, key: Hashable, make_pinned: Callable[[], Entry], make_unpinned: Callable[[], Entry]
+    ) -> Entry:
+        with self._lock:
+            entry: Entry | None = self._pinned.get(key, self._recent.get(key))
+        if entry is not None:
+            return entry
+        if self._room_to_pin > 0:
+            entry = make_pinned()
+            with self._lock:
+                self._pinned[key] = entry
+                self._room_to_pin -= _size(entry)
+        else:
+            entry = make_unpinned()
+            with self._lock, suppress(ValueError):  # It is larger than the limit.
+                self._recent[key] = entry
+        return entry
+
+    def _through_disk(self, key: str, make: Callable[[], Contents]) -> Contents:
+        """Read or write a file. Each is whole and has a checksum, so runs can share the folder."""
+        folder = Path(os.environ.get("KANOSA_CACHE") or platformdirs.user_cache_dir("kanosa"))
+        path = folder / f"{key}{_SUFFIX}"
+        with suppress(KanosaError, OSError):
+            os.utime(path)
+            return read_contents(path)
+        contents, limit = make(), _disk_limit()
+        with suppress(KanosaError, OSError):  # Without a disk it is slower, but it works.
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            if self._make_room(folder, _size(contents), limit):
+                _write_privately(path, contents)
+        return contents
+
+    def _make_room(self, folder: Path, needed: int, limit: float) -> bool:
+        """Delete the least recently used files, and tell whether the new one fits."""
+        with self._lock:
+            if needed > self._room_on_disk:
+                # Listing the folder takes time, so a twentieth is cleared in advance.
+                self._room_on_disk = min(max(limit / 20, needed), limit)
+                _trim(folder, limit - self._room_on_disk)
+            self._room_on_disk -= needed
+        return needed <= limit
 
 
-def new_token() -> str:
+@cache
+def _worker_cache() -> Cache:
+    return Cache()
+
+
+def unique_key() -> str:
+    """Return a key for entries that only the present training can use."""
     return uuid.uuid4().hex
 
 
-def key_of(settings: object, recordings: Iterable[Recording]) -> str:
-    """It changes with any of their files."""
-    parts = kanosa.__version__, settings, [(_stamp(r), r.start, r.end) for r in recordings]
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:40]
+def digest(*parts: object) -> str:
+    """Return a key that changes with the `repr` of any part, and with Kanosa's version."""
+    return hashlib.sha256(ascii((kanosa.__version__, parts)).encode()).hexdigest()[:40]
 
 
-def settings_of(front_end: FeatureExtractor) -> object:
-    if isinstance(front_end, FrontEnd):
-        return front_end
-    return (
-        front_end.rate,
-        front_end.pretrained,
-        front_end.denoise,
-        zlib.crc32(front_end.projection.tobytes()),
-    )
+def files_digest(recordings: Iterable[Recording]) -> str:
+    """Return a key that changes with the path, the size or the times of any recording's file."""
+    return digest([(_stamp(each.audio), each.start, each.end) for each in recordings])
 
 
-def _stamp(recording: Recording) -> tuple[object, ...]:
+def _stamp(path: Path) -> tuple[object, ...]:
     with suppress(OSError, ValueError):  # Reading it will say what is wrong.
-        about = recording.audio.stat()
-        return str(recording.audio.absolute()), about.st_size, about.st_mtime_ns, about.st_ctime_ns
-    return (str(recording.audio),)
+        about = path.stat()
+        return str(path.absolute()), about.st_size, about.st_mtime_ns, about.st_ctime_ns
+    return (str(path),)
 
 
 def _size(value: object) -> int:
@@ -76,92 +138,34 @@ def _size(value: object) -> int:
         return value.nbytes + 100
     if isinstance(value, Ragged):
         return _size(value.values)
-    if isinstance(value, Augmentation):
-        return _size([*value.voices, *value.noises])
     if isinstance(value, dict):
         return sum(map(_size, value.values()))
     return sum(map(_size, value)) if isinstance(value, tuple | list) else 50
 
 
-_memory = cachetools.LRUCache[object, Any](MOST_BYTES_IN_MEMORY, _size)
-_lock = threading.Lock()
-_room_on_disk: dict[Path, float] = {}
-
-
-def remembered(key: object, make: Callable[[], Kept]) -> Kept:
-    with _lock:
-        found: Kept | None = _memory.get(key)
-    if found is None:
-        found = make()
-        with _lock, suppress(ValueError):  # It is too large.
-            _memory[key] = found
-    return found
-
-
-def forget_all() -> None:
-    with _lock:
-        _memory.clear()
-
-
-def stored(key: str, make: Callable[[], Contents]) -> Contents:
-    """Files are whole or absent, and have checksums, so several runs can share the folder."""
-    folder = Path(os.environ.get("KANOSA_CACHE") or platformdirs.user_cache_dir("kanosa"))
-
-    def from_disk() -> Contents:
-        with suppress(KanosaError, OSError):
-            os.utime(path := folder / f"{key}{_SUFFIX}")
-            return read_contents(path)
-        contents, limit = make(), _limit()
-        with suppress(KanosaError, OSError):  # Without a disk it is slower, but it works.
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            if _make_room(folder, _size(contents), limit):
-                write_contents(folder / f"{key}{_SUFFIX}", contents, durable=False)
-        return contents
-
-    return remembered(key, from_disk)
-
-
-class Holder:
-    """Holds what it is first given, so that a small lesson never touches the disk."""
-
-    def __init__(self, is_local: bool = True) -> None:
-        self._held, self._room = dict[object, Any](), MOST_BYTES_HELD * is_local
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Holder, (False,)  # A worker's copy is too short-lived to hold anything.
-
-    def kept(
-        self, name: object, make: Callable[[], Kept], otherwise: Callable[[], Kept] | None = None
-    ) -> Kept:
-        """Once it is full, things come from `otherwise`, or are `remembered`."""
-        found: Kept | None = self._held.get(name)
-        if found is not None:
-            return found
-        if self._room <= 0:
-            return otherwise() if otherwise else remembered(name, make)
-        found = self._held[name] = make()
-        with _lock:
-            self._room -= _size(found)
-        return found
-
-
-def _limit() -> float:
+def _disk_limit() -> float:
     text = os.environ.get("KANOSA_CACHE_GB", "5")
     require(text.replace(".", "", 1).isdecimal(), "KANOSA_CACHE_GB must be a number, such as 5")
     return float(text) * 1e9
 
 
-def _make_room(folder: Path, needed: int, limit: float) -> bool:
-    """The least recently used go first. Looking takes time, so it clears a twentieth in advance."""
-    with _lock:
-        if needed > _room_on_disk.get(folder, 0):
-            _room_on_disk[folder] = room = min(max(limit / 20, needed), limit)
-            files = []
-            for path in folder.glob(f"*{_SUFFIX}"):
-                with suppress(FileNotFoundError):
-                    files.append(((about := path.stat()).st_mtime_ns, about.st_size, path))
-            for _, size, path in sorted(files, reverse=True):
-                if (room := room + size) > limit:
-                    path.unlink(missing_ok=True)
-        _room_on_disk[folder] -= needed
-    return needed <= limit
+def _trim(folder: Path, most_bytes: float) -> None:
+    """Keep as many of the most recently used files as fit."""
+    files, total = [], 0
+    for path in folder.glob(f"*{_SUFFIX}"):
+        with suppress(FileNotFoundError):
+            about = path.stat()
+            files.append((about.st_mtime_ns, about.st_size, path))
+    for _, size, path in sorted(files, reverse=True):
+        total += size
+        if total > most_bytes:
+            path.unlink(missing_ok=True)
+
+
+def _write_privately(path: Path, contents: Contents) -> None:
+    """Write a file that others can at no time read, since features give away what was said."""
+    with tempfile.TemporaryDirectory(prefix=".kanosa-", dir=path.parent) as private:
+        draft = Path(private, path.name)
+        write_contents(draft, contents, durable=False)
+        draft.chmod(0o600)
+        draft.replace(path)

@@ -1,4 +1,7 @@
-"""Recordings of what is not a command. They train *decoys*: words that are never reported."""
+"""Counter-examples: recordings of what is not a command.
+
+They train garbage words, which compete in the search as other words do, and are never reported.
+"""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -19,9 +22,13 @@ def read_counter_examples(
     inputs: Inputs,
     recordings: Sequence[Recording],
     known: Iterable[str] = (),
-    decoys: Sequence[str] = (),
+    garbage_words: Sequence[str] = (),
 ) -> list[Recording]:
-    """Those with the same text share a decoy, and the rest get one each. `decoys` are in use."""
+    """Return the audible counter-examples, each with the name of its garbage word as its text.
+
+    Those with the same text share a garbage word, and the rest get one each. None may be among the
+    `recordings` or of a `known` word. The names of the model's `garbage_words` are not used again.
+    """
     examples = sorted(read_all_inputs(inputs), key=lambda r: (r.text, str(r.audio), r.start))
     if not examples:
         return []
@@ -36,11 +43,12 @@ def read_counter_examples(
     refuse_all([f"{example.name}: {advice}" for example in clashes], "others cannot be used")
 
     keys = [word_key(example.text) or example for example in examples]
-    free = (name for name in map(COUNTER_EXAMPLE.format, count()) if name not in decoys)
+    free = (name for name in map(COUNTER_EXAMPLE.format, count()) if name not in garbage_words)
     names = dict(zip(dict.fromkeys(keys), free, strict=False))
     require(
-        len(decoys) + len(names) <= MOST_COUNTER_EXAMPLES,
-        f"the others pass the limit of {MOST_COUNTER_EXAMPLES:,}; keep those that were taken for a word",
+        len(garbage_words) + len(names) <= MOST_COUNTER_EXAMPLES,
+        f"the others pass the limit of {MOST_COUNTER_EXAMPLES:,}; "
+        "keep those that were taken for a word",
     )
     labelled = (replace(r, text=names[k]) for r, k in zip(examples, keys, strict=True))
     return list(filter(_is_audible, labelled))

@@ -1,4 +1,4 @@
-"""What a user may choose about training. Light to import: the command line's help reads it."""
+"""What a user may choose about training. It is light to import, as the command line reads it."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -39,7 +39,7 @@ _FOR_PHONES = ("lexicon", "language", "context", "tied_states", "questions")
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """What is left at None is chosen to suit the data."""
+    """The options of `kanosa train`. What is left at None is chosen to suit the data."""
 
     method: Method | None = None
     units: Units | None = None
@@ -105,12 +105,15 @@ class TrainingOptions:
 
     @property
     def is_for_single_words(self) -> bool:
+        """Whether whole words are trained, from recordings that each hold one."""
         return self.units == "words" and self.speech == "isolated"
 
     @property
     def uses_encoder(self) -> bool:
+        """Whether the front end is the pretrained encoder."""
         return self.method == "encoder" or (self.method == "hybrid" and self.features != "fbank")
 
     @property
     def phone_options(self) -> list[str]:
+        """The names of the options that were given and that only phones can use."""
         return [name for name in _FOR_PHONES if getattr(self, name)]

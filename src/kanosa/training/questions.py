@@ -1,4 +1,4 @@
-"""Sets of phones that the trees may ask about, from a file."""
+"""Reading the questions of decision trees, which are sets of phones, from a file."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,10 @@ _OTHER_HTK_COMMAND = re.compile(r"(?:RO|TR|TB|AU|CO|ST|LS)\s+[\d\"'/.].*|(?:AU|C
 
 
 def read_questions(path: Path, phones: Mapping[str, int]) -> list[list[int]]:
-    """A line lists phones, perhaps after a name and a colon, or is one of HTK's QS commands."""
+    """Return the file's sets of phones by their numbers, and a set for each phone by itself.
+
+    A line lists phones, perhaps after a name and a colon, or is one of HTK's QS commands.
+    """
     exact_last = {name.lower(): number for name, number in phones.items()} | dict(phones)
     questions = set()
     for _, raw in text_lines(path):

@@ -14,9 +14,9 @@ from kanosa.hmm.initial import mean_and_spread
 from kanosa.language.labels import is_counter_example
 from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
-from kanosa.training.takes import Frames, Handful
-from kanosa.training.teaching import Teaching
-from kanosa.training.whole_words import SILENCE_STATE
+from kanosa.training.dataset import Dataset
+from kanosa.training.shards import Shard
+from kanosa.training.topology import SILENCE_STATE
 
 _LEAST_AGREEMENT = 0.55  # As a share of the usual.
 _ALIKE_FIT = {"encoder": 2.4, "gmm": 0.0, "vq": 2.2}  # About the least for one word taught twice.
@@ -25,10 +25,10 @@ _SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
-def review(model: Model, teaching: Teaching, rehearsal: Mapping[str, Ranking]) -> None:
+def review(model: Model, dataset: Dataset, rehearsal: Mapping[str, Ranking]) -> None:
     _tell(
         "These takes sound unlike the others of their word. Listen, and replace any that is wrong",
-        odd_takes(model, teaching),
+        odd_takes(model, dataset),
     )
     _tell(
         "These sound alike, and may be confused. Record more takes, or choose another word",
@@ -70,16 +70,13 @@ def likeness(model: Model, word: str, ranking: Ranking) -> tuple[str, float] | N
     )
 
 
-def review_additions(model: Model, teaching: Teaching) -> None:
+def review_additions(model: Model, dataset: Dataset) -> None:
     """New takes of old words, before the model has learnt from them."""
     doubtful, search_for = [], lru_cache(1)(lambda word: WordSearch(model, [word]))
-    for handful in teaching.handfuls:
-        word, frames = (
-            handful.word,
-            model.acoustic.transformed(teaching.frames.originals(handful).frames),
-        )
+    for shard in dataset.shards:
+        word, frames = shard.word, model.acoustic.transformed(dataset.features.takes(shard).frames)
         results = search_for(word)(frames, [0.0] * len(frames))
-        pairs = zip(handful.recordings, results, strict=True)
+        pairs = zip(shard.recordings, results, strict=True)
         doubtful += [f"{r.name} ({word})" for r, result in pairs if result.confidence < _DOUBTFUL]
     _tell(
         "These takes sound unlike the word that the model has. Listen, and if any is wrong, "
@@ -88,23 +85,25 @@ def review_additions(model: Model, teaching: Teaching) -> None:
     )
 
 
-def odd_takes(model: Model, teaching: Teaching) -> list[str]:
+def odd_takes(model: Model, dataset: Dataset) -> list[str]:
     """The worst first."""
-    words = [word for word, own in teaching.words.items() if own.takes > 1 and word in model.takes]
+    words = [word for word, own in dataset.words.items() if own.takes > 1 and word in model.takes]
     if not words:
         return []
     graphs = dict(zip(words, model.compile([one_word_of([w]) for w in words]).graphs, strict=True))
-    centre, spread = np.array(mean_and_spread(teaching.moments), np.float32)
+    centre, spread = np.array(mean_and_spread(dataset.moments), np.float32)
     if model.kind.method == "encoder":  # Its frames are on one scale, and centred on all speech.
         centre, spread = 0, 1
 
-    def agreements(frames: Frames, handful: Handful) -> Floats:
-        if not (graph := graphs.get(handful.word)):
-            return np.empty(0)
-        return _agreements(model, graph, frames.originals(handful).frames, centre, spread + 1e-6)
+    features = dataset.features
 
-    found = np.concatenate(teaching.each(agreements))
-    recordings = [r for own in teaching.handfuls if own.word in graphs for r in own.recordings]
+    def agreements(shard: Shard) -> Floats:
+        if not (graph := graphs.get(str(shard.word))):
+            return np.empty(0)
+        return _agreements(model, graph, features.takes(shard).frames, centre, spread + 1e-6)
+
+    found = np.concatenate(list(dataset.map(agreements)))
+    recordings = [r for own in dataset.shards if own.word in graphs for r in own.recordings]
     odd = found.argsort()[: (found < _LEAST_AGREEMENT * np.median(found)).sum()]
     return [f"{recordings[index].name} ({recordings[index].text})" for index in odd]
 
@@ -114,15 +113,15 @@ def _agreements(
 ) -> Floats:
     """For each take, the mean cosine of its frames to the other takes' in the same states."""
     frames = takes.stretched_to(len(graph.states))
-    owners = em.VITERBI.occupancy(
+    posteriors = em.VITERBI.occupancy(
         model.acoustic.parameters, em.Batch(graph, model.acoustic.transformed(frames))
     ).posteriors
-    spoken = owners.states != SILENCE_STATE
-    at, states = owners.frames[spoken], owners.states[spoken]
+    spoken = posteriors.states != SILENCE_STATE
+    at, states = posteriors.frames[spoken], posteriors.states[spoken]
     take = frames.offsets.searchsorted(at, side="right") - 1
     firsts = np.flatnonzero(np.diff(states, prepend=-1) | np.diff(take, prepend=-1))
-    stays = np.add.reduceat(unit_rows((frames.values[at] - centre) / spread), firsts)
+    segments = np.add.reduceat(unit_rows((frames.values[at] - centre) / spread), firsts)
     membership = (np.unique(states)[:, None] == states[firsts]).astype(np.float32)
-    fellows = unit_rows(membership.T @ (membership @ stays) - stays)
-    sums = np.bincount(take[firsts], np.vecdot(stays, fellows), len(frames))
+    fellows = unit_rows(membership.T @ (membership @ segments) - segments)
+    sums = np.bincount(take[firsts], np.vecdot(segments, fellows), len(frames))
     return np.asarray(sums / np.bincount(take, minlength=len(frames)).clip(1))

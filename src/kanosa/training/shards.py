@@ -1,118 +1,105 @@
-"""A corpus of running speech in *shards*: minutes of it, which any worker can turn into frames."""
+"""Dividing a corpus into shards, and shards into tasks.
 
-from collections.abc import Sequence
+A shard is what the cache holds as one entry, and a task is what a worker takes at once. Both depend
+on the corpus alone, and never on the number of workers, so that every sum is made in one order.
+"""
+
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Array, Floats, Ragged
-from kanosa.audio.clips import MOST_SENTENCE_SECONDS, NotAWordError
+from kanosa.arrays import runs_within
 from kanosa.corpus import Recording
-from kanosa.corpus.analysis import AnalysedRecording, analyse_recordings
-from kanosa.corpus.recording import turn_to_read
-from kanosa.errors import KanosaError, require
-from kanosa.features import FeatureExtractor, FrontEnd
-from kanosa.features.warping import warped_by
-from kanosa.model.container import Contents
-from kanosa.training.cache import UnreadableError, key_of, settings_of, stored
+from kanosa.errors import KanosaError
+from kanosa.training.cache import digest, files_digest
 from kanosa.workers import chunks
 
-_SHARDS, _SECONDS = 16, (60, 400)
+# Enough parts to keep many cores busy, each large enough to dwarf Python's share of the time.
+_WORD_TASKS, _MOST_SHARDS_A_WORD_TASK = 48, 8
+_SENTENCE_SHARDS, _SENTENCE_SHARD_SECONDS = 16, (60, 400)
+_RECORDINGS_TIMED = 12
 
 
-class Utterance(NamedTuple):
+class TrainingUtterance(NamedTuple):
+    """A recording with its transcript, and the VTLN warp factor to analyse it with."""
+
     recording: Recording
     words: Sequence[str]
     warp: float = 1.0
 
 
-class Summary(NamedTuple):
-    """For each utterance of a shard; or else what is wrong with some."""
-
-    frames: list[int]
-    loud_frames: list[int]
-    rates: list[int]
-    problems: list[str]
-
-
 class Shard:
-    """It holds no frames itself, so it is small enough to send."""
+    """Minutes of sentences, or takes of one word. It holds no frames, so it is small to send.
 
-    def __init__(self, utterances: Sequence[Utterance], front_end: FeatureExtractor) -> None:
-        self.utterances, self._front_end = utterances, front_end
-        self.key = self._key()
+    Its *sequences* of frames are those of the utterances in order, and then the same again for each
+    of the `copies` that augmentation makes. A shard of isolated takes names their `word`, and has a
+    `number` among that word's shards.
+    """
 
-    def _key(self) -> str:
-        recordings, _, warps = zip(*self.utterances, strict=True)
-        return key_of((settings_of(self._front_end), warps), recordings)
+    def __init__(
+        self,
+        utterances: Sequence[TrainingUtterance],
+        copies: int = 0,
+        word: str | None = None,
+        number: int = 0,
+    ) -> None:
+        self.utterances, self.copies, self.word, self.number = utterances, copies, word, number
+        self.audio_key = self.present_audio_key()
+        """A cache key for what depends on the audio alone."""
+        self.key = digest(self.audio_key, [each.words for each in utterances], number)
+        """A cache key for what depends on the transcripts too."""
 
-    def summary(self) -> Summary:
-        try:
-            description, arrays = stored(self.key, self._analysed)
-        except UnreadableError as error:
-            return Summary([], [], [], error.problems)
-        loud = np.add.reduceat(arrays["loud"], arrays["offsets"][:-1], dtype=int)
-        return Summary(np.diff(arrays["offsets"]).tolist(), loud.tolist(), description["rates"], [])
+    @property
+    def recordings(self) -> list[Recording]:
+        """The recording of each utterance."""
+        return [utterance.recording for utterance in self.utterances]
 
-    def frames(self) -> Ragged:
-        return self._part("frames")
+    @property
+    def sequences(self) -> list[TrainingUtterance]:
+        """The utterance that each sequence of frames comes from."""
+        return [*self.utterances] * (1 + self.copies)
 
-    def loud(self) -> Ragged:
-        """Whether each frame is, or lies within a few of one that is."""
-        return self._part("loud")
+    def present_audio_key(self) -> str:
+        """Return what `audio_key` would be for the files as they are now."""
+        warps = [utterance.warp for utterance in self.utterances]
+        return digest(files_digest(self.recordings), warps, self.copies)
 
-    def _part(self, name: str) -> Ragged:
-        def again() -> Contents:
-            changed = (
-                f"{self.utterances[0].recording.name}, or one near it, changed during training"
-            )
-            require(self._key() == self.key, changed)
-            return self._analysed()
-
-        arrays = stored(self.key, again).arrays
-        return Ragged(arrays[name], arrays["offsets"])
-
-    def _analysed(self) -> Contents:
-        heard, problems = [], []
-        for group in chunks(self.utterances, 32):
-            for (recording, *_), outcome in zip(group, self._listened(group), strict=True):
-                if isinstance(outcome, KanosaError):
-                    problems.append(str(outcome))
-                elif outcome.seconds > MOST_SENTENCE_SECONDS:
-                    problems.append(f"{recording.name}: {NotAWordError.overlong(outcome.seconds)}")
-                else:
-                    heard.append(outcome)
-        if problems:
-            raise UnreadableError(problems)
-        frames = Ragged.of([each.speech.frames for each in heard])
-        loud = np.concatenate([_loud(each.speech.levels) for each in heard])
-        arrays = {"frames": frames.values, "offsets": frames.offsets, "loud": loud}
-        return Contents({"rates": [each.rate for each in heard]}, arrays)
-
-    def _listened(self, group: Sequence[Utterance]) -> list[AnalysedRecording | KanosaError]:
-        front_end, recordings = self._front_end, [each.recording for each in group]
-        if isinstance(front_end, FrontEnd) and any(each.warp != 1 for each in group):
-            own = (warped_by(front_end, each.warp) for each in group)
-            return [
-                next(analyse_recordings([r], f, f)) for r, f in zip(recordings, own, strict=True)
-            ]
-        with turn_to_read(recordings if isinstance(front_end, FrontEnd) else []):
-            return list(analyse_recordings(recordings, front_end, front_end))
+    def generator(self) -> np.random.Generator:
+        """Return a random generator that depends only on the shard's word and number."""
+        return np.random.default_rng([self.number, *(self.word or "").encode(errors="replace")])
 
 
-def _loud(levels: Floats) -> Array:
-    noise, peak = np.sort(levels)[[len(levels) // 20, len(levels) * 19 // 20]]
-    near: Array = np.convolve(levels >= noise + 0.35 * (peak - noise), np.ones(9))[4:-4] > 0
-    return near
+Task = Sequence[Shard]
 
 
-def sharded(utterances: Sequence[Utterance], front_end: FeatureExtractor) -> list[Shard]:
-    """By the corpus alone, so that the number of workers changes no sum."""
+def word_tasks(
+    takes: Sequence[Recording], takes_a_shard: int, copies_for: Callable[[int], int]
+) -> list[Task]:
+    """Divide takes that are sorted by word. Each shard samples all of its word's takes evenly.
+
+    `copies_for` gives the number of altered copies for a word with so many takes.
+    """
+    shards = []
+    for word, recordings in groupby(takes, lambda recording: recording.text):
+        own = [TrainingUtterance(recording, (word,)) for recording in recordings]
+        count = math.ceil(len(own) / takes_a_shard)
+        shards += [Shard(own[n::count], copies_for(len(own)), word, n) for n in range(count)]
+    most = _MOST_SHARDS_A_WORD_TASK * takes_a_shard
+    takes_a_task = min(max(len(takes) // _WORD_TASKS, takes_a_shard), most)
+    sizes = [len(shard.utterances) for shard in shards]
+    return [shards[run] for run in runs_within(sizes, takes_a_task)]
+
+
+def sentence_tasks(utterances: Sequence[TrainingUtterance], copies: int) -> list[Task]:
+    """Divide sentences in their order, by the length of a few. Each task is one shard."""
     lengths = []
-    for recording, *_ in utterances[:: 1 + len(utterances) // 12]:
-        with suppress(KanosaError):
-            lengths.append(next(recording.blocks()).seconds)
-    usual = max(float(np.mean(lengths or 1)), 0.5)
-    seconds = np.clip(usual * len(utterances) / _SHARDS, *_SECONDS)
-    return [Shard(own, front_end) for own in chunks(utterances, int(seconds / usual) + 1)]
+    for utterance in utterances[:: 1 + len(utterances) // _RECORDINGS_TIMED]:
+        with suppress(KanosaError):  # It is reported when the corpus is read.
+            lengths.append(next(utterance.recording.blocks()).seconds)
+    usual = max(float(np.mean(lengths or 1)), 0.5) * (1 + copies)
+    seconds = np.clip(usual * len(utterances) / _SENTENCE_SHARDS, *_SENTENCE_SHARD_SECONDS)
+    return [[Shard(own, copies)] for own in chunks(utterances, int(seconds / usual) + 1)]

@@ -1,23 +1,27 @@
 """Which words are worth trying against each other, where trying all would take too long."""
 
+from functools import partial
+
 import numpy as np
 
 from kanosa.arrays import Floats, unit_rows
 from kanosa.hmm.initial import mean_and_spread
-from kanosa.training.takes import Frames, Handful
-from kanosa.training.teaching import Teaching
+from kanosa.training.dataset import Dataset
+from kanosa.training.feature_store import FeatureStore
+from kanosa.training.shards import Shard
 from kanosa.workers import chunks
 
 _MANY_WORDS, _KEPT = 150, 40
 _PARTS, _SAMPLES_A_PART = 6, 4
 
 
-def shortlists(teaching: Teaching) -> dict[str, list[str]]:
+def shortlists(dataset: Dataset) -> dict[str, list[str]]:
     """For each word, those whose outlines are most like its own; nothing, if words are few."""
-    if len(words := np.array(list(teaching.words), object)) <= _MANY_WORDS:
+    if len(words := np.array(list(dataset.words), object)) <= _MANY_WORDS:
         return {}
-    centre, spread = mean_and_spread(teaching.moments)
-    outlines = (np.array(list(teaching.each_word(_outline).values())) - centre) / (spread + 1e-6)
+    centre, spread = mean_and_spread(dataset.moments)
+    by_word = dataset.map_words(partial(_outline, dataset.features))
+    outlines = (np.array(list(by_word.values())) - centre) / (spread + 1e-6)
     points = unit_rows(outlines.reshape(len(words), -1).astype(np.float32))
     nearest = [
         np.argpartition(points[rows] @ points.T, -_KEPT)[:, -_KEPT:].copy()
@@ -26,9 +30,9 @@ def shortlists(teaching: Teaching) -> dict[str, list[str]]:
     return dict(zip(words, words[np.concatenate(nearest)].tolist(), strict=True))
 
 
-def _outline(frames: Frames, handful: Handful) -> Floats:
+def _outline(features: FeatureStore, shard: Shard) -> Floats:
     """The mean frame of each of a few equal parts of the word."""
-    takes, speech = frames.originals(handful)
+    takes, speech = features.takes(shard)
     shares = np.linspace(speech[:, 0], speech[:, 1], _PARTS * _SAMPLES_A_PART, endpoint=False)
     rows = takes.offsets[:-1] + (shares * takes.lengths).astype(int).clip(0, takes.lengths - 1)
     return np.asarray(takes.values[rows].reshape(_PARTS, -1, takes.values.shape[1]).mean(axis=1))

@@ -9,14 +9,11 @@ from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.audio.endpoints import find_speech
 from kanosa.audio.files import as_wav
 from kanosa.audio.synthesis import read_aloud
-from kanosa.blas import single_threaded_blas
 from kanosa.corpus import Recording
 from kanosa.features import Encoder
 from kanosa.model.model import Model
-from kanosa.training.front_ends import front_end_for
+from kanosa.training.isolated_words import read_words, train_word_models
 from kanosa.training.options import TrainingOptions
-from kanosa.training.teaching import read_takes
-from kanosa.training.words import word_models
 from kanosa.workers import Workers
 
 MOST_WORDS = 100
@@ -39,6 +36,4 @@ def synthetic_words(texts: Sequence[str], language: str, encoder: Encoder) -> Mo
             if not (sound and sound.seconds > LEAST_SECONDS and find_speech(sound)):
                 return None
             take.audio.write_bytes(as_wav(sound))
-        teaching = read_takes(takes, lambda rate: front_end_for(options, rate), options, workers)
-        with single_threaded_blas:
-            return word_models(teaching, options)
+        return train_word_models(read_words(takes, options, workers), options)

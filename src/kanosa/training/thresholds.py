@@ -11,13 +11,13 @@ import numpy as np
 from kanosa.arrays import Floats
 from kanosa.decoding.isolated import Ranking, WordSearch
 from kanosa.emissions import Codebook, Emissions, VonMisesFisher
+from kanosa.features.encoder import bundled_basis
 from kanosa.language.labels import is_counter_example
 from kanosa.model.model import Model
 from kanosa.model.refusal import UNSET, Evidence, Refusal
-from kanosa.training.directions import any_sound
+from kanosa.training.dataset import Dataset, WordSummary
+from kanosa.training.shards import Shard
 from kanosa.training.shortlists import shortlists
-from kanosa.training.takes import Frames, Handful
-from kanosa.training.teaching import Taught, Teaching
 
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
@@ -38,6 +38,12 @@ class Calibration(NamedTuple):
 
 def calibration_of(method: str) -> Calibration:
     return Calibration(**json.loads(CALIBRATION_FILE.read_text("utf-8"))[method])
+
+
+def any_sound(emissions: VonMisesFisher) -> VonMisesFisher:
+    """One state, with the model's pauses and the bundled speech of many languages."""
+    means = np.concatenate((emissions.means[: emissions.sizes[0]], bundled_basis().speech))
+    return VonMisesFisher(means, np.array([len(means)]), emissions.concentration)
 
 
 def with_background(model: Model) -> Model:
@@ -62,12 +68,12 @@ def with_background(model: Model) -> Model:
     return replace(model, refusal=fresh)
 
 
-def rehearsed(model: Model, teaching: Teaching) -> dict[str, Ranking]:
+def rehearsed(model: Model, dataset: Dataset) -> dict[str, Ranking]:
     """What the model makes of a few takes of each word."""
-    inventory, alike = model.inventory, shortlists(teaching)
+    inventory, alike, features = model.inventory, shortlists(dataset), dataset.features
     # Old words have no takes to be outlined by, so all of them are tried.
     old = [
-        word for word in inventory.words if word not in teaching.words
+        word for word in inventory.words if word not in dataset.words
     ] + inventory.counter_examples
     whole = None if alike else WordSearch(model, inventory.words, 2)
 
@@ -77,24 +83,24 @@ def rehearsed(model: Model, teaching: Teaching) -> dict[str, Ranking]:
             model, [name for name in names if not is_counter_example(name)], 2, among=names
         )
 
-    def tried(frames: Frames, handful: Handful) -> Ranking:
-        takes, search = frames.originals(handful).frames, whole or among(handful.word)
+    def tried(shard: Shard) -> Ranking:
+        takes, search = features.takes(shard).frames, whole or among(str(shard.word))
         chosen = np.unique(np.linspace(0, len(takes) - 1, _TAKES_TRIED).astype(int))
         return search.ranked(model.acoustic.transformed(takes.picked(chosen)))
 
     return {
-        word: own for word, own in teaching.each_word(tried).items() if not is_counter_example(word)
+        word: own for word, own in dataset.map_words(tried).items() if not is_counter_example(word)
     }
 
 
-def traits_of(model: Model, word: str, own: Taught, evidence: Evidence) -> Floats:
+def traits_of(model: Model, word: str, own: WordSummary, evidence: Evidence) -> Floats:
     seconds = np.clip(own.usual_length * model.acoustic.front_end.frame_seconds, *_SECONDS)
     takes = np.clip(model.takes[word], *_TAKES)
     return np.array([1, np.log(seconds), np.log(takes), np.median(evidence.fit)])
 
 
 def with_thresholds(
-    model: Model, taught: Mapping[str, Taught], rehearsal: Mapping[str, Ranking]
+    model: Model, taught: Mapping[str, WordSummary], rehearsal: Mapping[str, Ranking]
 ) -> Model:
     assert model.refusal
     calibration, thresholds = calibration_of(model.kind.method), dict(model.refusal.thresholds)

@@ -1,4 +1,8 @@
-"""The `hybrid` method: a neural network takes the place of a trained model's Gaussians."""
+"""The last stage of a hybrid: a neural network takes the place of a trained model's Gaussians.
+
+The network gives P(state | frames). Divided by the prior P(state), that is a likelihood but for a
+factor that all states share, so every graph works unchanged (Bourlard and Morgan, 1994).
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,28 +11,28 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from kanosa.arrays import Floats, Ragged
-from kanosa.audio.sound import Sound
+from kanosa.arrays import Floats
 from kanosa.corpus import Recording
 from kanosa.emissions import Softmax
 from kanosa.errors import require
 from kanosa.features import Encoder
 from kanosa.features.tdnn import TdnnLayer
+from kanosa.hmm.initial import AlignedFrames
 from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.model.acoustic import AcousticModel
 from kanosa.model.model import Model
-from kanosa.training.altering import Noises
 from kanosa.training.front_ends import front_end_for
-from kanosa.training.hybrid.examples import Example, Maker
-from kanosa.training.hybrid.plan import PLANS
+from kanosa.training.hybrid.examples import make_examples
 from kanosa.training.options import TrainingOptions
+from kanosa.training.recipes.hybrid import HYBRID_RECIPES
+from kanosa.training.topology import PAUSE_MATRICES
 from kanosa.workers import Workers
 
-_LEAST_FRAMES_SEEN = 1_000_000
-_PAUSE_MATRICES = 2  # They come first.
+_SAMPLED_EXAMPLES, _SAMPLE_STRIDE = 300, 5  # Plenty for a mean and a standard deviation.
 
 
-def require_trainer() -> None:
+def require_pytorch() -> None:
+    """Raise KanosaError, before any long work, if PyTorch is not installed."""
     require(
         find_spec("torch"),
         'training a hybrid needs PyTorch; in the clone, run: pip install ".[hybrid]"',
@@ -36,72 +40,58 @@ def require_trainer() -> None:
 
 
 def train_hybrid(
-    teacher: Model, recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
+    gmm: Model, recordings: Sequence[Recording], options: TrainingOptions, workers: Workers
 ) -> Model:
-    from kanosa.training.hybrid.network import Network, train_network
+    """Return a hybrid with the Gaussian model's states, trained on its alignment of recordings."""
+    from kanosa.training.hybrid.network import TrainableTdnn
+    from kanosa.training.hybrid.optimisation import train_network
 
-    kind, front_end = (
-        options.features or "encoder",
-        front_end_for(options, teacher.acoustic.front_end.rate),
-    )
-    plan, augment = (
-        PLANS[kind],
-        Noises.of(recordings, options).augmentation(teacher.acoustic.front_end.rate),
-    )
-    if kind == "fbank" and not options.noise:  # A small network cannot afford to learn much noise.
-        augment = replace(
-            augment, noise=0.3, reverberation=0.15, band_limiting=0.15, decibels=(5, 30)
-        )
-    copies = plan.copies if options.augment is None else options.augment
+    recipe = HYBRID_RECIPES[options.features or "encoder"]
+    if options.augment is not None:
+        recipe = replace(recipe, copies=options.augment)
+    front_end = front_end_for(options, gmm.acoustic.front_end.rate)
+    examples = make_examples(gmm, recordings, front_end, recipe, options.noise, workers)
 
-    def analyser(samples: Floats) -> Floats:
-        sound = Sound(samples, teacher.acoustic.front_end.rate).resampled(front_end.rate)
-        if isinstance(front_end, Encoder):
-            return front_end.layers(sound.samples)
-        return front_end(Ragged.of([sound.samples]))[0]
-
-    examples = Maker(teacher, analyser, front_end.frame_seconds, augment, copies)(
-        recordings, workers
-    )
-    states = teacher.acoustic.emissions.state_count
-    counts = np.bincount(np.concatenate([example.states for example in examples]), minlength=states)
-    epochs = options.epochs or max(plan.epochs, min(_LEAST_FRAMES_SEEN // int(counts.sum()), 30))
+    states = gmm.acoustic.emissions.state_count
+    counts = np.bincount(np.concatenate([each.alignment for each in examples]), minlength=states)
+    needed = min(recipe.least_frames_seen // int(counts.sum()), recipe.most_epochs)
+    recipe = replace(recipe, epochs=options.epochs or max(recipe.epochs, needed))
     centre, spread = _centre_and_spread(examples)
-    train_network(network := Network(plan, centre, spread, states), examples, epochs, workers)
-    projection, layers, matrix, biases = network.trained()
+    network = TrainableTdnn(recipe, centre, spread, states)
+    train_network(network, examples, recipe, workers)
+
+    projection, layers, matrix, biases = network.exported()
     if isinstance(front_end, Encoder):
-        front_end = replace(front_end, centre=_halved(centre), projection=_halved(projection))
-    shift = math.log(teacher.acoustic.front_end.frame_seconds / front_end.frame_seconds)
-    priors = np.log((counts + 1) / (counts + 1).sum())
+        front_end = replace(front_end, centre=_rounded(centre), projection=_rounded(projection))
+    log_priors = np.log((counts + 1) / (counts + 1).sum())
     acoustic = AcousticModel(
         front_end,
-        _hurried(teacher.acoustic.transitions),
-        Softmax(*map(_halved, (matrix, biases, priors))),
+        _with_skips(gmm.acoustic.transitions),
+        Softmax(_rounded(matrix), _rounded(biases), _rounded(log_priors)),
         counts.astype(np.float32),
-        tuple(TdnnLayer(_halved(m), _halved(b), step) for m, b, step in layers),
+        tuple(TdnnLayer(_rounded(own), _rounded(bias), step) for own, bias, step in layers),
     )
-    return replace(
-        teacher,
-        kind=teacher.kind._replace(method="hybrid"),
-        acoustic=acoustic,
-        search=plan.search,
-        durations={w: (max(m + shift, 0), s) for w, (m, s) in teacher.durations.items()},
-    )
+    # Durations are logs of numbers of frames, and the new frames are longer.
+    shift = math.log(gmm.acoustic.front_end.frame_seconds / front_end.frame_seconds)
+    durations = {word: (max(mean + shift, 0), sd) for word, (mean, sd) in gmm.durations.items()}
+    kind = gmm.kind._replace(method="hybrid")
+    return replace(gmm, kind=kind, acoustic=acoustic, search=recipe.search, durations=durations)
 
 
-def _centre_and_spread(examples: Sequence[Example]) -> tuple[Floats, float]:
-    some = examples[:: 1 + len(examples) // 300]
-    sample = np.concatenate([example.frames[::5] for example in some]).astype(np.float32)
-    return (centre := sample.mean(axis=0)), float((sample - centre).std())
+def _centre_and_spread(examples: Sequence[AlignedFrames]) -> tuple[Floats, float]:
+    some = examples[:: 1 + len(examples) // _SAMPLED_EXAMPLES]
+    sample = np.concatenate([each.frames[::_SAMPLE_STRIDE] for each in some]).astype(np.float32)
+    centre = sample.mean(axis=0)
+    return centre, float((sample - centre).std())
 
 
-def _halved(values: Floats) -> Floats:
-    """As its file will hold them."""
+def _rounded(values: Floats) -> Floats:
+    """Round to float16, as the model's file will, so that saving changes no result."""
     return values.astype(np.float16).astype(np.float32)
 
 
-def _hurried(transitions: Transitions) -> Transitions:
-    """At half the frame rate, a quick phone has fewer frames than states."""
-    pauses = map(transitions.matrix, range(_PAUSE_MATRICES))
-    others = (left_to_right(size, skips=1) for size in transitions.sizes[_PAUSE_MATRICES:])
+def _with_skips(transitions: Transitions) -> Transitions:
+    """Let units skip a state. At half the frame rate, a quick phone has too few frames."""
+    pauses = map(transitions.matrix, range(PAUSE_MATRICES))
+    others = (left_to_right(size, skips=1) for size in transitions.sizes[PAUSE_MATRICES:])
     return Transitions.of([*pauses, *others], transitions.floor)

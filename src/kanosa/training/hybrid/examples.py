@@ -1,102 +1,132 @@
 """What a network learns from: frames, each with the state that a Gaussian model gave its moment."""
 
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Floats, Integers
-from kanosa.audio.augmentation import Augmentation
+from kanosa.arrays import Floats, Integers, Ragged
 from kanosa.audio.clips import Clip
 from kanosa.audio.endpoints import Span
 from kanosa.audio.pieces import cut_up
+from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
+from kanosa.corpus.reading import Inputs
 from kanosa.decoding.expectation import Vocabulary
-from kanosa.decoding.tracing import trace
+from kanosa.features import Encoder, FeatureExtractor
 from kanosa.features.speech import analyse
+from kanosa.hmm.alignment import align, widening_beams
 from kanosa.hmm.graph import Graph
+from kanosa.hmm.initial import AlignedFrames
 from kanosa.language.network import transcript
 from kanosa.model.model import Model
+from kanosa.training.augmentation import AugmentationSource, generator_for_copy
+from kanosa.training.recipes.hybrid import HybridRecipe
+from kanosa.training.shards import TrainingUtterance
 from kanosa.workers import Workers, chunks
 
-_SHORTEST, _LONGEST = 1.0, 4.0  # Seconds. Live, a model never hears more at once.
-_NOISE_ALONE = 0.03
+_UTTERANCES_A_TASK = 8  # Few, since all their frames are sent back.
+_NOISE_ATTENUATION = 30  # Noise comes with a power of 1, which is far louder than any recording.
 
 
-class Example(NamedTuple):
-    frames: Floats
-    """float16, as hours of them are held."""
-    states: Integers
+def make_examples(
+    gmm: Model,
+    recordings: Sequence[Recording],
+    front_end: FeatureExtractor,
+    recipe: HybridRecipe,
+    noise: Inputs,
+    workers: Workers,
+) -> list[AlignedFrames]:
+    """Return each recording as it is, and altered copies of it in short parts.
+
+    The frames are float16, as hours of them are held. On a cluster, its workers make them.
+    """
+    # They are sorted so that the order of a manifest's rows cannot change the model.
+    recordings = sorted(recordings, key=lambda each: (str(each.audio), each.start))
+    vocabulary = Vocabulary(gmm)
+    transcripts = [vocabulary.words_in(recording.text) for recording in recordings]
+    gmm, spellings = vocabulary.extended(chain.from_iterable(transcripts))
+    utterances = [
+        TrainingUtterance(recording, [spellings[word] for word in words if word in spellings])
+        for recording, words in zip(recordings, transcripts, strict=True)
+    ]
+    settings = {} if noise else recipe.mild_augmentation
+    source = AugmentationSource.of(recordings, gmm.acoustic.front_end.rate, noise, settings)
+    extractor = _ExampleExtractor(replace(gmm, ngram=None, g2p=None), front_end, source, recipe)
+    groups = workers.spread(extractor.examples, chunks(utterances, _UTTERANCES_A_TASK), "Listening")
+    return list(chain.from_iterable(groups))
 
 
-class Maker(NamedTuple):
-    teacher: Model
-    analyser: Callable[[Floats], Floats]
-    frame_seconds: float
-    augment: Augmentation
-    copies: int
+class _ExampleExtractor(NamedTuple):
+    """All that a worker needs to turn utterances into examples."""
 
-    def __call__(self, recordings: Sequence[Recording], workers: Workers) -> list[Example]:
-        """Each recording as it is, and altered copies of it in short parts."""
-        vocabulary = Vocabulary(self.teacher)
-        typed = {recording: vocabulary.words_in(recording.text) for recording in recordings}
-        teacher, spellings = vocabulary.extended(chain.from_iterable(typed.values()))
+    gmm: Model
+    front_end: FeatureExtractor
+    source: AugmentationSource
+    recipe: HybridRecipe
 
-        def examples(some: Sequence[Recording]) -> list[Example]:
-            said = [[spellings[word] for word in typed[r] if word in spellings] for r in some]
-            graphs = teacher.compile(list(map(transcript, said))).graphs
-            return [
-                example
-                for recording, graph in zip(some, graphs, strict=True)
-                for samples, states in self._aligned(recording, graph)
-                for example in self._versions(samples, states)
-            ]
-
-        ordered = sorted(recordings, key=lambda r: (str(r.audio), r.start))
-        return list(chain.from_iterable(workers.map(examples, chunks(ordered, 8), "Listening")))
-
-    def _aligned(self, recording: Recording, graph: Graph) -> Iterator[tuple[Floats, Integers]]:
-        teacher = self.teacher
-        cut = cut_up(recording.blocks(), teacher.acoustic.front_end.rate)
-        pieces = [piece for own, _ in cut for piece in own]
-        frames = [
-            speech.frames
-            for speech in analyse(pieces, teacher.acoustic.front_end, teacher.acoustic.frames)
+    def examples(self, utterances: Sequence[TrainingUtterance]) -> list[AlignedFrames]:
+        """Return the examples of these utterances, in order."""
+        graphs = self.gmm.compile([transcript(each.words) for each in utterances]).graphs
+        return [
+            example
+            for utterance, graph in zip(utterances, graphs, strict=True)
+            for samples, states in self._aligned_pieces(utterance.recording, graph)
+            for example in self._versions(samples, states)
         ]
-        emissions, beam = teacher.acoustic.emissions, teacher.search.beam
-        if path := trace(graph, emissions, np.concatenate(frames), beam):  # Or it has been named.
-            states = np.split(path.states.repeat(path.durations), np.cumsum(list(map(len, frames))))
-            yield from zip((piece.samples for piece in pieces), states, strict=False)
 
-    def _versions(self, samples: Floats, states: Integers) -> Iterator[Example]:
-        rate, pause = self.teacher.acoustic.front_end.rate, self.teacher.inventory.pause_states[1]
+    def _aligned_pieces(
+        self, recording: Recording, graph: Graph
+    ) -> Iterator[tuple[Floats, Integers]]:
+        """Yield the samples of each piece, with the state of each of the Gaussians' frames."""
+        acoustic, beams = self.gmm.acoustic, widening_beams(self.gmm.search.beam)
+        cut = cut_up(recording.blocks(), acoustic.front_end.rate)
+        pieces = [piece for own, _ in cut for piece in own]
+        analysed = analyse(pieces, acoustic.front_end, acoustic.frames)
+        frames = Ragged.of([speech.frames for speech in analysed])
+        # A recording that no path fits was named when the Gaussians were trained.
+        if path := align(graph, acoustic.emissions, frames.values, beams):
+            for piece, states in zip(pieces, frames.with_values(path.states), strict=True):
+                yield piece.samples, states
+
+    def _versions(self, samples: Floats, states: Integers) -> Iterator[AlignedFrames]:
+        rate, augment = self.source.rate, self.source.augmentation
         whole = Span(0, len(samples) / rate)
         yield self._example(samples, states, whole, whole)
-        for copy in range(self.copies):
-            random = np.random.default_rng([zlib.crc32(samples.data), copy])
-            for part in _parts(whole.end, random):
+        for copy in range(self.recipe.copies):
+            random = generator_for_copy(samples, copy)
+            for part in self._parts(whole.end, random):
                 own = samples[round(part.start * rate) : round(part.end * rate)]
-                altered = self.augment(Clip(own, 0, Span(0, len(own) / rate)), random)
+                altered = augment(Clip(own, 0, Span(0, len(own) / rate)), random)
                 yield self._example(altered.samples, states, altered.speech, part)
-                if random.random() < _NOISE_ALONE:
-                    noise = self.augment.background(len(own), random) / 30
-                    yield self._example(noise, np.array([pause]), whole, whole)
+                if random.random() < self.recipe.noise_alone:
+                    noise = augment.background(len(own), random) / _NOISE_ATTENUATION
+                    yield self._example(noise, np.array([self._pause_state]), whole, whole)
 
-    def _example(self, samples: Floats, states: Integers, here: Span, there: Span) -> Example:
-        """What lies `here` in the samples lay `there` in the recording that `states` describe."""
-        frames, teacher = self.analyser(samples), self.teacher
-        middles = (np.arange(len(frames)) + 0.5) * self.frame_seconds
-        lead_in = teacher.acoustic.front_end.window_samples / teacher.acoustic.front_end.rate / 2
-        numbers = (
-            np.interp(middles, here, there) - lead_in
-        ) / teacher.acoustic.front_end.frame_seconds
-        found = states[numbers.round().astype(int).clip(0, len(states) - 1)]
-        found[(middles < here.start) | (middles > here.end)] = teacher.inventory.pause_states[1]
-        return Example(frames.astype(np.float16), found)
+    def _parts(self, seconds: float, random: np.random.Generator) -> list[Span]:
+        shortest, longest = self.recipe.part_seconds
+        cuts = random.uniform(shortest, longest, int(seconds / shortest) + 1).cumsum()
+        return [Span(*ends) for ends in pairwise([0.0, *cuts[cuts < seconds - shortest], seconds])]
 
+    @property
+    def _pause_state(self) -> int:
+        """The middle state of the long pause, which is also the short pause's."""
+        return int(self.gmm.inventory.pause_states[1])
 
-def _parts(seconds: float, random: np.random.Generator) -> list[Span]:
-    cuts = random.uniform(_SHORTEST, _LONGEST, int(seconds / _SHORTEST) + 1).cumsum()
-    return [Span(*ends) for ends in pairwise([0.0, *cuts[cuts < seconds - _SHORTEST], seconds])]
+    def _example(self, samples: Floats, states: Integers, here: Span, there: Span) -> AlignedFrames:
+        """Label samples whose span `here` lay `there` in the piece that `states` describe."""
+        frames, gmm_front_end = self._network_input(samples), self.gmm.acoustic.front_end
+        middles = (np.arange(len(frames)) + 0.5) * self.front_end.frame_seconds
+        half_window = gmm_front_end.window_samples / gmm_front_end.rate / 2
+        gmm_frames = (np.interp(middles, here, there) - half_window) / gmm_front_end.frame_seconds
+        alignment = states[gmm_frames.round().astype(int).clip(0, len(states) - 1)]
+        alignment[(middles < here.start) | (middles > here.end)] = self._pause_state
+        return AlignedFrames(frames.astype(np.float16), alignment.astype(np.int32))
+
+    def _network_input(self, samples: Floats) -> Floats:
+        samples = Sound(samples, self.source.rate).resampled(self.front_end.rate).samples
+        if isinstance(self.front_end, Encoder):  # The network learns a projection of its own.
+            return self.front_end.layers(samples)
+        return self.front_end(Ragged.of([samples]))[0]

@@ -1,66 +1,64 @@
-"""Training a time-delay network with PyTorch. Nothing else in Kanosa needs that library."""
+"""A time-delay neural network (TDNN) in PyTorch, which only the training of a hybrid needs."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from kanosa.arrays import Array, Floats, Integers, runs_within
+from kanosa.arrays import Array, Floats, Integers
 from kanosa.features.tdnn import TdnnLayer, neighbours
-from kanosa.training.hybrid.examples import Example
-from kanosa.training.hybrid.plan import Plan
-from kanosa.workers import Workers
-
-_SHARDS, _SHARD_FRAMES = 4, 512  # Fixed, so that the number of threads changes nothing.
-_CROP_FRAMES = 64
-_PROJECTED = 320
-_RATE, _DECAY, _WARM_UP = 5e-3, 0.03, 0.03
-_MASKED_SHARE, _MASKED_FRAMES = 0.15, 4
+from kanosa.training.recipes.hybrid import HybridRecipe
 
 
-class Trained(NamedTuple):
+class TdnnWeights(NamedTuple):
+    """A trained network, in the form that `features.tdnn` and `Softmax` run without PyTorch."""
+
     projection: Floats
-    """Of centred frames. What it gives is scaled to length 1."""
+    """It takes centred frames, and what it gives is scaled to length 1. It may have no rows."""
     layers: list[TdnnLayer]
     matrix: Floats
     biases: Floats
 
 
-class Shard(NamedTuple):
-    crops: Sequence[Example]
-    seed: int
+class TrainableTdnn:
+    """The layers of `features.tdnn`, between an optional projection and a softmax, with gradients.
 
+    A hidden layer gives y_t = normalise(relu(W [x_(t-step); x_t; x_(t+step)] + b)), and adds x_t if
+    that is of the same size. Frames first lose the `centre`, and are divided by the `spread`.
+    """
 
-class Network:
-    """The same as `features.layers`, between a projection and a softmax, with gradients."""
-
-    def __init__(self, plan: Plan, centre: Floats, spread: float, states: int) -> None:
-        self._plan, self._device = plan, "cuda" if torch.cuda.is_available() else "cpu"
+    def __init__(self, recipe: HybridRecipe, centre: Floats, spread: float, states: int) -> None:
+        self._recipe, self._device = recipe, "cuda" if torch.cuda.is_available() else "cpu"
         self._centre, self._spread = torch.tensor(centre, device=self._device), spread
-        self._steps = (*plan.steps, 0)
-        first = [] if plan.masks_bands else [(len(centre), _PROJECTED)]
-        sizes = [_PROJECTED if first else len(centre), *[plan.width] * len(plan.steps)]
-        hidden = [
-            (size * (3 if step else 1), out)
-            for size, step, out in zip(
-                sizes, self._steps, [*sizes[1:], plan.bottleneck], strict=True
-            )
-        ]
-        random, shapes = np.random.default_rng(0), [*first, *hidden, (plan.bottleneck, states)]
-        self.matrices = [self._tensor(random.normal(0, n**-0.5, (n, m))) for n, m in shapes]
-        self.biases = [self._tensor(np.zeros(size)) for _, size in shapes[len(first) :]]
-        # 16 bits are several times as fast where the processor has them, and slow elsewhere.
-        halves = self._device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        self._dtype = torch.bfloat16 if halves else torch.float32
+        self._steps = (*recipe.steps, 0)
+        has_bfloat16 = self._device == "cpu" and cpu_has_bfloat16()
+        self._dtype = torch.bfloat16 if has_bfloat16 else torch.float32
 
-    def _tensor(self, values: Floats) -> torch.Tensor:
+        projection = [(len(centre), recipe.projection)] if recipe.projection else []
+        widths = [recipe.width] * len(recipe.steps)
+        inputs, outputs = [recipe.projection or len(centre), *widths], [*widths, recipe.bottleneck]
+        hidden = [
+            (size * (3 if step else 1), output)
+            for size, step, output in zip(inputs, self._steps, outputs, strict=True)
+        ]
+        with_biases, random = [*hidden, (recipe.bottleneck, states)], np.random.default_rng(0)
+        self.matrices = [
+            self._parameter(random.normal(0, rows**-0.5, (rows, columns)))
+            for rows, columns in (*projection, *with_biases)
+        ]
+        self.biases = [self._parameter(np.zeros(columns)) for _, columns in with_biases]
+
+    def _parameter(self, values: Floats) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self._device, requires_grad=True)
 
+    def _tensor(self, values: Array) -> torch.Tensor:
+        return torch.from_numpy(values).to(self._device)
+
     def working_copy(self) -> list[torch.Tensor]:
+        """Return the matrices and then the biases, in the precision that one step computes in."""
         own = (*self.matrices, *self.biases)
         return [each.detach().to(self._dtype).requires_grad_() for each in own]
 
@@ -71,107 +69,71 @@ class Network:
         lengths: Integers,
         random: np.random.Generator | None = None,
     ) -> torch.Tensor:
-        """With `random`, parts of the input and of each layer are hidden from the next."""
+        """Return the (frames, states) logits of sequences of these lengths, which lie end to end.
+
+        With `random`, parts of the input are masked and units drop out.
+        """
         matrices, biases = list(weights[: len(self.matrices)]), weights[len(self.matrices) :]
-        values = (torch.from_numpy(frames).to(self._device) - self._centre) / self._spread
+        values = (self._tensor(frames) - self._centre) / self._spread
         if random:
-            values *= torch.from_numpy(self._mask(lengths, frames.shape[1], random)).to(values)
+            values *= self._tensor(self._input_mask(lengths, frames.shape[1], random)).to(values)
         values = values.to(self._dtype)
-        if not self._plan.masks_bands:
-            values = _normalised(values @ matrices.pop(0))  # Here, to a mean square of 1.
+        if self._recipe.projection:
+            values = _normalised(values @ matrices.pop(0))
         for matrix, bias, step in zip(matrices, biases, self._steps, strict=False):
-            seen = values
+            spliced = values
             if step:
-                rows = torch.from_numpy(neighbours(lengths, step).ravel()).to(self._device)
-                seen = values.index_select(0, rows).view(len(values), -1)
-            found = _normalised(torch.addmm(bias, seen, matrix).relu())
-            if (
-                random and step and self._plan.dropout
-            ):  # The same units all through a crop, or its neighbours would tell.
-                kept = random.random((len(lengths), len(bias)), np.float32) > self._plan.dropout
-                gains = torch.from_numpy(kept / np.float32(1 - self._plan.dropout)).to(found)
-                found = found * gains.repeat_interleave(
-                    torch.from_numpy(lengths).to(self._device), 0
-                )
-            values = values + found if found.shape == values.shape else found
+                rows = self._tensor(neighbours(lengths, step).ravel())
+                spliced = values.index_select(0, rows).view(len(values), -1)
+            outputs = _normalised(torch.addmm(bias, spliced, matrix).relu())
+            if random and step and self._recipe.dropout:
+                outputs = self._with_dropout(outputs, lengths, random)
+            values = values + outputs if outputs.shape == values.shape else outputs
         return torch.addmm(biases[-1], values, matrices[-1])
 
-    def _mask(self, lengths: Integers, size: int, random: np.random.Generator) -> Array:
-        spans = random.random(-(-lengths.sum() // _MASKED_FRAMES)) > _MASKED_SHARE / 2
-        mask: Array = spans.repeat(_MASKED_FRAMES)[: lengths.sum(), None]
-        for _ in range(2 * self._plan.masks_bands):
+    def _input_mask(self, lengths: Integers, size: int, random: np.random.Generator) -> Array:
+        """Return which values to keep, hiding runs of frames, and bands all through a sequence."""
+        share, run, count = self._recipe.masked_share, self._recipe.masked_frames, lengths.sum()
+        runs = random.random(math.ceil(count / run)) > share / 2
+        mask: Array = runs.repeat(run)[:count, None]
+        for _ in range(self._recipe.band_masks):
             middles = random.uniform(0, size, (len(lengths), 1))
-            reaches = random.uniform(0, size * _MASKED_SHARE / 2, middles.shape)
+            reaches = random.uniform(0, size * share / 2, middles.shape)
             mask = mask & (np.abs(np.arange(size) - middles) > reaches).repeat(lengths, axis=0)
         return mask
 
-    def gradients(self, weights: Sequence[torch.Tensor], shard: Shard) -> Sequence[torch.Tensor]:
-        torch.set_num_threads(1)
-        frames, states = map(np.concatenate, zip(*shard.crops, strict=True))
-        lengths = np.array([len(crop.states) for crop in shard.crops])
-        logits = self.logits(weights, frames, lengths, np.random.default_rng(shard.seed))
-        targets = torch.from_numpy(states).to(self._device, torch.int64)
-        loss = functional.cross_entropy(logits.float(), targets)
-        return list(torch.autograd.grad(loss, weights))
+    def _with_dropout(
+        self, outputs: torch.Tensor, lengths: Integers, random: np.random.Generator
+    ) -> torch.Tensor:
+        """Drop the same units all through a sequence, or a frame's neighbours would tell."""
+        dropout = self._recipe.dropout
+        kept = random.random((len(lengths), outputs.shape[1]), np.float32) > dropout
+        gains = self._tensor(kept / np.float32(1 - dropout)).to(outputs)
+        return outputs * gains.repeat_interleave(self._tensor(lengths), 0)
 
-    def trained(self) -> Trained:
-        matrices, biases = (
-            [each.detach().cpu().numpy() for each in own] for own in (self.matrices, self.biases)
-        )
-        projection = matrices[0][:0] if self._plan.masks_bands else matrices.pop(0)
-        if self._plan.masks_bands:  # The first layer takes over the centring and the scaling.
+    def exported(self) -> TdnnWeights:
+        """Return the weights, with the scaling of the input taken into the first layer."""
+        matrices = [each.detach().cpu().numpy() for each in self.matrices]
+        biases = [each.detach().cpu().numpy() for each in self.biases]
+        if self._recipe.projection:
+            projection = matrices.pop(0)
+            # The encoder scales frames to length 1, and here they had a mean square of 1.
+            matrices[0] = matrices[0] * math.sqrt(self._recipe.projection)
+        else:
+            projection = matrices[0][:0]
             matrices[0] = matrices[0] / self._spread
             biases[0] = biases[0] - np.tile(self._centre.cpu().numpy(), 3) @ matrices[0]
-        else:
-            matrices[0] = matrices[0] * math.sqrt(_PROJECTED)
         layers = list(map(TdnnLayer, matrices, biases, self._steps))
-        return Trained(projection, layers, matrices[-1].T, biases[-1])
+        return TdnnWeights(projection, layers, matrices[-1].T, biases[-1])
+
+
+def cpu_has_bfloat16() -> bool:
+    """Tell whether the processor computes in 16 bits, which is fast there and slow elsewhere."""
+    if not hasattr(torch.cpu, "get_capabilities"):  # Older versions have no public way to ask.
+        return False
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _normalised(values: torch.Tensor) -> torch.Tensor:
+    """Scale each row to a mean square of 1."""
     return functional.rms_norm(values, values.shape[1:], eps=1e-12)
-
-
-def train_network(
-    network: Network, examples: Sequence[Example], epochs: int, workers: Workers
-) -> None:
-    random = np.random.default_rng(0)
-    shards = [shard for _ in range(epochs) for shard in _shards(examples, random)]
-    steps, own = math.ceil(len(shards) / _SHARDS), [*network.matrices, *network.biases]
-    *hidden, last = network.matrices
-    optimisers = [  # In so few steps, Adam alone leaves a network worse than the Gaussians.
-        torch.optim.Muon(hidden, _RATE, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(
-            [last, *network.biases], _RATE, (0.9, 0.98), weight_decay=_DECAY, fused=True
-        ),
-    ]
-    threads = torch.get_num_threads()
-    try:
-        for step in range(steps):
-            torch.set_num_threads(1)
-            share = (step + 0.5) / steps
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = _RATE * min(
-                    share / _WARM_UP, (1 - share) / (1 - _WARM_UP)
-                )
-            work = partial(network.gradients, network.working_copy())
-            gradients = workers.map(work, shards[step * _SHARDS : (step + 1) * _SHARDS])
-            for tensor, parts in zip(own, zip(*gradients, strict=True), strict=True):
-                tensor.grad = reduce(torch.add, parts).float()
-            for optimiser in optimisers:
-                optimiser.step()
-            workers.progress("Training the network", step + 1, steps)
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _shards(examples: Sequence[Example], random: np.random.Generator) -> Iterator[Shard]:
-    """One epoch's, of crops from all over the corpus."""
-    crops: list[Example] = []
-    for frames, states in examples:
-        first = random.integers(_CROP_FRAMES // 2, _CROP_FRAMES * 3 // 2)
-        cuts = range(first, len(states) - _CROP_FRAMES // 4, _CROP_FRAMES)
-        crops += map(Example, np.split(frames, cuts), np.split(states, cuts))
-    crops = [crops[index] for index in random.permutation(len(crops))]
-    for run in runs_within((len(crop.states) for crop in crops), _SHARD_FRAMES):
-        yield Shard(crops[run], int(random.integers(1 << 32)))
