@@ -3,12 +3,14 @@
 import ctypes
 import gc
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 # Parameters of glibc's mallopt, from malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MEGABYTE = 1 << 20
+_FIRST_TRIM_SECONDS, _TRIM_EVERY_SECONDS = 8.0, 2.0
 
 
 def tune_for_batches() -> None:
@@ -26,6 +28,28 @@ def release_large_blocks() -> None:
     """Give large freed arrays back to the system at once, where memory matters more than time."""
     _set_allocator(_M_MMAP_THRESHOLD, _MEGABYTE)
     _set_allocator(_M_TRIM_THRESHOLD, 2 * _MEGABYTE)
+
+
+@contextmanager
+def returning_freed_memory() -> Iterator[None]:
+    """Have glibc give back what long work has freed, or it hoards hundreds of megabytes.
+
+    Work that ends within a few seconds is left alone, since it needs little memory.
+    """
+    done = threading.Event()
+
+    def trim() -> None:
+        seconds = _FIRST_TRIM_SECONDS
+        with suppress(AttributeError, OSError, TypeError):  # Only glibc has this function.
+            while not done.wait(seconds):
+                ctypes.CDLL(None).malloc_trim(0)
+                seconds = _TRIM_EVERY_SECONDS
+
+    threading.Thread(target=trim, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, working
 from kanosa.files import require_replaceable
+from kanosa.process import returning_freed_memory
 
 
 @click.command()
@@ -26,7 +27,7 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     """
     require_replaceable(output, ".kanosa")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    with working() as progress:
+    with working() as progress, returning_freed_memory():
         model = kanosa.train(corpus, progress=progress, checkpoint=checkpoint, **settings)
     model.save(output)
     checkpoint.unlink(missing_ok=True)

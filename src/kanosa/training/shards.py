@@ -85,7 +85,8 @@ def word_tasks(
     """
     shards = []
     for word, recordings in groupby(takes, lambda recording: recording.text):
-        own = [TrainingUtterance(recording, (word,)) for recording in recordings]
+        words = (word,)
+        own = [TrainingUtterance(recording, words) for recording in recordings]
         count = math.ceil(len(own) / takes_a_shard)
         shards += [Shard(own[n::count], copies_for(len(own)), word, n) for n in range(count)]
     most = _MOST_SHARDS_A_WORD_TASK * takes_a_shard
