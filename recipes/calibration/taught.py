@@ -17,7 +17,7 @@ from kanosa.decoding.isolated import IsolatedWordDecoder
 from kanosa.decoding.second_hearing import filtered_frames, is_noisy
 from kanosa.language.network import WordArc, WordNetwork
 from kanosa.model.model import Model
-from kanosa.training.growing import without_words
+from kanosa.training.incremental import without_words
 from kanosa.training.options import Method
 from recipes.calibration.decoders import Draft, Listener, Sought
 from recipes.calibration.rooms import in_condition, no_speech, read_sentences, talkers

@@ -55,7 +55,7 @@ def train(
     and the options are the same.
     """
     given = dict(locals())
-    from kanosa.training.recipe import train_model  # Recognition need not wait for it.
+    from kanosa.training.train import train_model  # Recognition need not wait for it.
 
     options = {field.name: given[field.name] for field in fields(TrainingOptions)}
     chosen, workers = TrainingOptions(**options), Workers(jobs, progress, cluster)

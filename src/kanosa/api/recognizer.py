@@ -178,7 +178,7 @@ class Recognizer:
         phones takes only `language`, by which the words are spelt.
         """
         # Recognition need not wait for these.
-        from kanosa.training.growing import with_words
+        from kanosa.training.incremental import with_words
         from kanosa.training.learning_by_ear import with_heard_words
 
         recordings, workers = read_corpus(corpus) if corpus else [], Workers(jobs, progress)
@@ -210,7 +210,7 @@ class Recognizer:
 
     def remove(self, *words: str) -> "Recognizer":
         """Return a new recogniser without these words."""
-        from kanosa.training.growing import without_words
+        from kanosa.training.incremental import without_words
 
         require(all(isinstance(word, str) for word in words), 'give each word: remove("a", "b")')
         return Recognizer(without_words(self.model, words))

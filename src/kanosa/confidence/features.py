@@ -7,7 +7,7 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers
 
 
-class AlignedFrames(NamedTuple):
+class FrameEvidence(NamedTuple):
     """All that verification knows of each frame of some utterances, which lie end to end."""
 
     scores: Floats
@@ -35,7 +35,7 @@ class Circumstances(NamedTuple):
 
 
 class Hypothesis(NamedTuple):
-    frames: AlignedFrames
+    frames: FrameEvidence
     start: int
     stop: int
     circumstances: Circumstances

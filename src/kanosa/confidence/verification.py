@@ -7,7 +7,7 @@ import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.confidence.defaults import default_calibration
-from kanosa.confidence.features import AlignedFrames, Circumstances, confidence_features
+from kanosa.confidence.features import FrameEvidence, Circumstances, confidence_features
 from kanosa.confidence.garbage import GarbageModel, with_filler_scores
 from kanosa.hmm.alignment import StateAlignment
 from kanosa.model.calibration import Task
@@ -33,7 +33,7 @@ class Verifier:
         other._model = model
         return other
 
-    def amid_pauses(self, frames: Array, garbage: Floats, levels: Floats) -> Floats:
+    def amid_pauses(self, frames: Array, garbage: Floats) -> Floats:
         """Return frames for a FillerScorer, where only the expected words should be heard."""
         return with_filler_scores(frames, garbage, self.calibration.garbage.leftover_penalty)
 
@@ -41,11 +41,11 @@ class Verifier:
         """Return frames for a FillerScorer, where any speech may surround the expected words."""
         return with_filler_scores(frames, garbage, self.calibration.garbage.keyword_penalty)
 
-    def aligned_frames(
+    def frame_evidence(
         self, alignment: StateAlignment, layout: Layout, garbage: Floats, levels: Floats
-    ) -> AlignedFrames:
+    ) -> FrameEvidence:
         """Set the best path beside the garbage model's scores and the loudness of its frames."""
-        return AlignedFrames(
+        return FrameEvidence(
             scores=alignment.frame_scores,
             garbage=garbage,
             levels=levels,
@@ -55,7 +55,7 @@ class Verifier:
         )
 
     def features(
-        self, frames: AlignedFrames, spans: Integers, circumstances: Sequence[Circumstances]
+        self, frames: FrameEvidence, spans: Integers, circumstances: Sequence[Circumstances]
     ) -> Floats:
         """Return the confidence features of the hypotheses that lie at `spans` of the frames."""
         period = self._model.acoustic.front_end.frame_seconds

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.confidence.features import AlignedFrames, Circumstances, leftover_speech
+from kanosa.confidence.features import FrameEvidence, Circumstances, leftover_speech
 from kanosa.confidence.garbage import GARBAGE, FillerScorer, with_garbage_word
 from kanosa.confidence.verification import Verifier
 from kanosa.corpus.analysis import AnalysedRecording
@@ -41,7 +41,7 @@ class _Attempt(NamedTuple):
 
     path: StateAlignment
     layout: Layout
-    frames: AlignedFrames
+    frames: FrameEvidence
     said: Integers
     """The places in the transcript of the words that the path holds."""
     spans: Integers
@@ -88,7 +88,7 @@ class ForcedAligner:
         speech: Speech,
         garbage: Floats,
     ) -> _Attempt | None:
-        frames = self._verifier.amid_pauses(speech.frames, garbage, speech.levels)
+        frames = self._verifier.amid_pauses(speech.frames, garbage)
         beams = widening_beams(self._model.search.beam)
         if not (path := align(graph, FillerScorer.in_pauses(self._model), frames, beams)):
             return None
@@ -127,7 +127,7 @@ class ForcedAligner:
         speech: Speech,
         garbage: Floats,
     ) -> _Attempt:
-        frames = self._verifier.aligned_frames(path, layout, garbage, speech.levels)
+        frames = self._verifier.frame_evidence(path, layout, garbage, speech.levels)
         spans, takes = word_spans(path, is_word), self._model.takes
         about = [Circumstances(takes=takes.get(words[place], 0)) for place in said.tolist()]
         features = self._verifier.features(frames, spans.repeat(2, axis=1), about)

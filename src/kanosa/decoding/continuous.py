@@ -129,7 +129,7 @@ class ContinuousDecoder(UtteranceDecoder):
         """Score the frames by the garbage model."""
         garbage = self.verifier.garbage.scores(speech.frames)
         return ScoredSpeech(
-            speech, garbage, self.verifier.amid_pauses(speech.frames, garbage, speech.levels)
+            speech, garbage, self.verifier.amid_pauses(speech.frames, garbage)
         )
 
     def result(self, search: ViterbiSearch, scored: ScoredSpeech, finished: bool = True) -> Result:
@@ -161,7 +161,7 @@ class ContinuousDecoder(UtteranceDecoder):
         beams = widening_beams(model.search.beam)
         if not (alignment := align(graph, FillerScorer.in_pauses(model), scored.frames, beams)):
             return hypothesis
-        frames = self.verifier.aligned_frames(
+        frames = self.verifier.frame_evidence(
             alignment, layout, scored.garbage, scored.speech.levels
         )
         spans = word_spans(alignment, alignment.labels != symbols.index(SILENCE))

@@ -8,7 +8,7 @@ import numpy as np
 from kanosa.arrays import Floats, Integers, Ragged, members
 from kanosa.audio.clips import Clip
 from kanosa.audio.pieces import block_powers
-from kanosa.confidence.features import AlignedFrames, Circumstances
+from kanosa.confidence.features import FrameEvidence, Circumstances
 from kanosa.confidence.garbage import FillerScorer
 from kanosa.corpus import Recording
 from kanosa.corpus.analysis import Source, clip_of
@@ -194,7 +194,7 @@ class IsolatedWordDecoder(UtteranceDecoder):
                 levels[rows.values],
             )
         garbage = self.verifier.garbage.scores(utterances.values)
-        frames = self.verifier.amid_pauses(utterances.values, garbage, levels)
+        frames = self.verifier.amid_pauses(utterances.values, garbage)
         return utterances.with_values(frames), garbage, levels
 
     def _ranked(self, frames: Ragged) -> NBestList:
@@ -216,7 +216,7 @@ class IsolatedWordDecoder(UtteranceDecoder):
 
     def _aligned(
         self, frames: Ragged, garbage: Floats, levels: Floats, winners: Sequence[str]
-    ) -> AlignedFrames:
+    ) -> FrameEvidence:
         """Align each utterance with its winner. Those with the same winner go together."""
         scorer, parts, rows = FillerScorer.in_pauses(self.model), [], []
         for word in dict.fromkeys(winners):
@@ -224,12 +224,12 @@ class IsolatedWordDecoder(UtteranceDecoder):
             rows.append(own := members(frames.offsets, chosen)[1])
             alignment = align_sequences(self._own_graphs[word], scorer, frames.picked(chosen))
             parts.append(
-                self.verifier.aligned_frames(alignment, self._layout, garbage[own], levels[own])
+                self.verifier.frame_evidence(alignment, self._layout, garbage[own], levels[own])
             )
         if len(parts) == 1:
             return parts[0]
         order = np.concatenate(rows).argsort()
-        return AlignedFrames(*(np.concatenate(field)[order] for field in zip(*parts, strict=True)))
+        return FrameEvidence(*(np.concatenate(field)[order] for field in zip(*parts, strict=True)))
 
 
 def n_best_probabilities(best: Floats, scaled_scores: Floats) -> Floats:

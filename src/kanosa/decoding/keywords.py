@@ -131,7 +131,7 @@ class KeywordGraph:
             origins=padded.origins[1:-1],
             frame_scores=padded.frame_scores[1:-1] + scores.filler[rows],
         )
-        frames = verifier.aligned_frames(
+        frames = verifier.frame_evidence(
             alignment, self._layout, scores.garbage[rows], scores.levels[rows]
         )
         keyword = self.keywords[candidate.keyword]

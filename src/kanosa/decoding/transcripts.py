@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers
-from kanosa.confidence.features import AlignedFrames, Circumstances
+from kanosa.confidence.features import FrameEvidence, Circumstances
 from kanosa.confidence.verification import Verifier
 from kanosa.hmm.alignment import StateAlignment
 
@@ -30,7 +30,7 @@ def word_spans(alignment: StateAlignment, is_word: Integers) -> Integers:
 
 def sentence_features(
     verifier: Verifier,
-    frames: AlignedFrames,
+    frames: FrameEvidence,
     spans: Integers,
     sentence: Circumstances,
     words: Sequence[Circumstances],

@@ -104,10 +104,10 @@ class HMM:
             matrix = topologies.ergodic(states)
         elif topology == "left-to-right":
             matrix = topologies.left_to_right(states, skips)
-            alignment = initial.owners_along([range(states)], data)
+            alignment = initial.equal_alignment([range(states)], data)
         elif topology == "parallel":
             matrix = topologies.parallel(states, paths)
-            alignment = initial.owners_along(topologies.parallel_routes(states, paths), data)
+            alignment = initial.equal_alignment(topologies.parallel_routes(states, paths), data)
         else:
             raise KanosaError("topology must be ergodic, left-to-right or parallel")
         start, moves = matrix[0, 1:-1], matrix[1:-1, 1:-1]
@@ -121,9 +121,9 @@ class HMM:
             )
         frames = frames.astype(float)
         if alignment is None:
-            alignment = initial.owners_by_clustering(frames, states, random)
+            alignment = initial.kmeans_alignment(frames, states, random)
         guess = initial.initial_gaussians(
-            initial.Assigned(frames, alignment), states, gaussians, covariance
+            initial.AlignedFrames(frames, alignment), states, gaussians, covariance
         )
         return cls(start, moves, guess)
 

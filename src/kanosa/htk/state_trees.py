@@ -11,7 +11,7 @@ import numpy as np
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.htk.errors import HtkError, check
 from kanosa.htk.text import STRING, lines_of, pattern, strings, written
-from kanosa.training.trees import Limits, best_split, log_likelihoods
+from kanosa.training.decision_trees import TreeLimits, best_split, log_likelihoods
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ Forest = dict[tuple[str, int], StateTree]
 
 
 def grow_tree(
-    answers: Mapping[Question, Array], sums: Floats, limits: Limits, prefix: str, merging: bool
+    answers: Mapping[Question, Array], sums: Floats, limits: TreeLimits, prefix: str, merging: bool
 ) -> tuple[StateTree, dict[str, Integers]]:
     """Grow a tree, and return it with the items of each tied state, by that state's name.
 
