@@ -15,6 +15,8 @@ from benchmarks import (
     keywords,
     large,
     limits,
+    mistakes,
+    rooms,
     scale,
     sentence_speed,
     sentences,
@@ -31,6 +33,15 @@ from benchmarks.measure import Figure
 from benchmarks.peers import PEERS, Installed
 
 ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
+    "R1": mistakes.one_digit_changed,
+    "R2": mistakes.opposites,
+    "R3": mistakes.halves_of_a_phrase,
+    "R4": mistakes.taught_wake_words,
+    "R5": rooms.stray_sounds,
+    "R6": mistakes.two_answers,
+    "R7": rooms.coffee,
+    "R8": mistakes.no_number,
+    "calibration": rooms.calibration,
     "A1": accuracy.official_gmm,
     "A2": accuracy.official_vq,
     "A3": accuracy.unheard_speakers,

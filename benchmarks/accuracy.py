@@ -55,11 +55,8 @@ def unheard_speakers(peers: Installed) -> Iterator[Figure]:
 
 def synthetic_words(_: Installed) -> Iterator[Figure]:
     """500 synthetic Marathi words, trained on 20 voices"""
-    for method, targets in {
-        "vq": (91.2, 84.5),
-        "gmm": (None, None),
-        "encoder": (None, None),
-    }.items():
+    for method in ("vq", "gmm", "encoder"):
+        targets = (91.2, 84.5) if method == "vq" else (None, None)
         model = kanosa.train(synthetic_marathi("train"), method=method)
         for part, target in zip(("new-takes", "unheard-voices"), targets, strict=True):
             accuracy = 100 * kanosa.evaluate(model, synthetic_marathi(part)).accuracy

@@ -22,6 +22,7 @@ from kanosa.language.lexicon import read_lexicon
 from kanosa.language.spelling import spelt
 from kanosa.language.word_errors import WordErrors, paired
 from kanosa.model.bundled import NAMES
+from kanosa.training.options import Features
 from kanosa.workers import Workers
 
 WORDS500, WAKE = DATA / "corpora/words500", DATA / "corpora/wake/all.csv"
@@ -46,7 +47,8 @@ def hybrids(_: Installed) -> Iterator[Figure]:
     train = partial(kanosa.train, LIBRISPEECH / "train.csv", lexicon=CMU_DICTIONARY)
     trigram, test = librispeech_trigram(), LIBRISPEECH / "test.csv"
     yield Figure("gmm", plain := word_error(train().expecting(lm=trigram), test), "%")
-    for features, target in (("fbank", 20), ("encoder", 50)):
+    targets: dict[Features, int] = {"fbank": 20, "encoder": 50}
+    for features, target in targets.items():
         error = word_error(train(method="hybrid", features=features).expecting(lm=trigram), test)
         yield Figure(f"hybrid from {features}", error, "%")
         yield Figure("  fewer errors", 100 * (1 - error / plain), "%", at_least=target)
@@ -69,13 +71,15 @@ def choices(_: Installed) -> Iterator[Figure]:
         for group in ("children", "adults"):
             own = [row for row in rows if (int(row["age"]) <= 10) == (group == "children")]
             targets = (90, 80, 10) if (name, group) == ("en", "children") else (None,) * 3
-            right, accepted, false = _chosen(kanosa.load(name), own)
+            right, accepted, false = choice_rates(kanosa.load(name), own)
             yield Figure(f"{name}, {group}: best guess right", right, "%", at_least=targets[0])
             yield Figure("  right and accepted", accepted, "%", at_least=targets[1])
             yield Figure("  false branches, with no answer", false, "%", at_most=targets[2])
 
 
-def _chosen(model: kanosa.Recognizer, rows: Sequence[dict[str, str]]) -> list[float]:
+def choice_rates(model: kanosa.Recognizer, rows: Sequence[dict[str, str]]) -> list[float]:
+    """Return the percentages of right guesses, of accepted ones, and of false branches."""
+
     def choose(row: dict[str, str]) -> kanosa.Result:
         return model.choose(SPEECHOCEAN / row["audio"], row["choices"].split("|"))
 

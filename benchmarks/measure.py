@@ -5,7 +5,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +34,11 @@ class Figure(NamedTuple):
             target = f">= {self.at_least}" if self.at_least else f"<= {self.at_most}"
             line += f"target {target}: {'met' if self.met else 'MISSED'}"
         return line.rstrip()
+
+
+def percent(flags: Sequence[bool]) -> float:
+    """Return the share of the flags that are true, in percent."""
+    return 100 * sum(flags) / len(flags)
 
 
 def ratios(

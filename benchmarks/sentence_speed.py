@@ -15,8 +15,8 @@ from benchmarks.sentences import an4_bigram, word_errors
 from kanosa.arrays import Ragged
 from kanosa.corpus import Recording, read_corpus
 from kanosa.corpus.analysis import AnalysedRecording, analyse_recordings
-from kanosa.decoding.alignment import align
-from kanosa.decoding.sentences import SentenceSearch
+from kanosa.decoding.alignment import ForcedAligner
+from kanosa.decoding.continuous import ContinuousDecoder
 from kanosa.hmm import em
 from kanosa.hmm.pruning import Pruning
 from kanosa.language.network import transcript
@@ -64,14 +64,14 @@ def reestimation(peers: Installed) -> Iterator[Figure]:
 
 def decoding(peers: Installed) -> Iterator[Figure]:
     """the AN4 test set from features, 286 states of 8 Gaussians, a bigram"""
-    (recordings, heard), search = _heard("test"), _same_size().expecting(lm=an4_bigram()).search
-    assert isinstance(search, SentenceSearch)
+    (recordings, heard), decoder = _heard("test"), _same_size().expecting(lm=an4_bigram()).decoder
+    assert isinstance(decoder, ContinuousDecoder)
     theirs: list[list[str]] = []
     others = _htk_seconds(peers, recordings, lambda htk, count: theirs.append(htk.decode(count)))
     most = word_errors(recordings, theirs[-1]).errors if theirs else None
 
     def decode() -> list[str | None]:
-        return [search(each.speech).text for each in heard]
+        return [decoder.decode_speech(each.speech).text for each in heard]
 
     yield Figure(
         "Kanosa; the target is HTK's",
@@ -87,7 +87,7 @@ def alignment(peers: Installed) -> Iterator[Figure]:
     (recordings, heard), model = _heard("train"), _same_size().model
     model = replace(model, search=model.search._replace(beam=250))
     spellings, words = {word: word for word in model.takes}, [r.text.split() for r in recordings]
-    own = cpu_seconds(lambda: list(align(model, spellings, words, heard)))
+    own = cpu_seconds(lambda: list(ForcedAligner(model, spellings).align_all(words, heard)))
     yield from ratios(
         own, _htk_seconds(peers, recordings, lambda htk, _: htk.align()), "s", {"HTK": 3}
     )

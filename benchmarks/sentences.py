@@ -13,6 +13,7 @@ from benchmarks.peers.htk_phones import HtkPhones
 from benchmarks.strings import DIGIT_LOOP, RATE, String, given_strings, joined_strings
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language.word_errors import WordErrors, paired
+from kanosa.training.options import Context
 
 
 def word_errors(recordings: Sequence[Recording], heard: Iterable[str | None]) -> WordErrors:
@@ -100,7 +101,8 @@ def librispeech_trigram(vocabulary: int = 0) -> Path:
 def triphones(_: Installed) -> Iterator[Figure]:
     """LibriSpeech, a trigram of the training text that has the test words too; word error"""
     errors, trigram = {}, librispeech_trigram()
-    for name, context in {"monophones": "none", "triphones": "cross-word"}.items():
+    contexts: dict[str, Context] = {"monophones": "none", "triphones": "cross-word"}
+    for name, context in contexts.items():
         model = kanosa.train(LIBRISPEECH / "train.csv", lexicon=CMU_DICTIONARY, context=context)
         errors[name] = word_error(model.expecting(lm=trigram), LIBRISPEECH / "test.csv")
         yield Figure(name, errors[name], "%")

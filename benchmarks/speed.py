@@ -14,7 +14,7 @@ from benchmarks.measure import Figure, cpu_seconds, ratios, run_kanosa, wall_sec
 from benchmarks.peers import Installed
 from kanosa.arrays import Ragged
 from kanosa.corpus import Recording, read_corpus
-from kanosa.decoding.isolated import WordSearch
+from kanosa.decoding.isolated import IsolatedWordDecoder
 from kanosa.emissions import Codebook
 from kanosa.emissions.clustering import nearest
 from kanosa.features import FrontEnd
@@ -57,9 +57,10 @@ def decoding(peers: Installed) -> Iterator[Figure]:
     """FSDD digits from features, 1,010 Gaussians; start-up is subtracted from the peers"""
     train, test = read_corpus(FSDD / "train.csv"), read_corpus(FSDD / "test.csv") * 5
     model = kanosa.train(train, method="gmm", states=10, gaussians=10).model
-    frames = model.acoustic.frames(Ragged.of([r.read().samples for r in test]))
-    search = WordSearch(model, model.inventory.words)
-    own, others = cpu_seconds(lambda: search(frames, [0.0] * len(test))), {}
+    decoder, starts = IsolatedWordDecoder(model, model.inventory.words), [0.0] * len(test)
+    frames, levels = decoder.analyse([r.read().samples for r in test])
+    own = cpu_seconds(lambda: decoder.results(decoder.hypotheses(frames, levels), starts))
+    others = {}
     for name, kind in peers.items():
         (peer := kind()).train(train)
         start_up = cpu_seconds(peer.decoder(test[:1]))

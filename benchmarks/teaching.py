@@ -14,6 +14,7 @@ from kanosa.audio.noises import excerpt
 from kanosa.corpus import Recording, read_corpus
 from kanosa.corpus.splits import Fold, folds
 from kanosa.evaluation.scores import Evaluation, pooled
+from kanosa.training.options import Method
 
 _TEACHERS = ("s01", "s02", "s03", "s04")
 
@@ -82,9 +83,16 @@ def unheard_speakers(_: Installed) -> Iterator[Figure]:
 
 
 @cache
-def _commands(method: str) -> Evaluation:
-    model = kanosa.train(COMMANDS / "train.csv", method=method)
-    return kanosa.evaluate(model, COMMANDS / "test.csv", others=COMMANDS / "reject.csv")
+def commands_model(method: Method) -> kanosa.Recognizer:
+    """Return a model of the ten English commands."""
+    return kanosa.train(COMMANDS / "train.csv", method=method)
+
+
+@cache
+def _commands(method: Method) -> Evaluation:
+    return kanosa.evaluate(
+        commands_model(method), COMMANDS / "test.csv", others=COMMANDS / "reject.csv"
+    )
 
 
 def commands(_: Installed) -> Iterator[Figure]:

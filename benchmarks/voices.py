@@ -67,7 +67,8 @@ def children(_: Installed) -> Iterator[Figure]:
 def personal_models(_: Installed) -> Iterator[Figure]:
     """A3's models, adapted to takes 5 to 7 of the speaker left out, and tested on the other 47"""
     train, test = official_split()
-    for method, target in (("gmm", 70), ("vq", None)):
+    for method in ("gmm", "vq"):
+        target = 70 if method == "gmm" else None
         before = after = 0
         for others, own in folds(train + test, "each-speaker"):
             model = kanosa.train(others, method=method)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure as Drawing
@@ -14,12 +15,12 @@ from benchmarks.peers import Installed
 from benchmarks.sentences import word_error
 from benchmarks.strings import DIGIT_LOOP
 from benchmarks.voices import CHILDREN, adult_phones, an4_phones
+from kanosa.adaptation.vtln import FACTORS
 from kanosa.corpus import read_corpus
 from kanosa.features import FrontEnd
 from kanosa.hmm.alignment import widening_beams
 from kanosa.model.acoustic import AcousticModel
 from kanosa.model.model import Model, ModelKind
-from kanosa.model.warping import FACTORS
 from kanosa.training.augmentation import AugmentationSource
 from kanosa.training.cache import Cache
 from kanosa.training.dataset import Dataset
@@ -90,7 +91,7 @@ def cost(_: Installed) -> Iterator[Figure]:
     """AN4's test set from samples, with its unigram, against no warping"""
     sounds = [recording.read() for recording in read_corpus(AN4 / "test.csv")]
 
-    def seconds(**options: object) -> float:
+    def seconds(**options: Any) -> float:
         listener = an4_phones().expecting(lm=AN4 / "an4.lm", **options)
         return cpu_seconds(partial(lambda own: deque(own.recognize_all(sounds, 1), 0), listener), 4)
 

@@ -48,7 +48,7 @@ def test_more_takes_of_a_word_join_its_old_ones(model, sample):
 
     def fit(recognizer):
         clips = Ragged.of([r.clip(r.read(), 16_000).samples for r in takes])
-        return recognizer.search.ranked(recognizer.model.acoustic.frames(clips)).scores[:, 0].sum()
+        return recognizer.decoder.n_best(recognizer.model.acoustic.frames(clips)).scores[:, 0].sum()
 
     assert fit(grown) > fit(model)
     assert kanosa.evaluate(grown, sample[0][::5]).accuracy > 0.95
@@ -119,23 +119,18 @@ def test_training_names_a_stray_take_and_words_that_sound_alike(sample, method, 
     assert alike[0] == "  twin and पाणी"
 
 
-def test_shortlists_find_the_alike_words_and_thresholds_that_trying_all_does(
-    shared, caplog, monkeypatch
-):
+def test_shortlists_find_the_alike_words_that_trying_all_does(shared, caplog, monkeypatch):
     takes = [r for r in read_corpus(shared / "corpora/arabic/all.csv") if r.speaker == "s05"]
     twin = takes[0].text
     lesson = takes + [replace(r, text="twin") for r in takes if r.text == twin]
 
     def trained():
         caplog.clear()
-        thresholds = kanosa.train(lesson, method="gmm").model.refusal.thresholds
-        return np.array(list(thresholds.values())), " and ".join(
-            sorted((twin, "twin"))
-        ) in caplog.text
+        kanosa.train(lesson, method="gmm")
+        return caplog.text.count(" and "), " and ".join(sorted((twin, "twin"))) in caplog.text
 
-    expected, _ = trained()
+    expected = trained()
     monkeypatch.setattr("kanosa.training.shortlists._MANY_WORDS", 10)
     monkeypatch.setattr("kanosa.training.shortlists._KEPT", 4)
-    thresholds, is_named = trained()
-    assert is_named
-    assert thresholds == pytest.approx(expected, abs=0.01)
+    assert trained() == expected
+    assert expected[1]

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 import kanosa
-from kanosa.api import hearing
 from kanosa.audio import foreground as filtering
 from kanosa.audio.foreground import foreground
 from kanosa.audio.noises import babble
@@ -66,7 +65,7 @@ def test_a_second_hearing_finds_words_in_chatter(method, digits, talkers, monkey
         return [result for result, take in results if result.text == take.text]
 
     twice = heard()
-    monkeypatch.setattr(hearing, "through_noise", lambda *_: None)
+    monkeypatch.setattr("kanosa.decoding.isolated.is_noisy", lambda *_: False)
     assert len(twice) > len(heard()) + 2
     start = np.median([result.words[0].start for result in twice])
     assert start == pytest.approx(0.8, abs=0.3 if method == "vq" else 0.1)

@@ -88,11 +88,11 @@ def test_quick_words_write_no_checkpoint(sample, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_word_models_can_be_trained_without_thresholds(sample):
+def test_word_models_can_be_trained_without_a_calibration(sample):
     takes, options = sample[0][:32], TrainingOptions("gmm", "words", "isolated")
     plain = train_word_models(read_words(takes, options, Workers()), options)
     whole = kanosa.train(takes, method="gmm").model
-    assert plain.refusal is None
+    assert plain.calibration is None
     assert np.array_equal(plain.acoustic.emissions.means, whole.acoustic.emissions.means)
 
 

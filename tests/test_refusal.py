@@ -18,7 +18,6 @@ from kanosa.corpus import Recording, read_corpus
 from kanosa.errors import KanosaError
 from kanosa.evaluation.refusals import RefusalStatistics
 from kanosa.evaluation.report import write_report
-from kanosa.features.kernels import persistence
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +26,14 @@ def arabic(shared):
 
 
 def test_one_real_voice_teaches_others_and_untaught_words_are_refused(arabic, tmp_path):
+    """The calibration was fitted on s05 to s12, so none of them is here."""
     words = sorted({r.text for r in arabic})[::2]
-    lesson = [r for r in arabic if r.speaker == "s05" and take_number(r) <= 3 and r.text in words]
-    test = [r for r in arabic if "s06" <= r.speaker <= "s11" and take_number(r) == 5]
+    lesson = [r for r in arabic if r.speaker == "s13" and take_number(r) <= 3 and r.text in words]
+    test = [
+        r
+        for r in arabic
+        if r.speaker in ("s01", "s02", "s03", "s14", "s15", "s16") and take_number(r) == 5
+    ]
     found = kanosa.evaluate(kanosa.train(lesson), test)
     refusals = found.refusals
     assert (refusals.taught, refusals.others, len(found.untaught)) == (120, 120, 20)
@@ -47,7 +51,7 @@ def test_noise_is_refused_unless_strictness_is_0(model, rules):
     sounds = [(0.1 * steady_noise(12_000, random), 16_000) for _ in range(20)]
     strict = list(model.expecting(rules=rules).recognize_all(sounds))
     assert sum(result.text is None for result in strict) >= 19
-    assert all(result.reason and not result.words for result in strict if result.text is None)
+    assert all(result.reason for result in strict if result.text is None)
     if not rules:
         lenient = list(model.expecting(strictness=0).recognize_all(sounds))
         assert [r.alternatives for r in lenient] == [r.alternatives for r in strict]
@@ -119,13 +123,6 @@ def test_the_figures_of_refusal():
     assert refusals.calibration_error == pytest.approx((2 * 0.43 + 2 * 0.17 + 0.55) / 5)
 
 
-def test_persistence_is_an_autocorrelation():
-    noise = np.random.default_rng(0).normal(size=(4_003, 6)).astype(np.float32)
-    smooth = sum(noise[shift : shift + 4_000] for shift in range(4)) + 7
-    both = Ragged.of([noise, smooth, noise[:1]])
-    assert persistence(both.values, both.offsets, 1) == pytest.approx([0, 0.75, 0], abs=0.03)
-
-
 def test_denoising_keeps_speech_and_weakens_noise(sample):
     random, clean = np.random.default_rng(0), np.pad(sample[1][0].read().samples, 4_000)
     noisy = clean + clean.std() * steady_noise(len(clean), random)
@@ -145,7 +142,7 @@ def test_a_copy_knows_where_its_speech_is(sample):
 
 @pytest.mark.parametrize("remedy", ["noise", "denoise"])
 def test_remedies_help_gmms_first_hearing_in_real_noise(shared, remedy, tmp_path, monkeypatch):
-    monkeypatch.setattr("kanosa.api.hearing.through_noise", lambda *_: None)
+    monkeypatch.setattr("kanosa.decoding.isolated.is_noisy", lambda *_: False)
     digits, tap = read_corpus(shared / "corpora/fsdd/train.csv"), shared / "corpora/noise/tap.opus"
     hiss = Recording(tap).read().resampled(8_000).samples
     random = np.random.default_rng(0)

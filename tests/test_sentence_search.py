@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from kanosa.decoding.vocabulary import Expectation, Vocabulary
-from kanosa.decoding.sentences import SentenceSearch
+from kanosa.decoding.continuous import ContinuousDecoder
+from kanosa.decoding.vocabulary import SearchNetwork, Vocabulary
 from kanosa.emissions import Gaussians
 from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
@@ -135,16 +135,18 @@ def test_the_search_finds_the_best_sentence_and_only_true_rivals(seed, cross_wor
     text = [list(map(str, system.random.choice(list(WORDS), 3))) for _ in range(12)]
     ngram = estimate(text, 3, WORDS)
     if with_ngram:
-        search = SentenceSearch(*Vocabulary(system.model).for_ngram(ngram))
+        search = ContinuousDecoder(*Vocabulary(system.model).for_ngram(ngram))
     else:
-        search = SentenceSearch(system.model, Expectation(word_loop(dict.fromkeys(WORDS, 0.0))))
+        search = ContinuousDecoder(
+            system.model, SearchNetwork(word_loop(dict.fromkeys(WORDS, 0.0)))
+        )
 
     def total(words):
         language = sum(ngram.log_probability(w, words[:i]) for i, w in enumerate([*words, END]))
         return system.score(words) + SETTINGS.lm_weight * language * with_ngram
 
     expected = {" ".join(words): total(words) for words in all_sentences()}
-    result = search(system.speech)
+    result = search.decode_speech(system.speech)
     assert expected[result.text or ""] == pytest.approx(max(expected.values()), abs=1e-4)
 
     def paths(node, words, score):
@@ -178,4 +180,6 @@ def test_the_search_finds_the_best_sentence_and_only_true_rivals(seed, cross_wor
 def test_a_network_that_would_grow_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(compiling, "MOST_UNITS", 20)
     with pytest.raises(KanosaError, match="passes the limit"):
-        SentenceSearch(System(0, True).model, Expectation(word_loop(dict.fromkeys(WORDS, 0.0))))
+        ContinuousDecoder(
+            System(0, True).model, SearchNetwork(word_loop(dict.fromkeys(WORDS, 0.0)))
+        )

@@ -14,7 +14,6 @@ import kanosa
 from benchmarks.data import FSDD, take_number
 from benchmarks.strings import DIGIT_LOOP
 from kanosa.adaptation import methods as adaptation
-from kanosa.api.adapting import personal_model
 from kanosa.arrays import Ragged
 from kanosa.cli import cli
 from kanosa.corpus import read_corpus
@@ -23,6 +22,7 @@ from kanosa.emissions.transforms import CmllrEstimator, applied, mean_transform
 from kanosa.errors import KanosaError
 from kanosa.features import FrontEnd
 from kanosa.features.warping import unwarping, warped_by
+from kanosa.training.personalising import personal_model
 from kanosa.workers import Workers
 
 FORMS = pytest.mark.parametrize("form", ["feature", "model"])
@@ -83,9 +83,9 @@ def test_single_words_can_be_warped_too(sample, method, form):
 
 
 def test_a_warped_model_is_made_once_and_leaves_the_front_end(an4):
-    voices = an4.expecting(vtln="model")._voices
-    assert voices.at(0.8) is voices.at(0.8)
-    assert voices.at(0.8).model.acoustic.front_end is an4.model.acoustic.front_end
+    decoder = an4.expecting(vtln="model").decoder
+    assert decoder.at_warp(0.8) is decoder.at_warp(0.8)
+    assert decoder.at_warp(0.8).model.acoustic.front_end is an4.model.acoustic.front_end
 
 
 def test_a_speaker_gets_one_factor_and_a_stream_settles(an4, spoken):
@@ -209,9 +209,9 @@ def test_adapt_keeps_a_given_warp_and_names_what_it_cannot_learn(an4, spoken):
 
 
 def test_a_harmful_warp_is_dropped(an4, spoken):
-    voices = an4.expecting(vtln="feature")._voices
-    voices.factor_of = lambda _: 1.4
-    model, done = personal_model(voices, spoken[:3], "shift", Workers())
+    decoder = an4.expecting(vtln="feature").decoder
+    decoder.warp_of = lambda _: 1.4
+    model, done = personal_model(decoder, spoken[:3], "shift", Workers())
     assert (done.warp, done.steps, model.acoustic.front_end.warp) == (None, [], 1)
 
 

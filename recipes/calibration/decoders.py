@@ -23,7 +23,8 @@ from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 Draft = Callable[[Model], Model]
 """Gives a model the garbage model that its trials are to be collected with."""
 
-_OPTIONS = (2, 4, 4, 8)
+_OPTIONS = 4
+_MOST_ABSENT = 12
 
 
 class Sought(NamedTuple):
@@ -98,36 +99,32 @@ class Listener:
         keywords = [
             self._lexicon.pronounce(TypedPhrase(each.text, self._language)) for each in sought
         ]
-        graph, least = KeywordGraph(model, keywords), verifier.calibration.garbage.least_gain
+        graph = KeywordGraph(model, keywords)
         windows = windower_for(model, sound.rate).feed(sound.samples, last=True)
         steps = [frames_of_step(window, model) for window in windows if window.piece]
         if not (steps and (whole := self.speech(sound))):
             return
         scores = graph.scores(model, verifier, *Speech.joined(steps))
-        found = {each.keyword: each for each in graph.candidates(scores) if each.gain >= least}
+        found = {each.keyword: each for each in graph.candidates(scores)}
         for number, (_, kind) in enumerate(sought):
-            if kind != "something else" or is_talk:
-                features = (
-                    graph.features(verifier, scores, found[number])[0] if number in found else None
-                )
-                kind, hours = (
-                    (RUNNING_SPEECH, sound.seconds / 3600)
-                    if kind == "something else"
-                    else (kind, 0)
-                )
-                yield Trial(
-                    "hit", self._source, kind, kind == "expected", features, hours, condition
-                )
+            trial = Trial("hit", self._source, kind, kind == "expected", None, 0, condition)
+            if kind == "something else":
+                if not is_talk:
+                    continue
+                trial = trial._replace(kind=RUNNING_SPEECH, hours=sound.seconds / 3600)
+            if candidate := found.get(number):
+                (features,) = graph.features(verifier, scores, candidate)
+                trial = trial._replace(features=features, gain=candidate.gain)
+            yield trial
 
         scores, absent = graph.scores(model, verifier, *whole), 0
         seconds = len(whole.frames) * model.acoustic.front_end.frame_seconds
         for candidate in graph.candidates(scores):
             kind = sought[candidate.keyword].kind
             absent += kind == "something else"
-            if kind in PRIORS["choice"] and (kind != "something else" or absent <= 12):
-                features = graph.features(verifier, scores, candidate, choice_exposure(4, seconds))[
-                    0
-                ]
+            if kind in PRIORS["choice"] and (kind != "something else" or absent <= _MOST_ABSENT):
+                exposure = choice_exposure(_OPTIONS, seconds)
+                (features,) = graph.features(verifier, scores, candidate, exposure)
                 yield Trial(
                     "choice", self._source, kind, kind == "expected", features, 0, condition
                 )

@@ -46,6 +46,7 @@ def noises(rate: int) -> list[Floats]:
 def knock(rate: int, random: np.random.Generator) -> Floats:
     """Return one short sound that is no speech, whose loudest 50 ms have a power of 1."""
     count = int(rate * random.uniform(0.15, 0.5))
+    sound: Floats
     if (kind := random.random()) < 0.3:  # The loudest moment of some washing up.
         some = excerpt(noises(rate)[0], 3 * rate, random)
         start = max(int(np.abs(some[:-count]).argmax()) - rate // 100, 0)

@@ -43,6 +43,10 @@ class Speakers(Protocol):
 class RecordedSpeakers:
     """Joins real recordings of single words. A voice's first three takes are kept for lessons."""
 
+    words: Sequence[str]
+    voices: Sequence[str]
+    teachers: Sequence[str]
+
     def __init__(self, name: str, rate: int, recordings: Sequence[Recording]) -> None:
         self.name, self.rate = name, rate
         self._takes = defaultdict[tuple[str, str], list[tuple[Floats, Floats]]](list)
@@ -89,7 +93,8 @@ class SyntheticSpeakers:
     """Has espeak-ng say phrases whole. Unlike joined words, these can differ in a single sound."""
 
     rate = 16_000
-    voices = teachers = SYNTHETIC_VOICES
+    voices: Sequence[str] = SYNTHETIC_VOICES
+    teachers: Sequence[str] = SYNTHETIC_VOICES
 
     def __init__(self, language: str, words: Sequence[str]) -> None:
         self.name, self.language, self.words = f"synthetic {language}", language, words

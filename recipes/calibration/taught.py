@@ -21,15 +21,15 @@ from kanosa.training.incremental import without_words
 from kanosa.training.options import Method
 from recipes.calibration.decoders import Draft, Listener, Sought
 from recipes.calibration.rooms import in_condition, no_speech, read_sentences, talkers
-from recipes.calibration.speakers import Phrase, Speakers
+from recipes.calibration.speakers import Phrase, Speakers, SyntheticSpeakers
 from recipes.calibration.trials import Trial
 
-LESSONS = 7
+LESSONS = 5
 """For each group of speakers. Most are by one voice, one by three voices, and one by many."""
 
 _SINGLES, _FAMILIES, _FAMILY_SIZE = 10, 6, 3
 _VOCABULARIES = (1, 2, 3, 5, 8, 12, 18, 24)
-_TESTS, _SPOTTED, _TALK_SENTENCES = 260, 70, 40
+_TESTS, _SPOTTED, _TALK_SENTENCES = 220, 60, 40
 _ALTERATIONS = {"": 0.68, "more said": 0.16, "less said": 0.1, "no speech": 0.03, "talk": 0.03}
 
 
@@ -89,7 +89,7 @@ class Lesson:
             for n in range(15 if len(self._teachers) > 3 else 3)
         ]
         with tempfile.TemporaryDirectory() as scratch:
-            recordings = []
+            recordings = list[Recording]()
             for phrase in self._phrases:
                 for voice, take in takes:
                     path = Path(scratch, f"{len(recordings):04}.wav")
@@ -161,8 +161,10 @@ class Lesson:
                 ]
                 if not rows:
                     continue
-                heard, frames, levels = zip(*rows, strict=True)
-                found = decoder.hypotheses(Ragged.of(frames), np.concatenate(levels), is_filtered)
+                heard, all_frames, all_levels = zip(*rows, strict=True)
+                found = decoder.hypotheses(
+                    Ragged.of(all_frames), np.concatenate(all_levels), is_filtered
+                )
                 for utterance, words, features in zip(
                     heard, found.n_best.words, found.features, strict=True
                 ):
@@ -213,12 +215,26 @@ class Lesson:
                     sought.append(Sought(" ".join(phrase), kind))
             samples = _amid_talk(utterance, rate, random)
             yield from listener.keywords(Sound(samples, rate), sought, utterance.condition)
-        for index in 2 * random.permutation(len(talkers(rate)) // 2)[:_TALK_SENTENCES]:
+        if isinstance(self._speakers, SyntheticSpeakers):
+            yield from self._with_prefixes(listener)
+        for index in random.permutation(len(talkers(rate)))[:_TALK_SENTENCES]:
             words = set(read_sentences()[index].text.split())
             absent = [each for each in everything if not set(each.text.split()) <= words]
             yield from listener.keywords(
                 Sound(talkers(rate)[index], rate), absent, "", is_talk=True
             )
+
+    def _with_prefixes(self, listener: Listener) -> Iterator[Trial]:
+        """Look for phrases whose first word is said as the tail of a longer one."""
+        speakers, random = self._speakers, self._random
+        short = [word for word in speakers.words if len(word) == 2]
+        for first, *rest in self._phrases:
+            said = (str(random.choice(short)) + first, *rest)
+            samples = speakers.say(said, str(random.choice(speakers.voices)), random)
+            assert samples is not None
+            samples, condition = in_condition(samples, speakers.rate, random)
+            sought = [Sought(" ".join((first, *rest)), "tail of a word")]
+            yield from listener.keywords(Sound(samples, speakers.rate), sought, condition)
 
     def _with_only(self, phrases: Sequence[Phrase]) -> Model:
         dropped = {" ".join(phrase) for phrase in self._phrases if phrase not in phrases}

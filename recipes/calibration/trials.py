@@ -41,6 +41,8 @@ class Trial(NamedTuple):
     """In running speech, for how long the keyword was looked for."""
     condition: str = ""
     """What else could be heard, for the report."""
+    gain: float = 0.0
+    """A keyword's score above the filler's."""
 
 
 def of_task(trials: Iterable[Trial], task: Task) -> list[Trial]:

@@ -153,7 +153,8 @@ class Examiner:
         if kind == "more said":
             # The longer of two words is dropped, since "a" or "the" may hardly have been said.
             places = [
-                random.choice([0, len(words) - 1, random.integers(len(words))]) for _ in range(2)
+                int(random.choice([0, len(words) - 1, int(random.integers(len(words)))]))
+                for _ in range(2)
             ]
             place = max(places, key=lambda own: len(self._sounds[words[own]][0]))
             return [*words[:place], *words[place + 1 :]]

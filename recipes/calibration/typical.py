@@ -1,5 +1,7 @@
 """The typical frames of speech and of noise, which garbage models are made from."""
 
+from functools import cache
+
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged, unit_rows
@@ -8,6 +10,8 @@ from kanosa.emissions import TypicalFrames
 from kanosa.emissions.clustering import kmeans
 from kanosa.features import FeatureExtractor
 from kanosa.features.encoder import bundled_basis
+from kanosa.training.front_ends import front_end_for
+from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers, chunks
 from recipes.calibration.rooms import knock, noises, peak_level
 from recipes.english import split
@@ -15,6 +19,18 @@ from recipes.english import split
 _CLIPS = 900
 _SPEECH_CENTRES, _NOISE_CENTRES = 128, 48
 _CLEARANCE_SECONDS = 0.08  # Frames nearer to the speech than this still show it.
+
+
+@cache
+def typical_frames_named(name: str) -> TypicalFrames:
+    """Return the typical frames of the front end that `front_end_name` calls so."""
+    is_encoder = name == "encoder"
+    options = TrainingOptions(
+        method="encoder" if is_encoder else "gmm", speech="isolated", units="words"
+    )
+    front_end = front_end_for(options, 16_000 if is_encoder else int(name.split()[1]))
+    front_end.prepare()
+    return typical_frames(front_end)
 
 
 def typical_frames(front_end: FeatureExtractor) -> TypicalFrames:

@@ -108,7 +108,7 @@ class Vtln:
         return [(None, mixture.transformed(self._unwarping(factor))) for factor in factors]
 
     def _unwarping(self, factor: float) -> Floats:
-        """Go back through the model's transform, to the filter bank, along it, and forward again."""
+        """Go back through the model's transform, to the filter bank, along it, and forward."""
         acoustic, change = self._model.acoustic, unwarping(self._front_end, factor)
         if (transform := acoustic.transform) is not None:
             back = np.linalg.pinv(transform) if acoustic.inverse is None else acoustic.inverse

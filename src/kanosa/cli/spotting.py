@@ -117,7 +117,7 @@ def serve(
     with working():
         recognizer = kanosa.load(model, weights)
         g2p = recognizer.model.g2p
-        recognizer = recognizer.expecting(language=g2p and language, **expected)
+        recognizer = recognizer.expecting(language=language if g2p else None, **expected)
         recognizer.warm_up()
         if wake_words := keywords or _taught(recognizer):
             recognizer.spot_stream(wake_words, false_alarms=false_alarms)

@@ -1,1 +1,1 @@
-"""How likely a hypothesis is to be right: one garbage model, one set of features, one calibrator."""
+"""How likely a hypothesis is to be right: a garbage model, its features and a calibrator."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers, Ragged
 from kanosa.emissions import Emissions, TypicalFrames
+from kanosa.errors import require
 from kanosa.features.splicing import projected
 from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.language.lexicon import Pronunciation
@@ -37,11 +38,12 @@ class GarbageModel:
         def as_read(centres: Floats) -> Floats:
             if not len(centres):
                 return np.empty((0, dimension), np.float32)
+            is_whole = centres.shape[1] == acoustic.front_end.dimension
+            require(is_whole, "is damaged: its garbage model does not suit its features")
             if acoustic.transform is None:
                 return centres
-            return projected(
-                Ragged(centres, np.arange(len(centres) + 1)), acoustic.transform
-            ).values
+            each_alone = Ragged(centres, np.arange(len(centres) + 1))
+            return projected(each_alone, acoustic.transform).values
 
         self._scorer = acoustic.emissions.garbage_model(
             acoustic.occupancy, model.inventory.pause_states, TypicalFrames(*map(as_read, typical))
@@ -61,7 +63,7 @@ def with_filler_scores(frames: Array, garbage: Floats, penalty: float | Floats) 
 
 
 class FillerScorer(NamedTuple):
-    """Scores the frames that `with_filler_scores` gave, letting some states stand for the filler."""
+    """Scores the frames of `with_filler_scores`, letting some states stand for the filler."""
 
     emissions: Emissions
     is_filler: Array

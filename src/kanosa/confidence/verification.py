@@ -1,4 +1,4 @@
-"""Utterance verification: from the best path of a hypothesis to the probability that it is right."""
+"""Utterance verification: from a hypothesis's best path to the probability that it is right."""
 
 import copy
 from collections.abc import Sequence
@@ -7,8 +7,14 @@ import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
 from kanosa.confidence.defaults import default_calibration
-from kanosa.confidence.features import FrameEvidence, Circumstances, confidence_features
+from kanosa.confidence.features import (
+    FEATURE_NAMES,
+    Circumstances,
+    FrameEvidence,
+    confidence_features,
+)
 from kanosa.confidence.garbage import GarbageModel, with_filler_scores
+from kanosa.errors import require
 from kanosa.hmm.alignment import StateAlignment
 from kanosa.model.calibration import Task
 from kanosa.model.compiling import Layout
@@ -21,6 +27,8 @@ class Verifier:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.calibration = model.calibration or default_calibration(model)
+        weighed = {len(own.weights) for own in self.calibration.calibrators.values()}
+        require(weighed == {len(FEATURE_NAMES)}, "is damaged: its calibration is wrong")
         self.garbage = GarbageModel(model, self.calibration.typical)
         self._is_pause = np.zeros(model.acoustic.emissions.state_count + 1, bool)
         self._is_pause[[*model.inventory.pause_states, -1]] = True

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Array, Floats, Integers
-from kanosa.confidence.features import FrameEvidence, Circumstances, leftover_speech
+from kanosa.confidence.features import Circumstances, FrameEvidence, leftover_speech
 from kanosa.confidence.garbage import GARBAGE, FillerScorer, with_garbage_word
 from kanosa.confidence.verification import Verifier
 from kanosa.corpus.analysis import AnalysedRecording

@@ -49,7 +49,7 @@ class CombinedDecoder(ContinuousDecoder):
     def combined_hypothesis(self, sound: Sound) -> tuple[SentenceHypothesis | None, ScoredSpeech]:
         """Add the log of each phrase's posterior by the phones to its weighted whole-word score."""
         whole_words, acoustic = self._whole_words, self.model.acoustic
-        ranked = whole_words.n_best(*whole_words.analyse([whole_words.opening_of(sound)]))
+        ranked = whole_words.n_best(whole_words.analyse([whole_words.opening_of(sound)])[0])
         (analysed,) = analyse_recordings([sound], acoustic.front_end, acoustic.frames)
         if isinstance(analysed, KanosaError):
             raise analysed

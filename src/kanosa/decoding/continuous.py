@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kanosa.confidence.verification import Verifier
 from kanosa.adaptation.vtln import OnlineWarpEstimate
 from kanosa.arrays import Floats, Integers, Ragged
 from kanosa.confidence.features import Circumstances
 from kanosa.confidence.garbage import FillerScorer
+from kanosa.confidence.verification import Verifier
 from kanosa.corpus.analysis import Source, analyse_recordings
 from kanosa.decoding.edges import in_seconds, settled
 from kanosa.decoding.incremental import IncrementalSession
@@ -128,9 +128,7 @@ class ContinuousDecoder(UtteranceDecoder):
     def scored(self, speech: Speech) -> ScoredSpeech:
         """Score the frames by the garbage model."""
         garbage = self.verifier.garbage.scores(speech.frames)
-        return ScoredSpeech(
-            speech, garbage, self.verifier.amid_pauses(speech.frames, garbage)
-        )
+        return ScoredSpeech(speech, garbage, self.verifier.amid_pauses(speech.frames, garbage))
 
     def result(self, search: ViterbiSearch, scored: ScoredSpeech, finished: bool = True) -> Result:
         """Rank, verify and judge the sentences of a search that has taken these frames."""
@@ -153,7 +151,7 @@ class ContinuousDecoder(UtteranceDecoder):
         return SentenceHypothesis(list(map(_words, paths)), log_scores, lattice, paths[0])
 
     def verified(self, hypothesis: SentenceHypothesis, scored: ScoredSpeech) -> SentenceHypothesis:
-        """Align the best sentence state by state, which the search did not note, and describe it."""
+        """Align the best sentence state by state, which the search does not, and describe it."""
         model, scale = self.model, self.model.search.confidence_scale
         if not (words := hypothesis.sentences[0]):
             return hypothesis
@@ -186,7 +184,8 @@ class ContinuousDecoder(UtteranceDecoder):
         sentences, log_scores, lattice, path, features = hypothesis
         speech, period = scored.speech, self.model.acoustic.front_end.frame_seconds
 
-        confidence, words = np.zeros(1), tuple[Word, ...]()
+        confidence: Floats = np.zeros(1)
+        words = tuple[Word, ...]()
         if features:
             confidence = self.verifier.probabilities("utterance", features.sentence)
             # Each word is right if the whole sentence is.
@@ -213,7 +212,7 @@ class ContinuousDecoder(UtteranceDecoder):
         )
 
     def _leads_over_unexpected(self, frames: Floats, spans: Integers, scores: Floats) -> Floats:
-        """Return by how much each word beats the taught words and examples that are not expected."""
+        """Return by how much each word beats the unexpected taught words and counter-examples."""
         if not (rivals := self._unexpected):
             return np.full(len(spans), np.inf)
         own = Ragged.of([frames[start:stop] for start, stop in spans])

@@ -8,8 +8,9 @@ import numpy as np
 from kanosa.arrays import Floats, Integers, Ragged, members
 from kanosa.audio.clips import Clip
 from kanosa.audio.pieces import block_powers
-from kanosa.confidence.features import FrameEvidence, Circumstances
+from kanosa.confidence.features import Circumstances, FrameEvidence
 from kanosa.confidence.garbage import FillerScorer
+from kanosa.confidence.verification import Verifier
 from kanosa.corpus import Recording
 from kanosa.corpus.analysis import Source, clip_of
 from kanosa.corpus.recording import turn_to_read
@@ -21,9 +22,11 @@ from kanosa.hmm.alignment import align_sequences
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import GraphDecoder, Paths
 from kanosa.language.network import SILENCE, one_word_of
+from kanosa.model.compiling import Compiled
 from kanosa.model.model import Model
 
 _ALWAYS_ACTIVE = 1000  # Nodes: so a small vocabulary is searched exactly.
+_SILENT_LEVEL = -40.0  # Decibels from the word.
 _SURE = 0.8  # A word with less confidence gets a second hearing.
 
 
@@ -66,15 +69,14 @@ class IsolatedWordDecoder(UtteranceDecoder):
         alternatives: int = MOST_ALTERNATIVES,
         warp: float | None = None,
         among: Sequence[str] = (),
+        verifier: Verifier | None = None,
     ) -> None:
-        super().__init__(model, warp)
+        super().__init__(model, warp, verifier)
         self.words, expected, inventory = words, set(words), model.inventory
         tried = among or (*inventory.words, *inventory.counter_examples)
         rivals = [word for word in tried if word not in expected]
-        # One graph holds them all, and each has its own for aligning it.
-        networks = [one_word_of(words, rivals), *(one_word_of([word]) for word in words)]
-        (graph, *own_graphs), symbols, self._layout = model.compile(networks)
-        self._own_graphs = dict(zip(words, own_graphs, strict=True))
+        (graph,), symbols, _ = model.compile([one_word_of(words, rivals)])
+        self._expected, self._own_graphs = expected, dict[str, Compiled]()
         self._texts, self._pause = np.array(["", *symbols[1:]], object), symbols.index(SILENCE)
         self._is_expected = np.array([symbol in expected for symbol in symbols])
         self._choices, self._alternatives = len(words) + len(rivals), min(alternatives, len(words))
@@ -107,9 +109,21 @@ class IsolatedWordDecoder(UtteranceDecoder):
         ]
         return frames, 10 * np.log10(np.concatenate(powers))
 
-    def n_best(self, utterances: Ragged, levels: Floats) -> NBestList:
+    def n_best(self, utterances: Ragged) -> NBestList:
         """Rank the words for each utterance's frames, without judging the winner."""
-        return self._ranked(self._prepared(utterances, levels)[0])
+        return self._ranked(self._prepared(utterances, np.zeros(len(utterances.values)))[0])
+
+    def fits(self, utterances: Ragged, word: str) -> Floats:
+        """Return the confidence that each utterance is this word, were there no other to rival it.
+
+        Only the word's own frames count, as if all that lay round them were silence.
+        """
+        frames, garbage, levels = self._prepared(utterances, np.zeros(len(utterances.values)))
+        evidence = self._aligned(frames, garbage, levels, [word] * len(frames))
+        evidence = evidence._replace(levels=np.where(evidence.is_word, 0, _SILENT_LEVEL))
+        about = [Circumstances(takes=self.model.takes.get(word, 1))] * len(frames)
+        features = self.verifier.features(evidence, _word_spans(evidence, frames), about)
+        return self.verifier.probabilities("utterance", features)
 
     def hypotheses(
         self, utterances: Ragged, levels: Floats, is_filtered: bool = False
@@ -117,29 +131,20 @@ class IsolatedWordDecoder(UtteranceDecoder):
         """Rank the words for each utterance's frames, and align and describe each winner."""
         frames, garbage, levels = self._prepared(utterances, levels)
         n_best = self._ranked(frames)
-        winners = [
-            words[0] if words[0] in self._own_graphs else self.words[0] for words in n_best.words
-        ]
+        winners = [own[0] if own[0] in self._expected else self.words[0] for own in n_best.words]
         aligned = self._aligned(frames, garbage, levels, winners)
-
-        spoken = np.flatnonzero(aligned.is_word)
-        firsts, stops = frames.offsets[:-1], frames.offsets[1:]
-        starts, ends = (
-            spoken[spoken.searchsorted(firsts)],
-            spoken[spoken.searchsorted(stops) - 1] + 1,
-        )
         margins = (self.model.search.confidence_scale * n_best.margins).tolist()
         circumstances = [
             Circumstances(margin, self._choices, self.model.takes[word], is_filtered=is_filtered)
             for word, margin in zip(winners, margins, strict=True)
         ]
-        spans = np.column_stack((firsts, starts, ends, stops))
+        spans = _word_spans(aligned, frames)
         shrinking = (utterances.lengths / frames.lengths)[:, None]
         features = self.verifier.features(aligned, spans, circumstances)
         return WordHypotheses(n_best, (spans[:, 1:3] - spans[:, :1]) * shrinking, features)
 
     def results(self, hypotheses: WordHypotheses, starts: Sequence[float]) -> list[Result]:
-        """Judge the hypotheses. `starts` has the time of each one's first frame in its recording."""
+        """Judge the hypotheses. `starts` has the time at which each one's frames begin."""
         n_best, front_end = hypotheses.n_best, self.model.acoustic.front_end
         # A frame stands for the middle of its window.
         lead_in = (front_end.window_samples - front_end.shift_samples) / 2 / front_end.rate
@@ -222,14 +227,26 @@ class IsolatedWordDecoder(UtteranceDecoder):
         for word in dict.fromkeys(winners):
             chosen = np.flatnonzero([winner == word for winner in winners])
             rows.append(own := members(frames.offsets, chosen)[1])
-            alignment = align_sequences(self._own_graphs[word], scorer, frames.picked(chosen))
-            parts.append(
-                self.verifier.frame_evidence(alignment, self._layout, garbage[own], levels[own])
-            )
+            if word not in self._own_graphs:
+                self._own_graphs[word] = self.model.compile([one_word_of([word])])
+            (graph,), _, layout = self._own_graphs[word]
+            alignment = align_sequences(graph, scorer, frames.picked(chosen))
+            parts.append(self.verifier.frame_evidence(alignment, layout, garbage[own], levels[own]))
         if len(parts) == 1:
             return parts[0]
         order = np.concatenate(rows).argsort()
         return FrameEvidence(*(np.concatenate(field)[order] for field in zip(*parts, strict=True)))
+
+
+def _word_spans(evidence: FrameEvidence, utterances: Ragged) -> Integers:
+    """Return where each utterance starts, its word starts and stops, and it stops itself."""
+    spoken, firsts, stops = (
+        np.flatnonzero(evidence.is_word),
+        utterances.offsets[:-1],
+        utterances.offsets[1:],
+    )
+    starts, lasts = spoken[spoken.searchsorted(firsts)], spoken[spoken.searchsorted(stops) - 1]
+    return np.column_stack((firsts, starts, lasts + 1, stops))
 
 
 def n_best_probabilities(best: Floats, scaled_scores: Floats) -> Floats:

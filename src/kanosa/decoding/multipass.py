@@ -1,4 +1,4 @@
-"""Decoding a speaker's recordings together: one warp, and unsupervised adaptation in more passes."""
+"""Decoding a speaker's recordings together: one warp, and passes of unsupervised adaptation."""
 
 from collections import defaultdict
 from collections.abc import Sequence

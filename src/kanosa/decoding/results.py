@@ -21,7 +21,7 @@ class Word(NamedTuple):
 
 
 class Hit(NamedTuple):
-    """A keyword that was spotted, with its times in seconds and the probability that it was said."""
+    """A keyword that was spotted, with its times and the probability that it was said."""
 
     keyword: str
     """As it was typed."""

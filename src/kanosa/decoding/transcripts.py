@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kanosa.arrays import Floats, Integers
-from kanosa.confidence.features import FrameEvidence, Circumstances
+from kanosa.confidence.features import Circumstances, FrameEvidence
 from kanosa.confidence.verification import Verifier
 from kanosa.hmm.alignment import StateAlignment
 
@@ -23,7 +23,7 @@ class SentenceFeatures(NamedTuple):
 
 
 def word_spans(alignment: StateAlignment, is_word: Integers) -> Integers:
-    """Return each word's first frame and the one after its last. `is_word` has one for each label."""
+    """Return each word's first frame and the one after its last. `is_word` flags the labels."""
     said = np.flatnonzero(is_word)
     return np.column_stack((np.append(0, alignment.ends)[said], alignment.ends[said]))
 

@@ -84,7 +84,7 @@ class Vocabulary:
         return [word for word in self.grouped(text.split()) if not self.is_pause(word)]
 
     def grouped(self, typed: Sequence[str]) -> list[str]:
-        """Take the punctuation off typed words, and join those of a phrase that was taught whole."""
+        """Take the punctuation off typed words, and join those of a phrase taught whole."""
         words: list[str] = []
         start = 0
         while start < len(typed):
@@ -104,7 +104,7 @@ class Vocabulary:
         return named and not self.known(word)
 
     def extended(self, words: Iterable[str]) -> tuple[Model, dict[str, str]]:
-        """Return a model with the words in its lexicon, and its spelling of each that it can say."""
+        """Return a model that has the words, and its spelling of each that it can say."""
         known = {word: self.known(word) for word in words}
         require(len(known) <= MOST_WORDS, f"passes the limit of {MOST_WORDS:,} words")
         spellings, model = {word: own for word, own in known.items() if own}, self.model

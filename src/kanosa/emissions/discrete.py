@@ -61,7 +61,7 @@ class Discrete(Emissions):
         )
 
     def updated(self, statistics: Floats) -> "Discrete":
-        """Take the M-step: b_j(k) is the share of state j's frames that were k, but for the floor."""
+        """Take the M-step: b_j(k) is the share of state j's frames that were k, with a floor."""
         old = self.probabilities
         new = estimate_distributions(statistics.ravel(), old.ravel(), self._offsets, self.floor)
         return Discrete(new.reshape(old.shape), self.floor)

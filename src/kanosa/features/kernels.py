@@ -97,25 +97,6 @@ def remove_means(statics: Floats, offsets: Integers, counted: Array, share: floa
 
 
 @kernel
-def persistence(frames: Floats, offsets: Integers, lag: int) -> Floats:
-    """Return each sequence's stationarity: the autocorrelation of its frames at `lag`."""
-    size, correlations = frames.shape[1], np.zeros(len(offsets) - 1)
-    for index in range(len(correlations)):
-        own, sums = frames[offsets[index] : offsets[index + 1]], np.zeros(size, np.float32)
-        for frame in own:
-            for i in range(size):
-                sums[i] += frame[i]
-        flat, change = own.reshape(-1), np.float32(0)
-        later = flat[lag * size :]
-        for i in range(len(later)):
-            change += (later[i] - flat[i]) * (later[i] - flat[i])
-        variance = (_energy(flat) - _energy(sums) / len(own)) / len(flat)
-        if len(later) and variance > 1e-9:
-            correlations[index] = 1 - change / len(later) / (2 * variance)
-    return correlations
-
-
-@kernel
 def with_deltas(statics: Floats, offsets: Integers, windows: Integers, simple: bool) -> Floats:
     """Return the (frames, size) statics followed by one order of deltas for each window.
 

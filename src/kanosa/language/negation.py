@@ -1,4 +1,4 @@
-"""The words by which an answer turns an option down, in each language that stories have words for."""
+"""The words by which an answer turns an option down, in each language that stories know."""
 
 from typing import NamedTuple
 

@@ -72,8 +72,10 @@ class Calibration:
         """Check all that a file could get wrong."""
         arrays = [*self.typical, *(array for own in self.calibrators.values() for array in own)]
         arrays.append(np.array([*self.garbage, *self.false_alarms]))
+        shapes = {(*own.weights.shape, *own.biases.shape) for own in self.calibrators.values()}
         require(
-            all(np.isfinite(each).all() for each in arrays)
+            all(len(shape) == 3 and shape[1] == shape[2] > 0 for shape in shapes)
+            and all(np.isfinite(each).all() for each in arrays)
             and all(centres.ndim == 2 for centres in self.typical)
             and self.false_alarms.slope < 0,
             "its calibration is wrong",

@@ -15,15 +15,18 @@ from kanosa.arrays import Array
 from kanosa.errors import KanosaError, naming, require
 from kanosa.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DAMAGED = "is damaged, or is not a Kanosa model; copy it again or train it again"
 
 
 class Contents(NamedTuple):
+    """What a file holds: a description that is fit for JSON, and named arrays."""
+
     description: dict[str, Any]
     arrays: dict[str, Array]
 
     def checksum(self) -> int:
+        """Return the CRC-32 of the description, and of each array with its name and shape."""
         total = zlib.crc32(json.dumps(self.description).encode())
         for name, array in sorted(self.arrays.items()):
             total = zlib.crc32(
@@ -33,6 +36,7 @@ class Contents(NamedTuple):
 
 
 def write_contents(path: Path, contents: Contents, durable: bool = True) -> None:
+    """Write the whole file or, if that fails, leave the old one."""
     header = {"format": FORMAT_VERSION, "crc32": contents.checksum(), "model": contents.description}
     # safetensors copies memory as it lies, whatever an array's strides are.
     arrays = {name: np.asarray(array, order="C") for name, array in contents.arrays.items()}
@@ -40,6 +44,12 @@ def write_contents(path: Path, contents: Contents, durable: bool = True) -> None
 
 
 def read_contents(path: Path) -> Contents:
+    """Read a file and check it, or raise KanosaError."""
+    return read_versioned(path)[0]
+
+
+def read_versioned(path: Path) -> tuple[Contents, int]:
+    """Read a file as `read_contents` does, and return the version of its format too."""
     with naming(path):
         require(path.exists(), "there is no such model; make one with kanosa train, or use en")
         require(path.is_file(), "is a folder, not a model; make one with kanosa train")
@@ -47,7 +57,7 @@ def read_contents(path: Path) -> Contents:
             with safetensors.safe_open(path, "numpy") as file:
                 header = json.loads(file.metadata()["kanosa"])
                 version = header["format"]
-                require(version >= 1, DAMAGED)
+                require(type(version) is int and version >= 1, DAMAGED)
                 if is_readable := version <= FORMAT_VERSION:
                     arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                     contents, checksum = Contents(header["model"], arrays), header["crc32"]
@@ -61,4 +71,4 @@ def read_contents(path: Path) -> Contents:
             "upgrade Kanosa",
         )
         require(contents.checksum() == checksum, DAMAGED)
-        return contents
+        return contents, version

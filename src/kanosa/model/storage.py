@@ -8,10 +8,7 @@ from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 import numpy as np
 
 from kanosa.arrays import Array, with_prefix
-from kanosa.emissions import (
-    Emissions,
-    Gaussians,
-)
+from kanosa.emissions import Emissions, Gaussians
 from kanosa.errors import KanosaError, require
 from kanosa.features import Encoder, FeatureExtractor, FrontEnd
 from kanosa.features.encoder.weights import Pretrained
@@ -22,18 +19,21 @@ from kanosa.language.lexicon import Pronunciation
 from kanosa.language.ngram import NGram, Order
 from kanosa.model.acoustic import AcousticModel
 from kanosa.model.calibration import Calibration
-from kanosa.model.container import DAMAGED, Contents, read_contents, write_contents
+from kanosa.model.container import DAMAGED, Contents, write_contents
 from kanosa.model.inventory import Inventory, Unit
+from kanosa.model.migration import read_model_contents
 from kanosa.model.model import Model, ModelKind, SearchSettings
 from kanosa.model.tying import Tying
 
 
 def save_model(model: Model, path: Path) -> None:
+    """Write the model in the present format."""
     write_contents(path, contents_of(model))
 
 
 def load_model(path: Path) -> Model:
-    contents = read_contents(path)
+    """Read a model of any format, or raise KanosaError."""
+    contents = read_model_contents(path)
     try:
         return model_of(contents)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
@@ -41,12 +41,13 @@ def load_model(path: Path) -> Model:
 
 
 def contents_of(model: Model) -> Contents:
+    """Return the description and the arrays that the model's file holds."""
     transitions = model.acoustic.transitions
     arrays: dict[str, Array] = {"transitions": transitions.probabilities}
     arrays["occupancy"] = model.acoustic.occupancy
     description: dict[str, Any] = {
-        **model.kind._asdict() | {"units": dict(model.inventory.units)},
         "kind": model.kind._asdict(),
+        "units": dict(model.inventory.units),
         "search": model.search._asdict(),
         "takes": dict(model.takes),
         "durations": dict(model.durations),
@@ -61,9 +62,8 @@ def contents_of(model: Model) -> Contents:
         arrays["inverse"] = model.acoustic.inverse
     if model.acoustic.layers:
         description["layers"] = [layer.step for layer in model.acoustic.layers]
-    for number, (matrix, bias, _) in enumerate(
-        model.acoustic.layers
-    ):  # Training rounded them already.
+    for number, (matrix, bias, _) in enumerate(model.acoustic.layers):
+        # Training rounded them already.
         arrays[f"layers.{number}"] = np.vstack((matrix, bias), dtype=np.float16)
     if model.acoustic.canonical:
         description["canonical"] = _pack(model.acoustic.canonical, arrays, "canonical.")
@@ -91,8 +91,9 @@ def contents_of(model: Model) -> Contents:
 
 
 def model_of(contents: Contents) -> Model:
+    """Make the model that `contents_of` described."""
     description, arrays = contents
-    names = [description["method"], *description.get("ngram", {}).get("words", ())]
+    names = description.get("ngram", {}).get("words", ())
     require(all(isinstance(name, str) for name in names), "a name is no text")
     require(all(type(count) is int for count in description["takes"].values()), "a count is wrong")
     tying = ngram = pronouncer = calibration = None
@@ -137,13 +138,8 @@ def model_of(contents: Contents) -> Model:
         inverse=arrays.get("inverse"),
         canonical=canonical,
     )
-    kind = description.get("kind") or {
-        "method": description["method"],
-        "units": "phones" if pronouncer else "words",
-        "speech": "connected" if ngram else "isolated",
-    }
     return Model(
-        kind=ModelKind(**_typed(kind, ModelKind)),
+        kind=ModelKind(**_typed(description["kind"], ModelKind)),
         acoustic=acoustic,
         inventory=Inventory(units, lexicon, tying),
         search=SearchSettings(**description["search"]),

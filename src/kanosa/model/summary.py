@@ -6,7 +6,8 @@ from typing import Any
 from kanosa.arrays import Array
 from kanosa.errors import KanosaError
 from kanosa.language.labels import is_counter_example
-from kanosa.model.container import DAMAGED, read_contents
+from kanosa.model.container import DAMAGED
+from kanosa.model.migration import read_model_contents
 from kanosa.model.tying import LEAF
 
 _COUNTED_ARRAYS = {"gaussians": ".means", "codewords": ".codewords", "directions": ".directions"}
@@ -19,11 +20,10 @@ def _state_count(description: dict[str, Any], arrays: dict[str, Array]) -> int:
 
 
 def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
-    facts: dict[str, Any] = {"units": "words"}
+    facts: dict[str, Any] = {"units": description["kind"]["units"]}
     if pronouncer := description.get("pronouncer"):
         tying = description.get("tying")
-        facts = {
-            "units": "phones",
+        facts |= {
             "phones": " ".join(list(description["units"])[2:]),
             "context": "none"
             if not tying
@@ -38,7 +38,7 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
     return facts | {name: value for name, value in shown.items() if name != "confidence_scale"}
 
 
-def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
+def _optional_facts(description: dict[str, Any]) -> dict[str, Any]:
     pretrained = description["front_end"].get("pretrained")
     facts = {
         "weights": pretrained and f"{pretrained['name']} at {pretrained['revision'][:8]}",
@@ -52,7 +52,8 @@ def _about_refusal_and_weights(description: dict[str, Any]) -> dict[str, Any]:
 
 
 def summarise(path: Path) -> dict[str, Any]:
-    description, arrays = read_contents(path)
+    """Return the facts that `kanosa info` prints."""
+    description, arrays = read_model_contents(path)
     own = {name: array for name, array in arrays.items() if name.startswith("emissions.")}
     counts = {
         label: sum(len(array) for name, array in own.items() if name.endswith(suffix))
@@ -60,10 +61,10 @@ def summarise(path: Path) -> dict[str, Any]:
     }
     try:
         return {
-            "method": description["method"],
+            "method": description["kind"]["method"],
             "rate": description["front_end"]["rate"],
             "features": description["front_end"]["kind"],
-            **_about_refusal_and_weights(description),
+            **_optional_facts(description),
             "frame_seconds": description["front_end"]["shift_seconds"],
             "words": len(description["takes"]),
             "states": _state_count(description, arrays),

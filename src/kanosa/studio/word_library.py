@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import cast
 
 import kanosa
 from kanosa.api import Recognizer
@@ -16,6 +17,7 @@ from kanosa.errors import require
 from kanosa.evaluation.scores import Evaluation, pooled
 from kanosa.files import set_aside
 from kanosa.language.labels import normalised, word_key
+from kanosa.training.options import Method
 
 _FOLDS = 3
 
@@ -88,7 +90,11 @@ class WordLibrary:
     def _train_on(self, recordings: list[Recording], method: str) -> Recognizer:
         weights = self._weights if method == "encoder" else None
         return kanosa.train(
-            recordings, method=method, units="words", speech="isolated", weights=weights
+            recordings,
+            method=cast(Method, method),
+            units="words",
+            speech="isolated",
+            weights=weights,
         )
 
     def recognizer(self) -> Recognizer:

@@ -22,7 +22,7 @@ import kanosa
 from kanosa.arrays import Ragged
 from kanosa.corpus import Recording
 from kanosa.errors import KanosaError, require
-from kanosa.model.container import Contents, read_contents, write_contents
+from kanosa.model.container import FORMAT_VERSION, Contents, read_contents, write_contents
 
 Entry = TypeVar("Entry")
 
@@ -118,7 +118,9 @@ def unique_key() -> str:
 
 def digest(*parts: object) -> str:
     """Return a key that changes with the `repr` of any part, and with Kanosa's version."""
-    return hashlib.sha256(ascii((kanosa.__version__, parts)).encode()).hexdigest()[:40]
+    return hashlib.sha256(ascii((kanosa.__version__, FORMAT_VERSION, parts)).encode()).hexdigest()[
+        :40
+    ]
 
 
 def files_digest(recordings: Iterable[Recording]) -> str:

@@ -14,8 +14,10 @@ from kanosa.corpus.recording import turn_to_read
 from kanosa.errors import KanosaError
 from kanosa.features import FeatureExtractor, FrontEnd
 from kanosa.features.warping import warped_by
+from kanosa.language.labels import is_counter_example
 from kanosa.training.augmentation import AugmentationSource, generator_for_copy
 from kanosa.training.shards import Shard, TrainingUtterance
+from kanosa.training.stray_sounds import without_stray_sounds
 from kanosa.workers import chunks
 
 _SENTENCES_A_TURN = 32  # Other threads wait while one reads so many small files.
@@ -79,6 +81,8 @@ def _word_features(
                 problems.append(str(error))
     if problems:
         raise UnreadableError(problems)
+    if not is_counter_example(str(shard.word)):
+        clips = [without_stray_sounds(clip, front_end) for clip in clips]
 
     clips += [_altered(clip, copy, source) for copy in range(shard.copies) for clip in clips]
     frames = front_end(Ragged.of([clip.samples for clip in clips]))

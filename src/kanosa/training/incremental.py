@@ -22,6 +22,7 @@ from kanosa.training.dataset import Dataset
 from kanosa.training.isolated_words import read_words, with_rejection, word_recipe
 from kanosa.training.options import TrainingOptions
 from kanosa.training.recipes.words import stretched, take_counts
+from kanosa.training.review import close_rivals, review_additions
 from kanosa.training.topology import isolated_word_inventory
 from kanosa.training.trainer import Trainer
 from kanosa.workers import Workers
@@ -50,7 +51,8 @@ def with_words(
     with single_threaded_blas:
         known = dataset.only(inventory.lexicon)
         new = dataset.only(dataset.words.keys() - known.words.keys())
-        grown = _with_more_takes(model, known)
+        review_additions(model, known)
+        grown = _with_more_takes(_without_garbage_words_like(model, new), known)
         if new.words:
             added = word_recipe(options).train_to_join(model, new)
             grown = _assembled((grown, list(grown.inventory.units)), (added, list(new.words)))
@@ -71,10 +73,8 @@ def _without_garbage_words_like(model: Model, new: Dataset) -> Model:
     """Remove the garbage words that fit new words, since a counter-example may now be taught."""
     commands = new.only(take_counts(new))
     while model.inventory.counter_examples:
-        stale = {}
-        for word, ranking in rehearsed(model, commands).items():
-            if (alike := likeness(model, word, ranking)) and is_counter_example(alike[0]):
-                stale[word] = alike[0]
+        rivals = close_rivals(model, commands).items()
+        stale = {word: rival.word for word, rival in rivals if is_counter_example(rival.word)}
         if not stale:
             break
         _log.warning("Forgetting one of the others that sounds like: %s", ", ".join(stale))

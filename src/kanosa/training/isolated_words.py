@@ -18,6 +18,7 @@ from kanosa.training.recipes.encoder_words import EncoderWordRecipe
 from kanosa.training.recipes.gmm_words import NOISY_SILENCE_GAUSSIANS, GmmWordRecipe
 from kanosa.training.recipes.vq_words import VqWordRecipe
 from kanosa.training.recipes.words import WordRecipe
+from kanosa.training.review import review
 from kanosa.training.shards import word_tasks
 from kanosa.training.stages import Stage, run_recipe
 from kanosa.workers import Workers
@@ -63,7 +64,7 @@ def read_words(
 
 
 def train_word_models(dataset: Dataset, options: TrainingOptions) -> Model:
-    """Train the HMMs of the words and the silence alone, with no review and no thresholds."""
+    """Train the HMMs of the words and the silence alone, with no review and no calibration."""
     recipe = word_recipe(options)
     return run_recipe(recipe, *recipe.prepare(dataset))
 
@@ -79,4 +80,5 @@ def train_words(
 
 def with_rejection(model: Model, dataset: Dataset) -> Model:
     """Give the model its calibration, and warn of takes or words that are doubtful."""
-    return calibrated(model)
+    review(model := calibrated(model), dataset)
+    return model

@@ -1,13 +1,14 @@
-"""What a teacher should know of a lesson: takes that disagree, and words that sound alike."""
+"""What a teacher should know of her takes: those that disagree, and words that sound alike."""
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged, unit_rows
-from kanosa.decoding.isolated import Ranking, WordSearch
+from kanosa.confidence.verification import Verifier
+from kanosa.decoding.isolated import IsolatedWordDecoder
 from kanosa.hmm import em
 from kanosa.hmm.graph import Graph
 from kanosa.hmm.initial import mean_and_spread
@@ -16,77 +17,108 @@ from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
 from kanosa.training.dataset import Dataset
 from kanosa.training.shards import Shard
+from kanosa.training.shortlists import shortlists
 from kanosa.training.topology import SILENCE_STATE
 
-_LEAST_AGREEMENT = 0.55  # As a share of the usual.
-_ALIKE_FIT = {"encoder": 2.4, "gmm": 0.0, "vq": 2.2}  # About the least for one word taught twice.
-_DOUBTFUL = 0.15
+_LEAST_AGREEMENT = 0.55  # Of a take with the others of its word, as a share of the usual.
+_ALIKE = 0.95  # The confidence with which a word would be taken for another, were it not taught.
+_DOUBTFUL = 0.15  # The confidence below which a new take is unlike its word.
+_TAKES_TRIED = 3
 _SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
-def review(model: Model, dataset: Dataset, rehearsal: Mapping[str, Ranking]) -> None:
-    _tell(
+class Rival(NamedTuple):
+    """The word, or the counter-example, whose model fits another word's takes best."""
+
+    word: str
+    confidence: float
+    """With which it would be accepted for them, if it had no competitor."""
+
+
+def review(model: Model, dataset: Dataset) -> None:
+    """Warn of takes that are unlike the others of their word, and of words that sound alike."""
+    _warn(
         "These takes sound unlike the others of their word. Listen, and replace any that is wrong",
         odd_takes(model, dataset),
     )
-    _tell(
+    _warn(
         "These sound alike, and may be confused. Record more takes, or choose another word",
-        [" and ".join(pair) for pair in alike_words(model, rehearsal)],
-    )
-
-
-def _tell(heading: str, lines: Sequence[str]) -> None:
-    if lines:
-        rest = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
-        _log.warning("\n  ".join([f"{heading}:", *lines[:_SHOWN], *rest]))
-
-
-def alike_words(model: Model, rehearsal: Mapping[str, Ranking]) -> list[tuple[str, ...]]:
-    """Pairs of which one fits the other's takes as if they were its own; the closest first."""
-    fits: dict[tuple[str, ...], float] = {}
-    for word, ranking in rehearsal.items():
-        if found := likeness(model, word, ranking):
-            rival, fit = found
-            fits[
-                (word, "one of the others")
-                if is_counter_example(rival)
-                else tuple(sorted((word, rival)))
-            ] = fit
-    return sorted(fits, key=lambda pair: -fits[pair])
-
-
-def likeness(model: Model, word: str, ranking: Ranking) -> tuple[str, float] | None:
-    """The other word that fits this one's takes as if they were its own, and how well."""
-    evidence, winners = ranking.evidence, np.array([words[0] for words in ranking.words], object)
-    is_rival = (winners == word) | (evidence.lead < 0)
-    fits = evidence.fit - evidence.lead * is_rival
-    middle = fits.argsort()[len(fits) // 2]
-    rival = ranking.rivals[middle] if is_rival[middle] else winners[middle]
-    return (
-        (rival, float(fits[middle]))
-        if rival and fits[middle] > _ALIKE_FIT[model.kind.method]
-        else None
+        _pairs(close_rivals(model, dataset)),
     )
 
 
 def review_additions(model: Model, dataset: Dataset) -> None:
-    """New takes of old words, before the model has learnt from them."""
-    doubtful, search_for = [], lru_cache(1)(lambda word: WordSearch(model, [word]))
+    """Warn of new takes that are unlike their word, before the model has learnt from them."""
+    if not dataset.words:
+        return
+    decoder, doubtful = (
+        IsolatedWordDecoder(model, list(dataset.words), among=list(dataset.words)),
+        [],
+    )
     for shard in dataset.shards:
-        word, frames = shard.word, model.acoustic.transformed(dataset.features.takes(shard).frames)
-        results = search_for(word)(frames, [0.0] * len(frames))
-        pairs = zip(shard.recordings, results, strict=True)
-        doubtful += [f"{r.name} ({word})" for r, result in pairs if result.confidence < _DOUBTFUL]
-    _tell(
+        frames = model.acoustic.transformed(dataset.features.takes(shard).frames)
+        pairs = zip(shard.recordings, decoder.fits(frames, str(shard.word)), strict=False)
+        doubtful += [f"{take.name} ({shard.word})" for take, fit in pairs if fit < _DOUBTFUL]
+    _warn(
         "These takes sound unlike the word that the model has. Listen, and if any is wrong, "
         "remove the word and add it again",
         doubtful,
     )
 
 
+def close_rivals(model: Model, dataset: Dataset) -> dict[str, Rival]:
+    """Return the dataset's words whose takes another word fits as if they were its own."""
+    inventory, alike, verifier = model.inventory, shortlists(dataset), Verifier(model)
+    features, everything = dataset.features, [*inventory.words, *inventory.counter_examples]
+    if len(everything) < 2:
+        return {}
+    # Old words have no takes by which to be shortlisted, so all of them are tried.
+    old = [word for word in everything if word not in dataset.words]
+    whole = None if alike else IsolatedWordDecoder(model, everything, 2, verifier=verifier)
+
+    def rival_of(shard: Shard) -> Rival | None:
+        if is_counter_example(word := str(shard.word)):
+            return None
+        decoder = whole
+        if not decoder:
+            names = [n for n in dict.fromkeys((*old, word, *alike[word])) if n in inventory.lexicon]
+            decoder = IsolatedWordDecoder(model, names, 2, among=names, verifier=verifier)
+        takes = features.takes(shard).frames
+        chosen = np.unique(np.linspace(0, len(shard.recordings) - 1, _TAKES_TRIED).astype(int))
+        frames = model.acoustic.transformed(takes.picked(chosen))
+        others = [
+            other
+            for own in decoder.n_best(frames).words
+            for other in own[:2]
+            if other not in ("", word)
+        ]
+        if not others:
+            return None
+        rival = max(others, key=others.count)
+        return Rival(rival, float(np.median(decoder.fits(frames, rival))))
+
+    rivals = dataset.map_words(rival_of).items()
+    return {word: rival for word, rival in rivals if rival and rival.confidence > _ALIKE}
+
+
+def _pairs(rivals: Mapping[str, Rival]) -> list[str]:
+    """Name each word with its rival, once for each pair, and the closest pair first."""
+    pairs = (
+        [word, "one of the others"] if is_counter_example(rival) else sorted((word, rival))
+        for word, (rival, _) in sorted(rivals.items(), key=lambda item: -item[1].confidence)
+    )
+    return list(dict.fromkeys(map(" and ".join, pairs)))
+
+
+def _warn(heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        rest = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
+        _log.warning("\n  ".join([f"{heading}:", *lines[:_SHOWN], *rest]))
+
+
 def odd_takes(model: Model, dataset: Dataset) -> list[str]:
-    """The worst first."""
+    """Name the takes that are unlike the others of their word, the worst first."""
     words = [word for word, own in dataset.words.items() if own.takes > 1 and word in model.takes]
     if not words:
         return []
@@ -111,7 +143,7 @@ def odd_takes(model: Model, dataset: Dataset) -> list[str]:
 def _agreements(
     model: Model, graph: Graph, takes: Ragged, centre: Floats, spread: Floats
 ) -> Floats:
-    """For each take, the mean cosine of its frames to the other takes' in the same states."""
+    """Return each take's mean cosine to the other takes' frames in the same states."""
     frames = takes.stretched_to(len(graph.states))
     posteriors = em.VITERBI.occupancy(
         model.acoustic.parameters, em.Batch(graph, model.acoustic.transformed(frames))

@@ -22,7 +22,7 @@ _VOICES = (("m3", 150), ("f2", 130), ("m1", 175), ("f4", 160))
 
 
 def synthetic_words(texts: Sequence[str], language: str, encoder: Encoder) -> Model | None:
-    """None if they are too many, or if some cannot be synthesised."""
+    """Train a model of each text. Return None if they are too many, or cannot be synthesised."""
     if not 1 < len(texts) <= MOST_WORDS:
         return None
     workers, wanted = Workers(), list(product(texts, _VOICES))

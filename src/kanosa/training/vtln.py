@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from kanosa.adaptation.vtln import Vtln
 from kanosa.arrays import Floats
 from kanosa.audio.pieces import cut_up
 from kanosa.corpus import Recording
 from kanosa.model.model import Model
-from kanosa.adaptation.vtln import Vtln
 from kanosa.workers import Workers
 
 

@@ -1,0 +1,110 @@
+"""Fitting a calibration to trials, by weighted maximum likelihood."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from kanosa.arrays import Array, Floats
+from kanosa.confidence.features import FEATURE_NAMES
+from kanosa.model.calibration import Calibrator, FalseAlarmLaw
+from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
+
+_FACTORS = 3
+_STARTS = 2
+_RIDGE = 3e-5
+_FALSE_ALARM_RATES = (0.2, 0.5, 1, 2, 5, 10)  # An hour. The trials are too few for lower ones.
+
+
+class Examples(NamedTuple):
+    """Trials as arrays."""
+
+    features: Floats
+    is_right: Array
+    weights: Floats
+
+
+def examples_of(trials: Sequence[Trial]) -> Examples:
+    """Weigh one task's trials so that each kind has its prior, whatever their numbers.
+
+    Within a kind, a corpus counts by the square root of its number of trials.
+    """
+    priors, counts = PRIORS[trials[0].task], Counter((t.kind, t.source) for t in trials)
+    roots = Counter[str]()
+    for (kind, _), count in counts.items():
+        roots[kind] += np.sqrt(count)
+    hours = sum(trial.hours for trial in trials)
+
+    def weight(trial: Trial) -> float:
+        if trial.kind == RUNNING_SPEECH:
+            return 1 / hours
+        return float(
+            priors[trial.kind] / roots[trial.kind] / np.sqrt(counts[trial.kind, trial.source])
+        )
+
+    found = [trial for trial in trials if trial.features is not None]
+    return Examples(
+        np.array([trial.features for trial in found]),
+        np.array([trial.is_right for trial in found]),
+        np.array(list(map(weight, found))),
+    )
+
+
+def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator:
+    """Fit a product of logistic factors. The `unused` features get no weight."""
+    features, is_right, weights = examples
+    weights = weights / weights[is_right].sum()
+    centre, spread = features[is_right].mean(axis=0), features[is_right].std(axis=0)
+    is_used = (spread > 1e-6) & ~np.isin(FEATURE_NAMES, unused)
+    scale = is_used / np.maximum(spread, 1e-6)
+    inputs = np.column_stack(((features - centre) * scale, np.ones(len(features))))
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        matrix = flat.reshape(-1, _FACTORS)
+        scores = inputs @ matrix
+        log_p = np.minimum(log_expit(scores).sum(axis=1), -1e-12)
+        not_p = -np.expm1(log_p)
+        total = -weights @ np.where(is_right, log_p, np.log(not_p))
+        slopes = weights * np.where(is_right, -1, np.exp(log_p) / not_p)
+        gradient = inputs.T @ (slopes[:, None] * expit(-scores))
+        gradient[:-1] += 2 * _RIDGE * matrix[:-1]
+        return total + _RIDGE * np.square(matrix[:-1]).sum(), gradient.ravel()
+
+    random, fits = np.random.default_rng(0), []
+    for _ in range(_STARTS):
+        start = random.normal(0, 0.2, (inputs.shape[1], _FACTORS))
+        start[-1] = 2
+        fits.append(
+            minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 300})
+        )
+    matrix = min(fits, key=lambda fit: fit.fun).x.reshape(-1, _FACTORS)
+    scaled = matrix[:-1] * scale[:, None]
+    return Calibrator(scaled, matrix[-1] - centre @ scaled)
+
+
+def false_alarm_law(hits: Sequence[Trial], calibrator: Calibrator) -> FalseAlarmLaw:
+    """Fit a line to the log of the rate of false alarms in running speech, by their log odds."""
+    talk = [trial for trial in hits if trial.kind == RUNNING_SPEECH]
+    hours = sum(trial.hours for trial in talk)
+    features = np.array([trial.features for trial in talk if trial.features is not None])
+    log_odds = np.sort(calibrator.log_odds(features))[::-1]
+    ranks = np.ceil(np.array(_FALSE_ALARM_RATES) * hours).astype(int)
+    slope, intercept = np.polyfit(np.log(ranks / hours), log_odds[ranks - 1], 1)
+    return FalseAlarmLaw(float(-intercept / slope), float(1 / slope))
+
+
+def least_gain(hits: Sequence[Trial], calibrator: Calibrator, law: FalseAlarmLaw) -> float:
+    """Return a gain that nearly all true hits reach, of those that pass a lenient threshold."""
+    right = [trial for trial in hits if trial.is_right and trial.features is not None]
+    log_odds = calibrator.log_odds(np.array([trial.features for trial in right]))
+    passed = log_odds > law.threshold(max(_FALSE_ALARM_RATES))
+    return float(np.quantile(np.array([trial.gain for trial in right])[passed], 0.002))
+
+
+def unused_features(family: str) -> list[str]:
+    """Name the features that would not carry over from the trials to users' own models."""
+    # Only the encoder's cosines mean the same in every model.
+    return [] if family == "encoder words" else ["garbage score"]
