@@ -1,7 +1,7 @@
 """The one way in which Kanosa compiles a loop, with Numba.
 
 `_nrt`, `no_cfunc_wrapper` and `no_cpython_wrapper` are private options of Numba's.
-`tests/test_jit.py` fails if it stops honouring them.
+`tests/unit/test_jit.py` fails if it stops honouring them.
 """
 
 from collections.abc import Callable

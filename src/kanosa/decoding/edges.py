@@ -45,7 +45,7 @@ def _settled(spans: Integers, levels: Floats, whole_words: bool) -> Integers:
 
 @inlined
 def _edge(levels: Floats, quiet: float, frame: int, outward: int, limit: int) -> int:
-    """The word's outermost frame. It takes in adjoining sound only if that soon ends."""
+    """Return the word's outermost frame. It takes in adjoining sound only if that soon ends."""
     if levels[frame] < quiet:
         while levels[frame] < quiet:
             frame -= outward
@@ -57,7 +57,7 @@ def _edge(levels: Floats, quiet: float, frame: int, outward: int, limit: int) ->
 
 
 def in_seconds(spans: Integers, speech: Speech, frame_seconds: float) -> tuple[list[float], ...]:
-    """The starts, and the ends."""
+    """Return the times at which the spans start, and those at which they end."""
     edges = speech.times[spans[:, 0]], speech.times[spans[:, 1] - 1] + frame_seconds
     # The nudge makes an end and the next start round alike, where they fall on a half.
     return tuple((each + 1e-7).round(3).tolist() for each in edges)

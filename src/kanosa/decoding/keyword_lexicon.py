@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +12,14 @@ from kanosa.corpus import Recording
 from kanosa.decoding.phone_recognition import PhoneRecognizer
 from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.language import english
+from kanosa.language.labels import folded
 from kanosa.language.lexicon import Pronunciation
 from kanosa.model.model import Model
 
 MOST_KEYWORDS, _MOST_LETTERS = 1000, 100
+_MOST_LONGER_WORDS = 8
+_ENGLISH_PREFIXES = ("un", "dis", "de", "in", "im", "non", "mis", "re")  # They change the meaning.
 
 
 class TypedPhrase(NamedTuple):
@@ -50,6 +55,7 @@ class KeywordLexicon:
         self._model = model
         self._vocabulary = lru_cache(32)(lambda language: Vocabulary(model, language))
         self._typed = lru_cache(20_000)(self._pronounce_text)
+        self._longer = lru_cache(20_000)(self._ending_in)
         self._recorded = lru_cache(1000)(self._pronounce_file)
 
     def pronounce(self, phrase: Phrase) -> Keyword:
@@ -66,7 +72,8 @@ class KeywordLexicon:
     def keywords(self, given: Keywords, language: str | None = None) -> list[Keyword]:
         """Pronounce all that a user gave, and name all that cannot be said in one error.
 
-        A taught model's other words and its counter-examples are added as rivals with no name.
+        Rivals with no name are added: a taught model's other words and its counter-examples, and
+        the longer words of which a typed keyword is only the tail.
         """
         require(not isinstance(given, str), 'give a list of keywords, such as ["dragon"]')
         groups = given.items() if isinstance(given, Mapping) else ((each, each) for each in given)
@@ -83,7 +90,10 @@ class KeywordLexicon:
             except KanosaError as error:
                 faults.append(str(error))
         refuse_all(list(dict.fromkeys(faults)), "keywords cannot be used")
-        return keywords + self._rivals_of(keywords)
+        typed = [phrase for _, phrase in phrases if isinstance(phrase, TypedPhrase)]
+        longer = [each for phrase in typed for each in self._longer(phrase)][:MOST_KEYWORDS]
+        used = {keyword.words for keyword in keywords}
+        return keywords + self._rivals_of(keywords) + [k for k in longer if k.words not in used]
 
     def _rivals_of(self, keywords: Iterable[Keyword]) -> list[Keyword]:
         inventory, used = self._model.inventory, {w for keyword in keywords for w in keyword.words}
@@ -96,6 +106,33 @@ class KeywordLexicon:
             for word in others[:MOST_KEYWORDS]
             if inventory.lexicon[word] not in used
         ]
+
+    def _ending_in(self, phrase: TypedPhrase) -> list[Keyword]:
+        """Return the phrase with each known word that ends in its first, as "unlock" in "lock"."""
+        vocabulary = self._vocabulary(phrase.language)
+        if not self._model.kind.has_phones or vocabulary.borrows:
+            return []
+        keyword, tail = self.pronounce(phrase), folded(vocabulary.words_in(phrase.text)[0])
+        words = [word for word in self._common_words if word.endswith(tail)]
+        if self._model.g2p and self._model.g2p.is_english:
+            words = [
+                p + tail for p in _ENGLISH_PREFIXES if p + tail in english.dictionary()
+            ] + words
+        longest, rivals = max(len(units) for units, _ in keyword.words[0]), []
+        for word in list(dict.fromkeys(words))[:_MOST_LONGER_WORDS]:
+            with suppress(KanosaError):
+                ways = self._typed(word, phrase.language).words[0]
+                # "Write" ends in "rite", but sounds no longer.
+                if ways := tuple(way for way in ways if len(way.units) > longest):
+                    rivals.append(keyword._replace(words=(ways, *keyword.words[1:])))
+        return rivals
+
+    @cached_property
+    def _common_words(self) -> list[str]:
+        """The words of the model's training text. A dictionary's rare ones would steal hits."""
+        model = self._model
+        words = model.ngram.words if model.ngram else model.inventory.words
+        return sorted((folded(word) for word in words if "<" not in word), key=len)
 
     def _pronounce_text(self, text: str, language: str | None) -> Keyword:
         is_text = isinstance(text, str) and len(text) <= _MOST_LETTERS

@@ -17,6 +17,8 @@ _Chain = tuple["Link", "_Chain"] | None
 
 
 class Link(NamedTuple):
+    """An arc of a lattice, from one node to a later one."""
+
     source: int
     target: int
     word: str | Tag | None
@@ -26,7 +28,10 @@ class Link(NamedTuple):
 
 
 class Lattice(NamedTuple):
-    """Node 0 is the start and the last is the end. Links are sorted by target, and go forward."""
+    """A word lattice.
+
+    Node 0 is the start and the last is the end. Links are sorted by target, and go forward.
+    """
 
     frames: Sequence[int]
     """For each node, how many frames lie before it."""
@@ -34,6 +39,7 @@ class Lattice(NamedTuple):
 
     @classmethod
     def of(cls, survivors: SurvivingPaths, symbols: SymbolTable, frame_count: int) -> "Lattice":
+        """Make the lattice from the back-pointers that a search kept, with their rivals."""
         steps = survivors.backpointers.tolist()
         # For each step, the labelled steps that lead to it, and what each of those ways loses.
         arrivals: dict[int, dict[int, float]] = {NONE: {NONE: 0.0}}
@@ -75,7 +81,7 @@ class Lattice(NamedTuple):
         return cls(frames, [Link(*key, score) for key, score in best.items()])
 
     def posteriors(self, scale: float) -> list[float]:
-        """Each link's share of all paths, with their scores multiplied by `scale`."""
+        """Return each link's share of all paths, with their scores multiplied by `scale`."""
         before, after = ([-math.inf] * len(self.frames) for _ in range(2))
         before[0] = after[-1] = 0.0
         for source, target, _, score in self.links:
@@ -88,7 +94,7 @@ class Lattice(NamedTuple):
         ]
 
     def sentences(self) -> Iterator[tuple[float, list[Link]]]:
-        """Each word sequence's best score and path, the best first."""
+        """Yield the N-best list: each word sequence's best score and path, the best first."""
         best = [0.0] + [-math.inf] * (len(self.frames) - 1)
         into = [list[Link]() for _ in self.frames]
         for link in self.links:
@@ -115,7 +121,7 @@ class Lattice(NamedTuple):
                     heapq.heappush(queue, (total, link.source, longer, (link, chain)))
 
     def confidences(self, path: Sequence[Link], scale: float) -> list[float]:
-        """For each word of a path, the share of all paths that have the same word about there."""
+        """Return for each word of a path the share of all paths that have it about there."""
         words = [link for link in path if isinstance(link.word, str)]
         centres = [self.frames[link.source] + self.frames[link.target] for link in words]
         edges = 2 * np.take(self.frames, [link[:2] for link in self.links])
@@ -137,9 +143,11 @@ class TimedLattice(NamedTuple):
 
     @property
     def posteriors(self) -> list[float]:
+        """Each link's share of all the paths."""
         return Lattice(range(len(self.times)), self.links).posteriors(self.scale)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the form that `--json --lattice` prints."""
         links = [
             {"from": source, "to": target}
             | ({"tag": word.text} if isinstance(word, Tag) else {"word": word})

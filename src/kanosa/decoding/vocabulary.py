@@ -71,6 +71,7 @@ class Vocabulary:
         return bool(self._g2p and self._g2p.borrows)
 
     def known(self, word: str) -> str | None:
+        """Return the model's spelling of a word, or None if its lexicon lacks the word."""
         if (
             word in self.model.inventory.lexicon
             and word != SILENCE

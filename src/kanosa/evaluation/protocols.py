@@ -30,20 +30,21 @@ def evaluate(
     others: Inputs = (),
     cluster: str | None = None,
 ) -> Evaluation:
-    """`others` should be refused; so should recordings with no text, and untaught single words.
+    """Recognise a corpus, and compare the results with its transcripts.
 
-    With `in_turn`, each recording goes on from the words heard in those before it.
+    `others` should be refused; so should recordings with no text, and untaught single words. With
+    `in_turn`, each recording goes on from the words heard in those before it.
     """
-    recordings, search = read_corpus(corpus, blanks=True), model.decoder
+    recordings, decoder = read_corpus(corpus, blanks=True), model.decoder
     labelled, recordings = len(recordings), recordings + read_all_inputs(others)
-    vocabulary, unknown = Vocabulary(search.model), dict[str, str]()
+    vocabulary, unknown = Vocabulary(decoder.model), dict[str, str]()
 
     def spelt(word: str) -> str:
         return vocabulary.known(word) or unknown.setdefault(folded(word), word)
 
     texts = {text: vocabulary.words_in(text) for text in dict.fromkeys(r.text for r in recordings)}
     said = {text: list(map(spelt, words)) for text, words in texts.items()}
-    expected, is_isolated = set(search.words), search.expects_one_word
+    expected, is_isolated = set(decoder.words), decoder.expects_one_word
     if is_isolated and any(len(words) > 1 and expected >= set(words) for words in said.values()):
         _log.warning(
             "The model expects one word, but these are sentences: give a grammar or an n-gram."
@@ -72,7 +73,7 @@ def evaluate(
             trials.append(trial)
         elif result:  # One that cannot be read is no proof of refusal.
             to_refuse.append(trial)
-    strictness = search.model.search.strictness if search.can_refuse else None
+    strictness = decoder.model.search.strictness if decoder.can_refuse else None
     return Evaluation(trials, seconds, sorted(untaught), unreadable, to_refuse, strictness)
 
 

@@ -19,6 +19,8 @@ _ALIKE = 0.74  # Of their phones: cat and cap differ enough, cave and caves do n
 
 
 class Problem(NamedTuple):
+    """A fault in one node of a story, or in the story as a whole."""
+
     node: str | None
     message: str
     is_error: bool = True
@@ -29,6 +31,7 @@ class Problem(NamedTuple):
 
 
 def problems_in(book: Book, recognizer: Recognizer) -> list[Problem]:
+    """Check a story's links, media and settings, and that the recogniser can hear its keywords."""
     story, listener = book.story, Listener(recognizer, book)
     found = list(_in_the_graph(story))
     advice = "is missing, or is no picture, sound or video in the story's own folder"

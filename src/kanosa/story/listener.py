@@ -35,16 +35,19 @@ class Listener:
         self.chooser_at = lru_cache(64)(self._chooser_at)
 
     def phrases_for(self, node: Node, branch: Branch) -> list[Phrase]:
+        """Return a branch's typed keywords, and the files of its recorded ones."""
         takes = filter(None, map(self._book.file, branch.takes))
         return [*map(self.typed, node.keywords_of(branch)), *takes]
 
     def typed(self, keyword: Keyword) -> TypedPhrase:
+        """Return a keyword with its language, if the model can pronounce other languages."""
         language = keyword.language or self._book.story.language
         return TypedPhrase(
             keyword.text, language if self._recognizer.model.kind.has_phones else None
         )
 
     def fault_in(self, phrase: Phrase) -> str | None:
+        """Say why the model cannot hear a phrase, or return None if it can."""
         try:
             self._recognizer.keyword_lexicon.pronounce(phrase)
         except KanosaError as error:
@@ -78,7 +81,7 @@ class Listener:
         return None
 
     def result(self, segment: Segment, sound: Sound) -> Result:
-        """Its texts are answers, as text."""
+        """Recognise one utterance. The result's text is a choice's number, or a command's name."""
         if not (chooser := self.chooser_at(*segment[:2])):
             return Result(None, reason="silent")
         self._voice = self._voice or OnlineWarpEstimate(chooser.vtln)
@@ -99,7 +102,7 @@ class Listener:
 
 
 class Playing:
-    """An engine with ears. Feed it all that the microphone hears, from one thread at a time."""
+    """A story that listens. Feed it all that the microphone hears, from one thread at a time."""
 
     def __init__(
         self, recognizer: Recognizer, book: Book, rate: int, start: str | None = None
@@ -113,16 +116,20 @@ class Playing:
         )
 
     def prepare(self) -> None:
-        """Best done while the segment is being told."""
+        """Compile the decoder for the present choices. It is best done during the narration."""
         self._listener.chooser_at(*self.engine.segment[:2])
 
     def narrated(self) -> None:
+        """Start to listen, now that the segment has been told."""
         self.engine.narrated()
         self._endpointer.forget_utterance()
         self._misses, self._deaf_for = 0, round(_ECHO_SECONDS * self._rate)
 
     def feed(self, samples: Floats) -> Segment | None:
-        """Children pause in the midst of a sentence, so it waits longer before it asks again."""
+        """Take more samples, and return the next segment once there is an answer.
+
+        Children pause in the midst of a sentence, so it waits longer before it asks again.
+        """
         samples, self._deaf_for = samples[self._deaf_for :], max(self._deaf_for - len(samples), 0)
         if not self.engine.is_listening:
             return None
@@ -136,11 +143,12 @@ class Playing:
         return self.engine.heard(None) if self._misses and has_finished else None
 
     def answered(self, sound: Sound) -> Segment | None:
-        """With a whole recording."""
+        """Take a whole recording as the answer, and return the next segment."""
         return self.engine.heard(answer_in(self._listener.result(self.engine.segment, sound).text))
 
 
 def answer_in(text: str | None) -> Answer | None:
+    """Turn the text of a listener's result into the engine's answer."""
     if text in ("again", "back"):
         return "again" if text == "again" else "back"
     return int(text) if text and text.isdecimal() else None

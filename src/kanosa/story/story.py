@@ -31,6 +31,8 @@ _PROMPTS = {
 
 @dataclass(frozen=True)
 class Keyword:
+    """A typed phrase by which a child may choose a branch."""
+
     text: str
     language: str | None = None
     """If it is not the story's."""
@@ -38,6 +40,8 @@ class Keyword:
 
 @dataclass(frozen=True)
 class Branch:
+    """A link from one node to another, with the ways to choose it by voice."""
+
     name: str
     target: str
     keywords: tuple[Keyword, ...] = ()
@@ -47,6 +51,8 @@ class Branch:
 
 @dataclass(frozen=True)
 class Node:
+    """One scene, which Twine calls a passage."""
+
     name: str
     text: str = ""
     branches: tuple[Branch, ...] = ()
@@ -61,7 +67,7 @@ class Node:
     """Of its card in Twine."""
 
     def keywords_of(self, branch: Branch) -> tuple[Keyword, ...]:
-        """A branch that has none is known by its name, and by the words that only that holds."""
+        """Return a branch's keywords. By default they are its name, and the words unique to it."""
         if branch.keywords or branch.takes:
             return branch.keywords
         others = (other.name for other in self.branches if other.target != branch.target)
@@ -73,11 +79,14 @@ class Node:
 
 
 def new_ifid() -> str:
+    """Return a new Interactive Fiction ID, which Twine requires of every story."""
     return str(uuid.uuid4()).upper()
 
 
 @dataclass(frozen=True)
 class Story:
+    """A graph of scenes, with its language and its settings."""
+
     title: str
     nodes: tuple[Node, ...]
     start: str = "Start"
@@ -91,10 +100,12 @@ class Story:
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
+        """The nodes, by their names."""
         return {node.name: node for node in self.nodes}
 
     @property
     def media(self) -> Iterator[tuple[Node, str]]:
+        """Each path of a picture, a sound or a video, with the node that names it."""
         for node in self.nodes:
             takes = (take for branch in node.branches for take in branch.takes)
             yield from (
@@ -103,11 +114,11 @@ class Story:
 
     @property
     def prompt(self) -> str:
-        """Said before the choices, when an answer was not understood."""
+        """What is said before the choices, when an answer was not understood."""
         return self.settings.get("prompt", _PROMPTS.get(self.language.split("-")[0], ""))
 
     def command(self, name: str) -> tuple[Keyword, ...]:
-        """The words for `again` or `back`."""
+        """Return the keywords for `again` or `back`."""
         if name in self.settings:
             return tuple(map(Keyword, listed(self.settings[name])))
         language = self.language.split("-")[0]
@@ -116,4 +127,5 @@ class Story:
 
 
 def listed(text: str) -> list[str]:
+    """Split a list at its commas or semicolons, in any script."""
     return [entry for part in re.split("[,;،、]", text) if (entry := " ".join(part.split()))]

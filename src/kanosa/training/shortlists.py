@@ -16,7 +16,7 @@ _PARTS, _SAMPLES_A_PART = 6, 4
 
 
 def shortlists(dataset: Dataset) -> dict[str, list[str]]:
-    """For each word, those whose outlines are most like its own; nothing, if words are few."""
+    """Return for each word those whose outlines are most like its own. Few words need no lists."""
     if len(words := np.array(list(dataset.words), object)) <= _MANY_WORDS:
         return {}
     centre, spread = mean_and_spread(dataset.moments)

@@ -19,7 +19,7 @@ from kanosa.htk.config import SUPPORTED
 from kanosa.htk.launchers import launchers, link
 from kanosa.htk.running import run_tool
 
-PROJECT = Path(__file__).parents[1]
+PROJECT = Path(__file__).parents[2]
 CODING = "SOURCEFORMAT = WAV\nTARGETKIND = MFCC_0_D_A\nTARGETRATE = 100000\n"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a Unix shell")
 

@@ -17,7 +17,7 @@ from kanosa.cli import cli
 from kanosa.corpus import read_corpus
 from recipes.synthetic_speech import write_manifest
 
-PROJECT = Path(__file__).parents[1]
+PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted(set(PROJECT.glob("docs/*.md")) - {PROJECT / "docs/hmm.md"})]
 # These wait for a device or a client, or take minutes. Only their options are checked here.
 ONLY_PARSED = re.compile(

@@ -50,7 +50,7 @@ def test_keywords_are_found_where_alignment_puts_them(name, talk):
     hits = model.spot(
         recording, [*words, "dragon", "run away"], false_alarms=2 if name == "en" else 20
     )
-    assert len(hits) >= len(places) / (2 if name == "en-gmm" else 1)
+    assert len(hits) >= len(places) - (name == "en-gmm")
     for hit in hits:
         assert any(
             w.label == hit.keyword and np.allclose(w[1:], hit[1:3], atol=0.12) for w in places

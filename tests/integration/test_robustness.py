@@ -79,7 +79,7 @@ def test_a_folder_from_a_mac_is_the_same_corpus(word_folders):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps its memory")
 def test_damaged_files_are_refused_and_nothing_worse(tmp_path):
-    tests = Path(__file__).parent
+    tests = Path(__file__).parents[1]
     done = subprocess.run(
         [sys.executable, tests / "fuzzing.py", tmp_path, "12"],
         env=os.environ | {"PYTHONPATH": str(tests.parent), "OPENBLAS_NUM_THREADS": "1"},
