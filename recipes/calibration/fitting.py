@@ -15,7 +15,7 @@ from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 
 _FACTORS = 3
 _STARTS = 2
-_RIDGE = 3e-5
+_RIDGE = 1e-3
 _FALSE_ALARM_RATES = (0.2, 0.5, 1, 2, 5, 10)  # An hour. The trials are too few for lower ones.
 
 
