@@ -30,7 +30,7 @@ LESSONS = 5
 _SINGLES, _FAMILIES, _FAMILY_SIZE = 10, 6, 3
 _VOCABULARIES = (1, 2, 3, 5, 8, 12, 18, 24)
 _TESTS, _SPOTTED, _TALK_SENTENCES = 220, 60, 40
-_ALTERATIONS = {"": 0.68, "more said": 0.16, "less said": 0.1, "no speech": 0.03, "talk": 0.03}
+_ALTERATIONS = {"": 0.6, "more said": 0.14, "less said": 0.2, "no speech": 0.03, "talk": 0.03}
 
 
 class Utterance(NamedTuple):
@@ -117,11 +117,10 @@ class Lesson:
             samples = speakers.say(said, voice, random)
             if samples is not None and (said == phrase or said not in self._phrases):
                 break
-        if alteration == "less said" and said == phrase:  # It breaks off in the last word.
-            spoken = len(samples) - rate // 5
-            samples = samples[
-                : rate // 10 + int(spoken * (1 - random.uniform(0.45, 0.7) / len(phrase)))
-            ]
+        if alteration == "less said" and said == phrase:
+            share = 1 - random.uniform(0.45, 0.7) / len(phrase)
+            samples = samples[: rate // 10 + int((len(samples) - rate // 5) * share)]
+            alteration = "broken off"
         elif alteration == "no speech":
             return Utterance(no_speech(rate, random), (), alteration, "")
         elif alteration == "talk":

@@ -12,13 +12,20 @@ PRIORS: dict[Task, dict[str, float]] = {
         "expected": 0.78,
         "one word changed": 0.07,
         "more said": 0.04,
-        "less said": 0.02,
+        "less said": 0.01,
+        "broken off": 0.01,
         "something else": 0.07,
         "no speech": 0.02,
     },
     "word": {"expected": 0.78, "one word changed": 0.14, "something else": 0.08},
     # Times an hour, for each keyword. Running speech counts by its length instead.
-    "hit": {"expected": 10.0, "one word changed": 1.5, "less said": 1.5, "tail of a word": 1.0},
+    "hit": {
+        "expected": 10.0,
+        "one word changed": 1.5,
+        "less said": 1.0,
+        "broken off": 2.0,
+        "tail of a word": 1.0,
+    },
     # For each option of an answer.
     "choice": {"expected": 0.17, "something else": 0.82, "tail of a word": 0.01},
 }

@@ -32,6 +32,8 @@ class Sample(NamedTuple):
 
     samples: Floats
     words: Sequence[str]
+    halfway: int = 0
+    """The number of the sample in the middle of the last word, if that is known."""
 
 
 class Corpus(NamedTuple):
@@ -53,14 +55,16 @@ def whole(recordings: Sequence[Recording]) -> list[Sample]:
 def phrases_cut_from(model: Model, sentences: Sequence[Sample]) -> list[Sample]:
     """Cut long sentences at the edges of their words, into phrases of 1 to 14 words."""
     random, recognizer, phrases = np.random.default_rng(0), kanosa.Recognizer(model), []
-    for samples, words in sentences:
+    for samples, words, _ in sentences:
         aligned = recognizer.align((samples, RATE), " ".join(words)).words
         start = 0
         while len(aligned) == len(words) and start < len(words):
             own = aligned[start : (start := start + int(random.choice([1, 2, 3, 4, 6, 9, 14])))]
             if own[-1].end - own[0].start > 0.35:
                 cut = samples[int(own[0].start * RATE) : int(own[-1].end * RATE)]
-                phrases.append(Sample(np.pad(cut, RATE // 8), [word.label for word in own]))
+                halfway = (own[-1].start + own[-1].end) / 2 - own[0].start + 1 / 8
+                labels = [word.label for word in own]
+                phrases.append(Sample(np.pad(cut, RATE // 8), labels, int(halfway * RATE)))
     return phrases
 
 
@@ -93,11 +97,13 @@ class Examiner:
 
     def trials(self, number: int) -> list[Trial]:
         """Return the trials of one recording, under one condition."""
-        random, (samples, words) = np.random.default_rng(number), self._corpus.samples[number]
+        random, sample = np.random.default_rng(number), self._corpus.samples[number]
+        samples, words, _ = sample
         if not set(words) <= self._sounds.keys():
             return []
         samples, condition = in_condition(samples, RATE, random)
         trials = list(self._keywords(Sound(samples, RATE), words, condition, random))
+        trials += self._broken_off(sample, random)
         if len(words) > 14:
             return trials
         speech = self._listener.speech(Sound(samples, RATE))
@@ -113,6 +119,17 @@ class Examiner:
                 noise, self._network(words[:2], (), random), (), "no speech", ""
             )
         return trials
+
+    def _broken_off(self, sample: Sample, random: np.random.Generator) -> Iterator[Trial]:
+        """Cut the recording in the middle of a long last word, and expect that word whole."""
+        samples, words, halfway = sample
+        if halfway and len(self._sounds[words[-1]][0]) > _LEAST_PHONES:
+            cut, condition = in_condition(np.pad(samples[:halfway], (0, RATE // 8)), RATE, random)
+            sound, kind = Sound(cut, RATE), "broken off"
+            sought = dict.fromkeys(Sought(" ".join(words[-count:]), kind) for count in (1, 2, 3))
+            yield from self._listener.keywords(sound, list(sought), condition)
+            speech, network = self._listener.speech(sound), self._network(words, words, random)
+            yield from self._listener.sentence(speech, network, words, kind, condition)
 
     def _any(self, count: int, avoided: Sequence[str], random: np.random.Generator) -> list[str]:
         """Return words that sound like none of those to be avoided."""

@@ -120,7 +120,7 @@ def test_any_damage_to_a_file_is_noticed(model_file, tmp_path, seed):
     ("metadata", "message"),
     [
         (None, "not a Kanosa model"),
-        ({"kanosa": json.dumps({"format": 2})}, "newer Kanosa.*upgrade"),
+        ({"kanosa": json.dumps({"format": 3})}, "newer Kanosa.*upgrade"),
     ],
 )
 def test_other_safetensors_files_are_named(tmp_path, metadata, message):

@@ -99,7 +99,12 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
         return ContinuousDecoder(model, completed(network), options.fixed_warp)
 
     def completed(network: SearchNetwork) -> SearchNetwork:
-        return replace(network, alternatives=options.alternatives, is_foreign=vocabulary.borrows)
+        return replace(
+            network,
+            alternatives=options.alternatives,
+            is_foreign=vocabulary.borrows,
+            opposites=None if network.ngram else vocabulary.opposites,
+        )
 
     if options.lm is not None:
         ngram = read_arpa(Path(options.lm))

@@ -27,18 +27,20 @@ from kanosa.decoding.vocabulary import SearchNetwork, Vocabulary
 from kanosa.emissions import Scorer
 from kanosa.errors import KanosaError
 from kanosa.features.speech import Speech
-from kanosa.hmm.alignment import align, widening_beams
+from kanosa.hmm.alignment import StateAlignment, align, widening_beams
 from kanosa.hmm.backoff import BackoffAutomaton
 from kanosa.hmm.graph import NONE
 from kanosa.hmm.pruning import Pruning
 from kanosa.hmm.viterbi import GraphDecoder, ViterbiSearch
 from kanosa.language.network import SILENCE, Tag, one_word_of, transcript
+from kanosa.model.compiling import compile_networks
 from kanosa.model.model import Model
 
 _LEAST_ACTIVE = 100
 _LATTICE_BEAM = 5.3  # In scaled scores: paths 200 times less likely than the best.
 _WIDENINGS = (1, 8)
 _DURATION_WEIGHT = 4.5
+_OPPOSITE = "<opposite>"
 
 
 class ScoredSpeech(NamedTuple):
@@ -61,6 +63,8 @@ class SentenceHypothesis(NamedTuple):
     """The links of the best sentence in the lattice."""
     features: SentenceFeatures | None = None
     """Those of the best sentence, once it has been verified. None if it holds no word."""
+    shares: Floats | None = None
+    """For each of its words, the share of the probability that its opposites leave to it."""
 
 
 class ContinuousDecoder(UtteranceDecoder):
@@ -168,28 +172,31 @@ class ContinuousDecoder(UtteranceDecoder):
         margin = min([*leads, *(hypothesis.log_scores[0] - hypothesis.log_scores[1:2])])
         margins: Floats = np.full(len(words), margin)
         if hypothesis.lattice:
-            shares = np.clip(hypothesis.lattice.confidences(hypothesis.path, scale), 1e-6, 1 - 1e-6)
-            margins = np.minimum(np.log(shares / (1 - shares)), leads)
+            posteriors = np.array(hypothesis.lattice.confidences(hypothesis.path, scale))
+            posteriors = posteriors.clip(1e-6, 1 - 1e-6)
+            margins = np.minimum(np.log(posteriors / (1 - posteriors)), leads)
         takes = [model.takes.get(word, 0) for word in words]
         about = Circumstances(margin, len(self.words), min(takes), self._network.is_foreign)
         each = [about._replace(margin=own, takes=n) for own, n in zip(margins, takes, strict=True)]
         features = sentence_features(self.verifier, frames, spans, about, each)
-        return hypothesis._replace(features=features)
+        shares = self._shares_beside_opposites(words, scored.frames, alignment)
+        return hypothesis._replace(features=features, shares=shares)
 
     def judged(self, hypothesis: SentenceHypothesis | None, scored: ScoredSpeech) -> Result:
         """Give a verified hypothesis its probabilities and its times in seconds."""
         tags: tuple[str, ...] | None = () if self._network.is_grammar else None
         if not hypothesis:
             return Result(None, reason="no sentence fits", tags=tags)
-        sentences, log_scores, lattice, path, features = hypothesis
+        sentences, log_scores, lattice, path, features, kept = hypothesis
         speech, period = scored.speech, self.model.acoustic.front_end.frame_seconds
 
         confidence: Floats = np.zeros(1)
         words = tuple[Word, ...]()
-        if features:
+        if features and kept is not None:
             confidence = self.verifier.probabilities("utterance", features.sentence)
             # Each word is right if the whole sentence is.
             each = np.maximum(self.verifier.probabilities("word", features.words), confidence)
+            confidence, each = confidence * kept.prod(), each * kept
             spans = settled(features.spans, speech.levels, not self.model.kind.has_phones)
             edges = in_seconds(spans, speech, period)
             words = tuple(map(Word, sentences[0], *edges, each.round(6).tolist()))
@@ -210,6 +217,26 @@ class ContinuousDecoder(UtteranceDecoder):
             tags=tags,
             lattice=timed,
         )
+
+    def _shares_beside_opposites(
+        self, words: Sequence[str], frames: Floats, own: StateAlignment
+    ) -> Floats:
+        """Align the sentence again with each word's opposites in its place, where it has any.
+
+        A word keeps all its probability unless an opposite fits better.
+        """
+        model, shares = self.model, np.ones(len(words))
+        for place, word in enumerate(words):
+            if ways := self._network.opposites and self._network.opposites(word):
+                lexicon = {each: model.inventory.lexicon[each] for each in (SILENCE, *words)}
+                inventory = replace(model.inventory, lexicon=lexicon | {_OPPOSITE: ways})
+                network = transcript([*words[:place], _OPPOSITE, *words[place + 1 :]])
+                (graph,), _, _ = compile_networks([network], inventory, model.acoustic.transitions)
+                beams = widening_beams(model.search.beam)
+                if rival := align(graph, FillerScorer.in_pauses(model), frames, beams):
+                    lead = float(own.log_likelihoods[0] - rival.log_likelihoods[0])
+                    shares[place] = math.exp(min(model.search.confidence_scale * lead, 0))
+        return shares
 
     def _leads_over_unexpected(self, frames: Floats, spans: Integers, scores: Floats) -> Floats:
         """Return by how much each word beats the unexpected taught words and counter-examples."""

@@ -12,14 +12,12 @@ from kanosa.corpus import Recording
 from kanosa.decoding.phone_recognition import PhoneRecognizer
 from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError, refuse_all, require
-from kanosa.language import english
 from kanosa.language.labels import folded
 from kanosa.language.lexicon import Pronunciation
 from kanosa.model.model import Model
 
 MOST_KEYWORDS, _MOST_LETTERS = 1000, 100
 _MOST_LONGER_WORDS = 8
-_ENGLISH_PREFIXES = ("un", "dis", "de", "in", "im", "non", "mis", "re")  # They change the meaning.
 
 
 class TypedPhrase(NamedTuple):
@@ -55,7 +53,9 @@ class KeywordLexicon:
         self._model = model
         self._vocabulary = lru_cache(32)(lambda language: Vocabulary(model, language))
         self._typed = lru_cache(20_000)(self._pronounce_text)
-        self._longer = lru_cache(20_000)(self._ending_in)
+        self._near_misses = lru_cache(20_000)(
+            lambda phrase: self._opposed_to(phrase) + self._ending_in(phrase)
+        )
         self._recorded = lru_cache(1000)(self._pronounce_file)
 
     def pronounce(self, phrase: Phrase) -> Keyword:
@@ -72,8 +72,8 @@ class KeywordLexicon:
     def keywords(self, given: Keywords, language: str | None = None) -> list[Keyword]:
         """Pronounce all that a user gave, and name all that cannot be said in one error.
 
-        Rivals with no name are added: a taught model's other words and its counter-examples, and
-        the longer words of which a typed keyword is only the tail.
+        Rivals with no name are added: a taught model's other words and its counter-examples, the
+        opposites of a typed keyword, and the longer words of which it is only the tail.
         """
         require(not isinstance(given, str), 'give a list of keywords, such as ["dragon"]')
         groups = given.items() if isinstance(given, Mapping) else ((each, each) for each in given)
@@ -91,9 +91,9 @@ class KeywordLexicon:
                 faults.append(str(error))
         refuse_all(list(dict.fromkeys(faults)), "keywords cannot be used")
         typed = [phrase for _, phrase in phrases if isinstance(phrase, TypedPhrase)]
-        longer = [each for phrase in typed for each in self._longer(phrase)][:MOST_KEYWORDS]
+        near = [each for phrase in typed for each in self._near_misses(phrase)][:MOST_KEYWORDS]
         used = {keyword.words for keyword in keywords}
-        return keywords + self._rivals_of(keywords) + [k for k in longer if k.words not in used]
+        return keywords + self._rivals_of(keywords) + [k for k in near if k.words not in used]
 
     def _rivals_of(self, keywords: Iterable[Keyword]) -> list[Keyword]:
         inventory, used = self._model.inventory, {w for keyword in keywords for w in keyword.words}
@@ -107,17 +107,22 @@ class KeywordLexicon:
             if inventory.lexicon[word] not in used
         ]
 
+    def _opposed_to(self, phrase: TypedPhrase) -> list[Keyword]:
+        """Return the phrase with each word in turn replaced by its opposites, if it has any."""
+        vocabulary, keyword = self._vocabulary(phrase.language), self.pronounce(phrase)
+        return [
+            keyword._replace(words=(*keyword.words[:place], ways, *keyword.words[place + 1 :]))
+            for place, word in enumerate(vocabulary.words_in(phrase.text))
+            if (ways := vocabulary.opposites(word))
+        ]
+
     def _ending_in(self, phrase: TypedPhrase) -> list[Keyword]:
-        """Return the phrase with each known word that ends in its first, as "unlock" in "lock"."""
+        """Return the phrase with each known word that ends in its first, as "clock" in "lock"."""
         vocabulary = self._vocabulary(phrase.language)
         if not self._model.kind.has_phones or vocabulary.borrows:
             return []
         keyword, tail = self.pronounce(phrase), folded(vocabulary.words_in(phrase.text)[0])
         words = [word for word in self._common_words if word.endswith(tail)]
-        if self._model.g2p and self._model.g2p.is_english:
-            words = [
-                p + tail for p in _ENGLISH_PREFIXES if p + tail in english.dictionary()
-            ] + words
         longest, rivals = max(len(units) for units, _ in keyword.words[0]), []
         for word in list(dict.fromkeys(words))[:_MOST_LONGER_WORDS]:
             with suppress(KanosaError):

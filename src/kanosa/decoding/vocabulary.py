@@ -3,15 +3,17 @@
 import difflib
 import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from kanosa.decoding.results import MOST_ALTERNATIVES
 from kanosa.errors import refuse_all, require
 from kanosa.language.labels import folded, is_counter_example, word_key, words_of
+from kanosa.language.lexicon import Pronunciation
 from kanosa.language.network import SILENCE, WordNetwork, word_loop
 from kanosa.language.ngram import END, NEVER, START, NGram
+from kanosa.language.opposites import opposites_of
 from kanosa.model.model import Model
 
 MOST_WORDS = 200_000
@@ -35,6 +37,8 @@ class SearchNetwork:
     is_grammar: bool = False
     is_foreign: bool = False
     """Whether its words are of another language than the model's, and only borrow its phones."""
+    opposites: Callable[[str], tuple[Pronunciation, ...]] | None = None
+    """Gives the ways to say the opposites of a word, which compete with it."""
     alternatives: int = MOST_ALTERNATIVES
     most_active: int = 5_000
 
@@ -64,6 +68,7 @@ class Vocabulary:
         self._folded = {folded(word): word for word in words}
         self._keyed = {word_key(word): word for word in words}
         self._longest_phrase = 1 + max((word.count(" ") for word in words), default=0)
+        self.opposites = lru_cache(MOST_WORDS)(self._opposites)
 
     @property
     def borrows(self) -> bool:
@@ -115,6 +120,17 @@ class Vocabulary:
             model = replace(model, inventory=model.inventory.with_words(added))
             spellings |= {word: word for word in added}
         return model, spellings
+
+    def _opposites(self, word: str) -> tuple[Pronunciation, ...]:
+        """Return the ways to say a word's opposites, if the model has phones to say them with."""
+        g2p = self._g2p
+        if not (g2p and self.model.kind.has_phones):
+            return ()
+        words = opposites_of(folded(word), g2p.lexicon if g2p.is_english else ())
+        if g2p.packed_lexicon:  # A guess from the spelling could be too like the word itself.
+            words = [each for each in words if self.known(each) or each in g2p.lexicon]
+        model, spellings = self.extended(words)
+        return tuple(way for own in spellings.values() for way in model.inventory.lexicon[own])
 
     def fault(self, word: str) -> str:
         """Say why the model cannot hear a word, and what to do about it."""
