@@ -89,7 +89,7 @@ def childrens_story(count: int) -> tuple[Story, list[Recording]]:
         )
 
     nodes = (
-        *map(node, range(count), rows),
+        *map(node, range(count), rows, strict=True),
         Node(str(count), "Home at last."),
         Node("Lost", "Lost."),
     )

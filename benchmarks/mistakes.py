@@ -189,7 +189,7 @@ def two_answers(_: Installed) -> Iterator[Figure]:
     with (SPEECHOCEAN / "choices.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if int(row["age"]) <= 10]
     model = kanosa.load("en")
-    _, accepted, false = choice_rates(model, rows)
+    accepted, false = choice_rates(model, rows)[1:]
     yield Figure("right and accepted", accepted, "%", at_least=90)
     yield Figure("false branches, with no answer", false, "%", at_most=4)
 

@@ -113,7 +113,8 @@ def calibration(_: Installed) -> Iterator[Figure]:
     orders = [(r.confidence, own) for level in (24, 6) for r, own in _coffee_orders(level)]
     yield _calibration_error("sentences: coffee with en", orders)
 
-    test, sentences, words = read_corpus(AN4 / "test.csv"), [], []
+    test = read_corpus(AN4 / "test.csv")
+    sentences, words = list[tuple[float, bool]](), list[tuple[float, bool]]()
     model = an4_phones().expecting(lm=an4_bigram())
     for recording, result in zip(test, model.recognize_all(test), strict=True):
         assert isinstance(result, kanosa.Result)

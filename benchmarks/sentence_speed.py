@@ -55,7 +55,9 @@ def reestimation(peers: Installed) -> Iterator[Figure]:
 
     def one_pass() -> None:
         graphs = model.compile([transcript(r.text.split()) for r in recordings]).graphs
-        batches = list(map(em.Batch, graphs, (Ragged.of([each.speech.frames]) for each in heard)))
+        batches = list(
+            map(em.Batch, graphs, (Ragged.of([each.speech.frames]) for each in heard), strict=True)
+        )
         next(em.reestimate(model.acoustic.parameters, em.pass_over(batches, Workers(1), method), 1))
 
     others = _htk_seconds(peers, recordings, lambda htk, _: htk.reestimate())

@@ -66,7 +66,7 @@ def own_voice(_: Installed) -> Iterator[Figure]:
     """the same models on their teachers' takes 4 and 5"""
     tests = ([r for r in _arabic() if r.speaker == t and take_number(r) > 3] for t in _TEACHERS)
     models = (_taught_by(teacher, 40) for teacher in _TEACHERS)
-    found = pooled(list(map(kanosa.evaluate, models, tests)))
+    found = pooled(list(map(kanosa.evaluate, models, tests, strict=True)))
     yield Figure("right", 100 * found.accuracy, "%", at_least=98.5)
 
 

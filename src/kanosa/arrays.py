@@ -95,7 +95,7 @@ class Ragged:
         return cls(values, np.array([0, *accumulate(map(len, sequences))]))
 
     @classmethod
-    def joined(cls, parts: Sequence["Ragged"]) -> Self:
+    def joined(cls, parts: Sequence[Ragged]) -> Self:
         """Return the sequences of all the parts, in order."""
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
@@ -114,16 +114,16 @@ class Ragged:
     def __iter__(self) -> Iterator[Array]:
         return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
-    def picked(self, indices: Integers) -> "Ragged":
+    def picked(self, indices: Integers) -> Ragged:
         """Return a copy of the sequences at these indices, which may repeat."""
         values = self.values[members(self.offsets, indices)[1]]
         return Ragged(values, offsets_of(self.lengths[indices]))
 
-    def with_values(self, values: Array) -> "Ragged":
+    def with_values(self, values: Array) -> Ragged:
         """Return sequences of the same lengths that hold other values."""
         return Ragged(values, self.offsets)
 
-    def stretched_to(self, least: int) -> "Ragged":
+    def stretched_to(self, least: int) -> Ragged:
         """Repeat rows evenly in each sequence that has fewer than `least`. None may be empty."""
         if self.lengths.min() >= least:
             return self
@@ -134,13 +134,13 @@ class Ragged:
         rows = starts + positions(lengths) * old // new
         return Ragged(self.values.take(rows, axis=0), offsets_of(lengths))
 
-    def batches(self, budget: int) -> list["Ragged"]:
+    def batches(self, budget: int) -> list[Ragged]:
         """Return views of consecutive sequences, each of which holds about `budget` rows."""
         return [
             self.part(run.start, run.stop) for run in runs_within(self.lengths.tolist(), budget)
         ]
 
-    def part(self, start: int, stop: int) -> "Ragged":
+    def part(self, start: int, stop: int) -> Ragged:
         """Return a view of the sequences from `start` up to `stop`."""
         cuts = self.offsets[start : stop + 1]
         return Ragged(self.values[cuts[0] : cuts[-1]], cuts - cuts[0])

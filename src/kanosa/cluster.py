@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cachetools
 
@@ -24,8 +24,6 @@ try:
 except ImportError:
     raise KanosaError('a cluster needs Dask; in the clone, run: pip install ".[cluster]"') from None
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 _TIMEOUT_SECONDS = 20
 # What a task cannot read comes back as a KanosaError, so an OSError is the connection's.
@@ -97,7 +95,9 @@ class Cluster:
             if turn < workers[name]
         ]
 
-    def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    def map[Item, Outcome](
+        self, function: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[Outcome]:
         """Yield the function's outcome for each item, in order.
 
         The n-th item goes to the same worker in every call, so that worker has its features cached.
@@ -116,7 +116,7 @@ class Cluster:
             advice = "start it again, and run this again"
             raise KanosaError(f"{self._address}: the scheduler was lost; {advice}") from error
 
-    def _outcomes(
+    def _outcomes[Item, Outcome](
         self, function: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Iterator[Outcome]:
         threads, name, packed = self._threads(), uuid.uuid4().hex, _pickle(function)

@@ -5,11 +5,9 @@
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Infinities keep their meaning: -inf is log 0.
 _OPTIONS = {
@@ -19,7 +17,7 @@ _OPTIONS = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on first use, keep the result on disk, and run it without the GIL.
 
     Kernels check no index: their callers do.
@@ -27,12 +25,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(function, cache=True, nogil=True, _nrt=True, **_OPTIONS))
 
 
-def borrowing_kernel(function: Function) -> Function:
+def borrowing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel that makes no array, and so need not count references to its arguments."""
     return cast(Function, numba.njit(function, cache=True, nogil=True, _nrt=False, **_OPTIONS))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a step of a kernel into its callers, since a call would cost as much as the work.
 
     It must make no array, and only kernels may call it.

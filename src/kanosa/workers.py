@@ -5,13 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
-from typing import TypeVar
 
 from kanosa.blas import single_threaded_blas
 from kanosa.errors import require
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 Progress = Callable[[str, int, int], None]
 """It is called with the name of a stage, the steps done and the steps in all."""
@@ -21,7 +17,7 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def chunks(items: Sequence[Item], size: int = 64) -> list[Sequence[Item]]:
+def chunks[Item](items: Sequence[Item], size: int = 64) -> list[Sequence[Item]]:
     """Cut a list into groups of `size`: one word is too little work to pay for Python's share."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
@@ -37,7 +33,7 @@ class Workers:
         self._cluster = cluster
         self.progress: Progress = progress or (lambda stage, done, total: None)
 
-    def map(
+    def map[Item, Outcome](
         self,
         function: Callable[[Item], Outcome],
         items: Sequence[Item],
@@ -58,7 +54,7 @@ class Workers:
         outcomes = self._on_threads(run, items, ahead) if threaded else map(run, items)
         return self._reported(outcomes, stage, len(items))
 
-    def spread(
+    def spread[Item, Outcome](
         self, function: Callable[[Item], Outcome], items: Sequence[Item], stage: str = ""
     ) -> Iterator[Outcome]:
         """Do as `map` does, but on the cluster if there is one.
@@ -71,7 +67,9 @@ class Workers:
 
         return self._reported(cluster_at(self._cluster).map(function, items), stage, len(items))
 
-    def _reported(self, outcomes: Iterator[Outcome], stage: str, total: int) -> Iterator[Outcome]:
+    def _reported[Outcome](
+        self, outcomes: Iterator[Outcome], stage: str, total: int
+    ) -> Iterator[Outcome]:
         for done, outcome in enumerate(outcomes, 1):
             if stage:
                 self.progress(stage, done, total)
@@ -81,7 +79,7 @@ class Workers:
     def _pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.jobs)  # Its threads end when this object does.
 
-    def _on_threads(
+    def _on_threads[Item, Outcome](
         self, function: Callable[[Item], Outcome], items: Sequence[Item], ahead: int
     ) -> Iterator[Outcome]:
         pending: deque[Future[Outcome]] = deque()

@@ -118,9 +118,9 @@ def test_sentences_get_copies_only_when_asked(sentences, hum):
 
     plain, twice, noisy = sequences(), sequences(augment=2), sequences(noise=hum)
     assert (len(plain), len(twice), len(noisy)) == (6, 18, 12)
-    assert all(map(np.array_equal, plain, twice[:6]))
-    assert not any(map(np.array_equal, twice[6:12], twice[12:]))
-    assert not all(map(np.array_equal, twice[6:12], noisy[6:]))
+    assert all(map(np.array_equal, plain, twice[:6], strict=True))
+    assert not any(map(np.array_equal, twice[6:12], twice[12:], strict=True))
+    assert not all(map(np.array_equal, twice[6:12], noisy[6:], strict=True))
 
 
 def test_a_copy_that_cannot_be_heard_gives_way_to_its_original(sentences, monkeypatch, tmp_path):

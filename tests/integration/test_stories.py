@@ -231,7 +231,7 @@ def test_checking_finds_each_kind_of_problem(en, espeak, tmp_path):
         "Island": "",
     }
     (tmp_path / "secret.png").touch()
-    story = Story("Broken", tuple(map(node_from, passages, passages.values())))
+    story = Story("Broken", tuple(map(node_from, passages, passages.values(), strict=True)))
     found = list(map(str, problems_in(Book(story, tmp_path / "story"), en)))
     expected = [
         "did you mean Cave",

@@ -43,7 +43,7 @@ class AdaptationData(NamedTuple):
         """Return the emissions' table of statistics. Blocks of frames keep the memory small."""
         cuts = range(_BLOCK_FRAMES, len(self.alignment), _BLOCK_FRAMES)
         posteriors = map(Posteriors.from_alignment, np.split(self.alignment, cuts))
-        parts = map(emissions.accumulate, np.split(self.frames, cuts), posteriors)
+        parts = map(emissions.accumulate, np.split(self.frames, cuts), posteriors, strict=True)
         return Accumulator.total(parts, emissions.statistics_shape).sums
 
 
@@ -74,7 +74,8 @@ def mllr(model: Model, data: AdaptationData) -> Model:
     """Adapt the means by MLLR: speech and pauses, and then, given the data, regression classes."""
     gaussians, shares = model.acoustic.emissions.as_gaussians(), _occupancy_shares(model)
     is_pause = np.isin(np.arange(len(shares)), gaussians.rows_of(model.inventory.pause_states))
-    count = min(len(data.alignment) // _FRAMES_A_CLASS, _MOST_CLASSES, (~is_pause).sum() // 100)
+    of_speech = int((~is_pause).sum())
+    count = min(len(data.alignment) // _FRAMES_A_CLASS, _MOST_CLASSES, of_speech // 100)
     levels = [is_pause.astype(int)]
     if count > 1:
         points = gaussians.means / np.sqrt(gaussians.covariances.mean(axis=0))

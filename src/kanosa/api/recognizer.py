@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 Audio = PathLike | tuple[ArrayLike, int] | Recording
 """A file, or samples with their rate."""
 
-Found = TypeVar("Found")
 
 _QUICK_ONES_A_TASK, _SLOW_ONES_A_TASK = 64, 4
 _NOT_IN_TURN = "recordings in turn cannot be adapted to, or warped by speaker"
@@ -120,7 +119,7 @@ class Recognizer:
         lm_weight: float | None = None,
         word_penalty: float | None = None,
         beam: float | None = None,
-    ) -> "Recognizer":
+    ) -> Recognizer:
         """Return a recogniser that shares this model, and listens for something else.
 
         Give at most one of `words` (a list, or a file of them), `grammar` (a file), `rules` (the
@@ -154,7 +153,7 @@ class Recognizer:
             require_adaptable(self.model)
         return other
 
-    def lenient(self) -> "Recognizer":
+    def lenient(self) -> Recognizer:
         """Return the same recogniser, but one that refuses nothing."""
         _ = self.decoder  # So that the two share it.
         other = copy.copy(self)
@@ -171,7 +170,7 @@ class Recognizer:
         language: str | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
-    ) -> "Recognizer":
+    ) -> Recognizer:
         """Return a new recogniser that has learnt from these takes too.
 
         A model of whole words takes `others`, `noise` and `augment`, as `train` does. A model of
@@ -197,7 +196,7 @@ class Recognizer:
         method: str | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
-    ) -> "Recognizer":
+    ) -> Recognizer:
         """Return a new recogniser for the speaker of these recordings, which need no text."""
         from kanosa.training.personalising import personal_model
 
@@ -208,7 +207,7 @@ class Recognizer:
         other.adaptation = adaptation
         return other
 
-    def remove(self, *words: str) -> "Recognizer":
+    def remove(self, *words: str) -> Recognizer:
         """Return a new recogniser without these words."""
         from kanosa.training.incremental import without_words
 
@@ -395,7 +394,7 @@ def _source_or_error(audio: Audio) -> Source | KanosaError:
         return error
 
 
-def _only(outcomes: Iterable[Found | KanosaError]) -> Found:
+def _only[Found](outcomes: Iterable[Found | KanosaError]) -> Found:
     (outcome,) = outcomes
     if isinstance(outcome, KanosaError):
         raise outcome

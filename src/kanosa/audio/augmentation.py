@@ -73,7 +73,7 @@ class Augmentation:
         spectrum = scipy.fft.rfft(samples, size)
         spectrum *= colouring(len(spectrum), 3, random)
         if random.random() < self.band_limiting:
-            low, high = random.uniform(20, 350), random.choice([3400, 4000, 4000, 5500])
+            low, high = random.uniform(20, 350), float(random.choice([3400, 4000, 4000, 5500]))
             edges = (low / 2, low, 0.92 * high, high)
             spectrum *= np.interp(scipy.fft.rfftfreq(size, 1 / self.rate), edges, (0, 1, 1, 0))
         return np.asarray(scipy.fft.irfft(spectrum, size)[: len(samples)])

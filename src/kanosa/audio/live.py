@@ -31,7 +31,7 @@ class Microphone(NamedTuple):
     """An open microphone, with the queue of chunks that it has recorded."""
 
     rate: int
-    waiting: "queue.Queue[Floats]"
+    waiting: queue.Queue[Floats]
 
     def chunks(self) -> Iterator[Floats]:
         """Yield chunks without end. Sound that comes while the caller is busy waits for it."""
@@ -53,7 +53,7 @@ def _sounddevice() -> Any:
 class Loudspeaker:
     """The default output device, as a context manager. It plays while the program goes on."""
 
-    def __enter__(self) -> "Loudspeaker":
+    def __enter__(self) -> Loudspeaker:
         self._sounddevice, self._has_begun = _sounddevice(), False
         return self
 

@@ -57,7 +57,7 @@ class Sound(NamedTuple):
         """The duration."""
         return len(self.samples) / self.rate
 
-    def resampled(self, rate: int) -> "Sound":
+    def resampled(self, rate: int) -> Sound:
         """Return the sound at another rate, or itself if it has that rate already."""
         if rate == self.rate:
             return self

@@ -73,7 +73,7 @@ def cli() -> None:
     """Teach a small speech recogniser your own words, in any language. Start with: kanosa demo"""
 
 
-def _stop_if_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
+def _stop_if_interrupted(unraisable: sys.UnraisableHookArgs) -> None:
     """Exit on a Ctrl-C that lands in a compiler's callback, which no exception can leave."""
     if unraisable.exc_type is KeyboardInterrupt:
         note("\x1b[?25h\nInterrupted.")  # The progress bar hid the cursor.

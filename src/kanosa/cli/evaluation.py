@@ -100,7 +100,7 @@ def check_report(report: Path | None, draw: Sequence[str] = ()) -> None:
 
 
 def present(
-    evaluation: "Evaluation",
+    evaluation: Evaluation,
     as_json: bool,
     report: Path | None,
     title: str,
@@ -129,7 +129,7 @@ def present(
         raise SystemExit(1)
 
 
-def _print_summary(evaluation: "Evaluation") -> None:
+def _print_summary(evaluation: Evaluation) -> None:
     # Names come last on each line: how wide Devanagari is depends on the terminal.
     if evaluation.trials:
         (_print_word_errors if evaluation.has_sentences else _print_accuracy)(evaluation)
@@ -147,7 +147,7 @@ def _print_summary(evaluation: "Evaluation") -> None:
             click.echo(f"{times:>8}  {said} → {heard}")
 
 
-def _print_word_errors(evaluation: "Evaluation") -> None:
+def _print_word_errors(evaluation: Evaluation) -> None:
     errors, overall = evaluation.word_errors, evaluation.overall
     click.echo(
         f"Word error {errors.rate:.2%} ({errors.errors:,} in {counted(errors.words, 'word')}: "
@@ -157,7 +157,7 @@ def _print_word_errors(evaluation: "Evaluation") -> None:
     )
 
 
-def _print_accuracy(evaluation: "Evaluation") -> None:
+def _print_accuracy(evaluation: Evaluation) -> None:
     overall, (low, high) = evaluation.overall, evaluation.overall.interval
     click.echo(
         f"Accuracy {overall.share:.1%} ({overall.right} of {overall.total}; "
@@ -165,7 +165,7 @@ def _print_accuracy(evaluation: "Evaluation") -> None:
     )
 
 
-def _print_refusals(refusals: "RefusalStatistics") -> None:
+def _print_refusals(refusals: RefusalStatistics) -> None:
     strictness, right, wrong, refused, false_accepts = refusals.outcomes
     if taught := refusals.taught:
         click.echo(
@@ -180,7 +180,7 @@ def _print_refusals(refusals: "RefusalStatistics") -> None:
     click.echo(f"Calibration error {refusals.calibration_error:.3f}")
 
 
-def _by_speaker(evaluation: "Evaluation") -> list[str]:
+def _by_speaker(evaluation: Evaluation) -> list[str]:
     """Print a heading, and return a line for each speaker."""
     if not (spread := evaluation.spread):
         return []

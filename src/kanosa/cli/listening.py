@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import click
 
@@ -15,8 +15,6 @@ from kanosa.errors import KanosaError, require
 if TYPE_CHECKING:
     from kanosa.arrays import Floats
     from kanosa.corpus import Recording
-
-Found = TypeVar("Found")
 
 
 class Sources(NamedTuple):
@@ -50,7 +48,7 @@ class Sources(NamedTuple):
                 raise click.UsageError(advice)
 
     @contextmanager
-    def live(self) -> Iterator[tuple[str, int, Iterator["Floats"]]]:
+    def live(self) -> Iterator[tuple[str, int, Iterator[Floats]]]:
         """Open the stream, and give a name for it, its rate and its chunks."""
         from kanosa.audio.live import microphone, raw_chunks
 
@@ -67,9 +65,9 @@ class Sources(NamedTuple):
         )
         yield "-", cast(int, self.rate), raw_chunks(pipe)
 
-    def from_files(
+    def from_files[Found](
         self,
-        hear_all: Callable[[list["Recording"]], Iterator[Found | KanosaError]],
+        hear_all: Callable[[list[Recording]], Iterator[Found | KanosaError]],
         show: Callable[[str, Found], None],
         as_json: bool,
     ) -> None:
@@ -88,7 +86,7 @@ class Sources(NamedTuple):
         if failed:
             raise SystemExit(1)
 
-    def _entries(self) -> Iterator[tuple[str, "Recording | KanosaError"]]:
+    def _entries(self) -> Iterator[tuple[str, Recording | KanosaError]]:
         from kanosa.corpus import read_inputs
 
         for path in self.inputs:

@@ -37,7 +37,7 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     note(f"Wrote {output}: {words} from {takes}{_others(model)}, at {model.rate} Hz.")
 
 
-def _others(recognizer: "kanosa.Recognizer") -> str:
+def _others(recognizer: kanosa.Recognizer) -> str:
     count = len(recognizer.model.inventory.counter_examples)
     return f", and {counted(count, 'other')} to refuse" if count else ""
 

@@ -61,7 +61,7 @@ def recognize(
         (not (cluster and (sources.is_live or in_turn)), "--cluster goes with files, not in turn."),
     )
 
-    def show(name: str, result: "kanosa.Result") -> None:
+    def show(name: str, result: kanosa.Result) -> None:
         if as_json or lattices:
             print_json({"audio": name} | result.as_json(lattices))
         else:

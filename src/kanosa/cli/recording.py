@@ -70,7 +70,7 @@ def record(
     note(f"Recorded {counted(takes * len(folders), 'take')}. Next: {next_step}")
 
 
-def _good_take(heard: Iterator["TakeAttempt"], prompt: str) -> "Sound":
+def _good_take(heard: Iterator[TakeAttempt], prompt: str) -> Sound:
     for _ in range(_MOST_TRIES):
         note(prompt)
         sound, fault = next(heard)
@@ -82,11 +82,11 @@ def _good_take(heard: Iterator["TakeAttempt"], prompt: str) -> "Sound":
     raise KanosaError(f"no good take in {_MOST_TRIES} tries; the earlier ones are kept")
 
 
-def _decibels(samples: "Floats") -> float:
+def _decibels(samples: Floats) -> float:
     return 20 * math.log10(max(float(abs(samples).max()), 1e-5))
 
 
-def _metered(chunks: Iterable["Floats"]) -> Iterator["Floats"]:
+def _metered(chunks: Iterable[Floats]) -> Iterator[Floats]:
     for chunk in chunks:
         if sys.stderr.isatty():
             level = _decibels(chunk)

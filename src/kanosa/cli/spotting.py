@@ -57,7 +57,7 @@ def spot(
     """
     (sources := Sources(inputs, mic, device, rate)).check()
 
-    def show(name: str, hits: Sequence["kanosa.Hit"]) -> None:
+    def show(name: str, hits: Sequence[kanosa.Hit]) -> None:
         if as_json:
             print_json({"audio": name, "hits": [hit._asdict() for hit in hits]})
             return
@@ -82,7 +82,7 @@ def spot(
     return None
 
 
-def _taught(recognizer: "kanosa.Recognizer") -> list[str]:
+def _taught(recognizer: kanosa.Recognizer) -> list[str]:
     return [] if recognizer.model.ngram else recognizer.words
 
 

@@ -65,7 +65,7 @@ def play(
     from kanosa.story import toy
     from kanosa.story.books import opened
 
-    def show(segment: "Segment") -> None:
+    def show(segment: Segment) -> None:
         names = [branch.name for branch in segment.choices]
         if as_json:
             print_json(
@@ -91,7 +91,7 @@ def play(
             raise click.ClickException(printable(f"the answers ran out at {last.node.name}"))
 
 
-def _keys() -> "queue.SimpleQueue[Answer]":
+def _keys() -> queue.SimpleQueue[Answer]:
     keys: queue.SimpleQueue[Answer] = queue.SimpleQueue()
 
     def read() -> None:

@@ -37,7 +37,7 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
-def working(show_bar: bool = True) -> Iterator["Progress"]:
+def working(show_bar: bool = True) -> Iterator[Progress]:
     """Show progress: as a bar on a terminal, and otherwise as a line now and then."""
     with announcing_compilation():
         if not (show_bar and sys.stderr.isatty()):
@@ -66,7 +66,7 @@ def working(show_bar: bool = True) -> Iterator["Progress"]:
             bar.stop()
 
 
-def _progress_lines() -> "Progress":
+def _progress_lines() -> Progress:
     last = time.monotonic()
 
     def report(stage: str, done: int, total: int) -> None:

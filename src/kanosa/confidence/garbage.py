@@ -70,14 +70,14 @@ class FillerScorer(NamedTuple):
     """For each state, and last for that of the GARBAGE word, whether the filler may replace it."""
 
     @classmethod
-    def in_pauses(cls, model: Model) -> "FillerScorer":
+    def in_pauses(cls, model: Model) -> FillerScorer:
         """Let the filler take the place of any pause, where it fits better."""
         is_filler = np.zeros(model.acoustic.emissions.state_count + 1, bool)
         is_filler[[*model.inventory.pause_states, -1]] = True
         return cls(model.acoustic.emissions, is_filler)
 
     @classmethod
-    def in_garbage_word(cls, model: Model) -> "FillerScorer":
+    def in_garbage_word(cls, model: Model) -> FillerScorer:
         """Leave pauses as they are, so that only the GARBAGE word takes unexpected sound."""
         count = model.acoustic.emissions.state_count
         return cls(model.acoustic.emissions, np.arange(count + 1) == count)

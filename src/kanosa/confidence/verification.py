@@ -33,7 +33,7 @@ class Verifier:
         self._is_pause = np.zeros(model.acoustic.emissions.state_count + 1, bool)
         self._is_pause[[*model.inventory.pause_states, -1]] = True
 
-    def for_model(self, model: Model) -> "Verifier":
+    def for_model(self, model: Model) -> Verifier:
         """Return the verifier of a changed model. Another front end alone needs no new one."""
         if model.acoustic.emissions is not self._model.acoustic.emissions:
             return Verifier(model)

@@ -12,7 +12,6 @@ from kanosa.corpus.recording import Recording
 from kanosa.errors import KanosaError, naming, refuse_all
 from kanosa.features import FeatureExtractor
 from kanosa.features.speech import Speech, analyse
-from kanosa.workers import Outcome
 
 Source = Recording | Sound
 
@@ -33,7 +32,7 @@ def unheard(seconds: float) -> NotAWordError:
     return NotAWordError.too_short(seconds) if seconds < LEAST_SECONDS else NotAWordError.silent()
 
 
-def at_lowest_rate(
+def at_lowest_rate[Outcome](
     first: Recording, analyse_at: Callable[[int], tuple[Outcome, list[int], list[str]]]
 ) -> Outcome:
     """Analyse a corpus in the band that all its recordings share, and return the outcome.

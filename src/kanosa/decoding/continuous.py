@@ -199,9 +199,9 @@ class ContinuousDecoder(UtteranceDecoder):
             confidence, each = confidence * kept.prod(), each * kept
             spans = settled(features.spans, speech.levels, not self.model.kind.has_phones)
             edges = in_seconds(spans, speech, period)
-            words = tuple(map(Word, sentences[0], *edges, each.round(6).tolist()))
+            words = tuple(map(Word, sentences[0], *edges, each.round(6).tolist(), strict=True))
         shares = n_best_probabilities(confidence, log_scores[None])[0].round(6).tolist()
-        guesses = list(map(Alternative, map(" ".join, sentences), shares))
+        guesses = list(map(Alternative, map(" ".join, sentences), shares, strict=True))
         if tags is not None:
             tags = tuple(link.word.text for link in path if isinstance(link.word, Tag))
         timed = None

@@ -25,7 +25,7 @@ class IncrementalSession:
     For partial results, a copy of the search runs ahead through the unfinished piece.
     """
 
-    def __init__(self, decoder: "ContinuousDecoder", rate: int, voice: OnlineWarpEstimate) -> None:
+    def __init__(self, decoder: ContinuousDecoder, rate: int, voice: OnlineWarpEstimate) -> None:
         self._unwarped = self._decoder = decoder
         self._voice = voice
         self._factor: float | None = None

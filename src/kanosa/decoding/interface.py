@@ -7,7 +7,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import ClassVar, Generic, Protocol, Self, TypeVar
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -23,13 +23,11 @@ from kanosa.decoding.results import Result
 from kanosa.errors import KanosaError
 from kanosa.model.model import Model
 
-Output = TypeVar("Output")
-
 Outcome = Result | KanosaError
 """What a recording gave, or why it could not be read."""
 
 
-class Session(Protocol[Output]):
+class Session[Output](Protocol):
     """The decoding of one stream of samples. It is for one thread at a time."""
 
     def feed(self, samples: Floats) -> list[Output]:
@@ -42,7 +40,7 @@ class Session(Protocol[Output]):
         """End the stream, and return the remaining outputs."""
 
 
-class Decoder(ABC, Generic[Output]):
+class Decoder[Output](ABC):
     """A model with a compiled graph for one task. Threads can share it.
 
     `warp` fixes the factor of a model that uses VTLN, which is otherwise estimated.

@@ -158,7 +158,7 @@ class IsolatedWordDecoder(UtteranceDecoder):
         rows = zip(n_best.words, confidences, counts, times.round(3).tolist(), strict=True)
         for words, own, count, (start, end) in rows:
             if count:
-                ranked = tuple(map(Alternative, words[:count], own))
+                ranked = tuple(map(Alternative, words[:count], own[:count], strict=True))
                 results.append(
                     Result(words[0], own[0], (Word(words[0], start, end, own[0]),), ranked)
                 )

@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
     gain: float
     """Its score above the filler's."""
 
-    def overlaps(self, other: "Candidate") -> bool:
+    def overlaps(self, other: Candidate) -> bool:
         """Tell whether the two share a third of the shorter one."""
         shared = min(self.stop, other.stop) - max(self.start, other.start)
         return 3 * shared > min(self.stop - self.start, other.stop - other.start)
@@ -57,11 +57,11 @@ class KeywordScores(NamedTuple):
     """(frames, the graph's states): log scores less the filler's, whose column is last and 0."""
     filler: Floats
 
-    def since(self, frame: int) -> "KeywordScores":
+    def since(self, frame: int) -> KeywordScores:
         """Return the frames from this one on."""
         return KeywordScores(*(field[frame:] for field in self))
 
-    def followed_by(self, later: "KeywordScores") -> "KeywordScores":
+    def followed_by(self, later: KeywordScores) -> KeywordScores:
         """Return these frames and the later ones."""
         return KeywordScores(*map(np.concatenate, zip(self, later, strict=True)))
 
@@ -176,6 +176,6 @@ def _amid_garbage(phrases: Sequence[Sequence[str]]) -> WordNetwork:
         spaced = [each for word in phrase for each in (SILENCE, word)][1:]
         symbols: list[str | Tag] = [*spaced, Tag(str(number)), GARBAGE]
         nodes = [1, *range(free, free := free + len(symbols))]
-        arcs += map(WordArc, nodes, nodes[1:], symbols)
+        arcs += map(WordArc, nodes, nodes[1:], symbols, strict=False)
         finals[nodes[-1]] = 0.0
     return WordNetwork(arcs, finals)

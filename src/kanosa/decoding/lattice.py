@@ -38,7 +38,7 @@ class Lattice(NamedTuple):
     links: Sequence[Link]
 
     @classmethod
-    def of(cls, survivors: SurvivingPaths, symbols: SymbolTable, frame_count: int) -> "Lattice":
+    def of(cls, survivors: SurvivingPaths, symbols: SymbolTable, frame_count: int) -> Lattice:
         """Make the lattice from the back-pointers that a search kept, with their rivals."""
         steps = survivors.backpointers.tolist()
         # For each step, the labelled steps that lead to it, and what each of those ways loses.

@@ -52,11 +52,11 @@ class Result(NamedTuple):
     """Why there is no text. A decoder may give one in advance, for `judged` to keep or drop."""
     tags: tuple[str, ...] | None = None
     """Those that the winner passed, in order; None without a grammar."""
-    lattice: "TimedLattice | None" = None
+    lattice: TimedLattice | None = None
     warp: float | None = None
     """With vocal tract normalisation, the factor that was used."""
 
-    def judged(self, strictness: float) -> "Result":
+    def judged(self, strictness: float) -> Result:
         """Refuse the result if its confidence is below `strictness`. Nothing else refuses.
 
         A refused result keeps its words and alternatives, to show what was missed. It loses its
@@ -68,7 +68,7 @@ class Result(NamedTuple):
         reason = self.reason or ("ambiguous" if is_torn else "not understood")
         return self._replace(text=None, reason=reason, tags=self.tags and ())
 
-    def later_by(self, seconds: float) -> "Result":
+    def later_by(self, seconds: float) -> Result:
         """Return the result with all its times moved on."""
 
         def moved(time: float) -> float:
@@ -111,7 +111,11 @@ class Tier(Sequence[Interval]):
 
     def __getitem__(self, index: Any) -> Any:
         fields = self.labels[index], self.starts[index], self.ends[index]
-        return tuple(map(Interval, *fields)) if isinstance(index, slice) else Interval(*fields)
+        return (
+            tuple(map(Interval, *fields, strict=True))
+            if isinstance(index, slice)
+            else Interval(*fields)
+        )
 
 
 class Alignment(NamedTuple):

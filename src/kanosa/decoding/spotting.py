@@ -64,7 +64,7 @@ class KeywordSpotter(Decoder[Hit]):
         self.memory_seconds = 1.5 + _SECONDS_A_STATE * max(map(len, chains))
         """How far back a keyword that ends now, with its context, may have started."""
 
-    def start(self, rate: int, voice: OnlineWarpEstimate | None = None) -> "SpottingSession":
+    def start(self, rate: int, voice: OnlineWarpEstimate | None = None) -> SpottingSession:
         """Begin a stream, whose times count from now."""
         return SpottingSession(self, rate, voice or OnlineWarpEstimate(self.vtln))
 

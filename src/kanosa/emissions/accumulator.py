@@ -30,7 +30,7 @@ class Posteriors(NamedTuple):
         """Wrap a full (frames, len(states)) matrix."""
         return cls(np.arange(len(weights))[:, None], states, weights)
 
-    def flattened(self) -> "Posteriors":
+    def flattened(self) -> Posteriors:
         """Return three flat arrays, of the types that kernels are compiled for."""
         frames, states, weights = np.broadcast_arrays(*self)
         return Posteriors(
@@ -61,7 +61,7 @@ class Accumulator:
     """The number of frames in each sequence."""
 
     @classmethod
-    def total(cls, parts: Iterable["Accumulator"], shape: tuple[int, int]) -> "Accumulator":
+    def total(cls, parts: Iterable[Accumulator], shape: tuple[int, int]) -> Accumulator:
         """Add up the parts in order. The result has every row, so its `sums` are the table."""
         table, transitions = np.zeros(shape), np.zeros(1)
         log_likelihoods: list[Floats] = [np.empty(0)]
@@ -76,12 +76,12 @@ class Accumulator:
             rows, table, transitions, np.concatenate(log_likelihoods), np.concatenate(lengths)
         )
 
-    def __add__(self, other: "Accumulator") -> "Accumulator":
+    def __add__(self, other: Accumulator) -> Accumulator:
         rows = np.union1d(self.rows, other.rows)
         packed = (part.with_rows(rows.searchsorted(part.rows)) for part in (self, other))
         return Accumulator.total(packed, (len(rows), self.sums.shape[1])).with_rows(rows)
 
-    def with_rows(self, rows: Integers) -> "Accumulator":
+    def with_rows(self, rows: Integers) -> Accumulator:
         """Return the same sums, for other rows."""
         return Accumulator(rows, self.sums, self.transitions, self.log_likelihoods, self.lengths)
 

@@ -43,7 +43,7 @@ class Codebook(Emissions):
         """Quantise the frames, and count the symbols of each state."""
         return self.table.accumulate(nearest(frames, self.codewords), posteriors)
 
-    def updated(self, statistics: Floats) -> "Codebook":
+    def updated(self, statistics: Floats) -> Codebook:
         """Re-estimate the table."""
         return Codebook(self.codewords, self.table.updated(statistics))
 
@@ -53,13 +53,13 @@ class Codebook(Emissions):
         return settings | {"kind": self.kind}, arrays | {"codewords": self.codewords}
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Codebook":
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Codebook:
         """Read what `stored` gave."""
         return cls(arrays["codewords"], Discrete.from_stored(settings, arrays))
 
     def garbage_model(
         self, occupancy: Floats, pause_states: Integers, typical: TypicalFrames
-    ) -> "Codebook":
+    ) -> Codebook:
         """Average the model's own rows, and mix in the symbols of the typical frames."""
         is_pause = np.isin(np.arange(self.state_count), pause_states)
 
@@ -78,11 +78,11 @@ class Codebook(Emissions):
         """Add up the counts of each state's symbols."""
         return self.table.occupancy(statistics)
 
-    def selected(self, states: Integers) -> "Codebook":
+    def selected(self, states: Integers) -> Codebook:
         """Keep the table's rows for these states."""
         return self._with_table(self.table.probabilities[states])
 
-    def joined(self, other: "Codebook") -> "Codebook":
+    def joined(self, other: Codebook) -> Codebook:
         """Append the rows of another table over the same codewords."""
         return self._with_table(np.vstack((self.table.probabilities, other.table.probabilities)))
 
@@ -97,13 +97,13 @@ class Codebook(Emissions):
 
     def shifted(
         self, frames: Floats, alignment: Integers, prior_count: float, pause_states: Integers
-    ) -> "Codebook":
+    ) -> Codebook:
         """Move the codewords. A state's mean is that of the codewords that it emits."""
         gaps = frames - (self.table.probabilities @ self.codewords)[alignment]
         offset = gaps.sum(axis=0) / np.float32(len(gaps) + prior_count)
         return Codebook(self.codewords + offset, self.table)
 
-    def transformed(self, matrix: Floats) -> "Codebook":
+    def transformed(self, matrix: Floats) -> Codebook:
         """Multiply the codewords."""
         return Codebook(self.codewords @ matrix, self.table)
 
@@ -111,6 +111,6 @@ class Codebook(Emissions):
         """Put a Gaussian at each codeword. The model's transform has made their variance 1."""
         return Gaussians(self.codewords, np.ones_like(self.codewords), sizes=len(self.codewords))
 
-    def _with_table(self, probabilities: Floats) -> "Codebook":
+    def _with_table(self, probabilities: Floats) -> Codebook:
         table = Discrete(probabilities.astype(np.float32), self.table.floor)
         return Codebook(self.codewords, table)

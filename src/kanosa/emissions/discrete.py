@@ -60,7 +60,7 @@ class Discrete(Emissions):
             np.flatnonzero(used), counts.reshape(-1, self.symbol_count).astype(float)
         )
 
-    def updated(self, statistics: Floats) -> "Discrete":
+    def updated(self, statistics: Floats) -> Discrete:
         """Take the M-step: b_j(k) is the share of state j's frames that were k, with a floor."""
         old = self.probabilities
         new = estimate_distributions(statistics.ravel(), old.ravel(), self._offsets, self.floor)
@@ -79,7 +79,7 @@ class Discrete(Emissions):
         return {"kind": self.kind, "floor": self.floor}, {"probabilities": self.probabilities}
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Discrete":
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Discrete:
         """Read what `stored` gave."""
         return cls(arrays["probabilities"], settings["floor"])
 

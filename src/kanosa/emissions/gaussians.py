@@ -102,7 +102,7 @@ class Gaussians(Emissions):
     def _variances(self) -> Floats:
         return self.covariances.diagonal(axis1=1, axis2=2) if self.full else self.covariances
 
-    def replace(self, **changes: Any) -> "Gaussians":
+    def replace(self, **changes: Any) -> Gaussians:
         """Return a copy with other values for some of the `FIELDS`."""
         return Gaussians(**{name: getattr(self, name) for name in self.FIELDS} | changes)
 
@@ -160,7 +160,7 @@ class Gaussians(Emissions):
         terms[:, : self._term_count] = np.column_stack(columns)
         return terms * occupancy[:, None]
 
-    def updated(self, statistics: Floats) -> "Gaussians":
+    def updated(self, statistics: Floats) -> Gaussians:
         """Take the M-step, in which variances are floored.
 
         With gamma a Gaussian's share of a frame x: mean = sum(gamma x) / sum(gamma), and
@@ -195,7 +195,7 @@ class Gaussians(Emissions):
         floored: Floats = (raised + raised.mT) / 2 * scale
         return floored
 
-    def split(self, sizes: Integers) -> "Gaussians":
+    def split(self, sizes: Integers) -> Gaussians:
         """Grow each state towards its size, at most twofold, by halving its heaviest Gaussians."""
         extra = np.clip(sizes - self.sizes, 0, self.sizes)
         owners = np.repeat(np.arange(self.state_count), self.sizes)
@@ -232,13 +232,13 @@ class Gaussians(Emissions):
         return {"kind": self.kind}, {name: getattr(self, name) for name in self.FIELDS}
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Gaussians":
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Gaussians:
         """Read what `stored` gave."""
         return cls(**{name: arrays[name] for name in cls.FIELDS})
 
     def garbage_model(
         self, occupancy: Floats, pause_states: Integers, typical: TypicalFrames
-    ) -> "Gaussians":
+    ) -> Gaussians:
         """Merge the model's own Gaussians, and add one of average width at each typical frame."""
         size = np.clip(len(self.means) // _GAUSSIANS_A_GARBAGE_GAUSSIAN, 32, _GARBAGE_GAUSSIANS)
         speech = self.speech_mixture(occupancy, pause_states, size)
@@ -256,13 +256,13 @@ class Gaussians(Emissions):
 
         return with_typical(speech, typical.speech).joined(with_typical(pauses, typical.noise))
 
-    def speech_mixture(self, occupancy: Floats, pause_states: Integers, size: int) -> "Gaussians":
+    def speech_mixture(self, occupancy: Floats, pause_states: Integers, size: int) -> Gaussians:
         """Merge the Gaussians of all the states that are no pauses."""
         counts = occupancy.astype(float) + 1  # An imported model has no counts.
         counts[self.rows_of(pause_states)] = 1e-3
         return self._merged(counts, size)
 
-    def _merged(self, counts: Floats, size: int) -> "Gaussians":
+    def _merged(self, counts: Floats, size: int) -> Gaussians:
         """Cluster the Gaussians by k-means into one mixture, which keeps each cluster's moments."""
         weights, means = counts / counts.sum(), self.means.astype(float)
         points = means / np.sqrt(weights @ self._variances)
@@ -281,13 +281,13 @@ class Gaussians(Emissions):
         """Return the numbers of the states' Gaussians."""
         return ranges(self.offsets[states], self.sizes[states])
 
-    def selected(self, states: Integers) -> "Gaussians":
+    def selected(self, states: Integers) -> Gaussians:
         """Keep the Gaussians of these states."""
         rows = self.rows_of(states)
         own = self.means[rows], self.covariances[rows], self.weights[rows]
         return Gaussians(*own, self.sizes[states], self.floor)
 
-    def joined(self, other: "Gaussians") -> "Gaussians":
+    def joined(self, other: Gaussians) -> Gaussians:
         """Append the other's Gaussians."""
         names = "means", "covariances", "weights", "sizes"
         return self.replace(
@@ -299,23 +299,23 @@ class Gaussians(Emissions):
         """The linear transforms are estimated for diagonal covariances only."""
         return () if self.full else ("cmllr", "mllr", "shift", "map")
 
-    def map_updated(self, statistics: Floats, prior_counts: Floats) -> "Gaussians":
+    def map_updated(self, statistics: Floats, prior_counts: Floats) -> Gaussians:
         """Move the means and weights. A few recordings are too little to estimate variances by."""
         return super().map_updated(statistics, prior_counts).replace(covariances=self.covariances)
 
     def shifted(
         self, frames: Floats, alignment: Integers, prior_count: float, pause_states: Integers
-    ) -> "Gaussians":
+    ) -> Gaussians:
         """Move every mean, those of pauses too, since most of the offset is the microphone's."""
         own = self.accumulate(frames, Posteriors.from_alignment(alignment))
         gap = self.frame_sums(own.sums).sum(axis=0) - own.sums[:, 0] @ self.means[own.rows]
         offset = (gap / (len(frames) + prior_count)).astype(self.means.dtype)
         return self.replace(means=self.means + offset)
 
-    def transformed(self, matrix: Floats) -> "Gaussians":
+    def transformed(self, matrix: Floats) -> Gaussians:
         """Multiply the means, and leave the covariances."""
         return self.replace(means=self.means @ matrix)
 
-    def as_gaussians(self) -> "Gaussians":
+    def as_gaussians(self) -> Gaussians:
         """Return these emissions themselves."""
         return self

@@ -38,7 +38,7 @@ class Emissions(ABC):
 
     kind: ClassVar[str]
     """The name under which model files store this kind."""
-    kinds: ClassVar[dict[str, type["Emissions"]]] = {}
+    kinds: ClassVar[dict[str, type[Emissions]]] = {}
     """Every kind that has been defined, by name."""
 
     state_count: int
@@ -73,7 +73,7 @@ class Emissions(ABC):
         self._unable("be stored")
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Emissions":
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Emissions:
         """Make emissions from what `stored` gave. `settings["kind"]` says of which class."""
         if (kind := Emissions.kinds.get(settings["kind"])) in (None, cls):
             raise KanosaError("its emissions are of an unknown kind")
@@ -100,7 +100,7 @@ class Emissions(ABC):
         return states
 
     @property
-    def streams(self) -> Sequence["Emissions"]:
+    def streams(self) -> Sequence[Emissions]:
         """The independent parts of the emissions, of which most kinds have one."""
         return (self,)
 
@@ -146,11 +146,11 @@ class Emissions(ABC):
         """Return the emissions for frames that have been multiplied by a square matrix."""
         self._unable("be warped")
 
-    def as_gaussians(self) -> "Gaussians":
+    def as_gaussians(self) -> Gaussians:
         """Return diagonal Gaussians that score frames as these emissions do, up to a constant."""
         self._unable("be turned into Gaussians")
 
-    def speech_mixture(self, occupancy: Floats, pause_states: Integers, size: int) -> "Gaussians":
+    def speech_mixture(self, occupancy: Floats, pause_states: Integers, size: int) -> Gaussians:
         """Return one mixture, of about `size` Gaussians, for all the speech that they describe."""
         self._unable("choose a warp")
 

@@ -60,7 +60,7 @@ class Softmax(Emissions):
         terms = weights[:, None] * np.column_stack((np.ones(len(at)), frames[at]))
         return Accumulator(np.arange(self.state_count), surprise.T @ terms)
 
-    def updated(self, statistics: Floats) -> "Softmax":
+    def updated(self, statistics: Floats) -> Softmax:
         """Take one cautious step up the gradient: no state moves far, however much was heard."""
         sizes = np.linalg.norm(statistics, axis=1, keepdims=True)
         step = statistics / (_STIFFNESS + 5 * sizes)
@@ -71,7 +71,7 @@ class Softmax(Emissions):
         return {"kind": self.kind}, {name: getattr(self, name) for name in self.FIELDS}
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Softmax":
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Softmax:
         """Read what `stored` gave."""
         return cls(*(arrays[name] for name in cls.FIELDS))
 
@@ -80,6 +80,6 @@ class Softmax(Emissions):
         """Only the last layer is adapted."""
         return ("map",)
 
-    def map_updated(self, statistics: Floats, prior_counts: Floats) -> "Softmax":
+    def map_updated(self, statistics: Floats, prior_counts: Floats) -> Softmax:
         """Take a step of `updated`, whose caution stands in for a prior."""
         return self.updated(statistics)

@@ -53,7 +53,7 @@ class Streams(Emissions):
             values.append(np.pad(own.sums, ((0, 0), (0, padding))))
         return Accumulator(np.concatenate(rows), np.concatenate(values))
 
-    def updated(self, statistics: Floats) -> "Streams":
+    def updated(self, statistics: Floats) -> Streams:
         """Update each part on its own."""
         tables = zip(self.parts, self.split_by_stream(statistics), strict=True)
         return Streams([part.updated(table) for part, table in tables], self.weights)
@@ -67,7 +67,7 @@ class Streams(Emissions):
         return {"kind": self.kind, "weights": self.weights, "parts": parts}, named
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Streams":
+    def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Streams:
         """Read what `stored` gave."""
         parts = [
             Emissions.from_stored(part, with_prefix(arrays, f"{number}."))
@@ -77,10 +77,10 @@ class Streams(Emissions):
 
     def garbage_model(
         self, occupancy: Floats, pause_states: Integers, typical: TypicalFrames
-    ) -> "Streams":
+    ) -> Streams:
         """Combine the parts' garbage models as the parts are combined."""
         counts = np.split(occupancy, self._rows[1:-1])
-        centres = map(TypicalFrames, *map(self._split, typical))
+        centres = map(TypicalFrames, *map(self._split, typical), strict=True)
         parts = [
             cast(Emissions, part.garbage_model(own, pause_states, frames))
             for part, own, frames in zip(self.parts, counts, centres, strict=True)

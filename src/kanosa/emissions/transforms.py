@@ -90,7 +90,8 @@ class CmllrEstimator(Emissions):
             :, None
         ]
         linear = np.add.reduceat(precisions * means, firsts)
-        table = self._table(frames[at], np.add.reduceat(precisions, firsts), linear, weights.sum())
+        count = float(weights.sum())
+        table = self._table(frames[at], np.add.reduceat(precisions, firsts), linear, count)
         return Accumulator(np.arange(self.dimension), table)
 
     def _table(self, points: Floats, precisions: Floats, linear: Floats, count: float) -> Floats:
@@ -103,11 +104,11 @@ class CmllrEstimator(Emissions):
         """Return the statistics of frames from each Gaussian itself: a prior for no change."""
         own, size = self._gaussians, self.dimension
         precisions = occupancy[:, None] / own.covariances
-        table = self._table(own.means, precisions, precisions * own.means, occupancy.sum())
+        table = self._table(own.means, precisions, precisions * own.means, float(occupancy.sum()))
         table[:, np.arange(1, size + 1) * (size + 2)] += precisions.T @ own.covariances
         return table
 
-    def updated(self, statistics: Floats) -> "CmllrEstimator":
+    def updated(self, statistics: Floats) -> CmllrEstimator:
         """Leave the Gaussians as they are: the estimate is that of `transform`."""
         return self
 

@@ -56,7 +56,7 @@ class VonMisesFisher(Emissions):
         terms = Accumulator(row, np.column_stack((weights, weights[:, None] * frames[at])))
         return Accumulator.total([terms], (len(used), 1 + self.dimension)).with_rows(used)
 
-    def updated(self, statistics: Floats) -> "VonMisesFisher":
+    def updated(self, statistics: Floats) -> VonMisesFisher:
         """Point each direction along the sum of its frames."""
         means = np.where(statistics[:, :1] < STARVED, self.means, unit_rows(statistics[:, 1:]))
         return VonMisesFisher(means, self.sizes, self.concentration)
@@ -69,13 +69,13 @@ class VonMisesFisher(Emissions):
     @classmethod
     def from_stored(
         cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]
-    ) -> "VonMisesFisher":
+    ) -> VonMisesFisher:
         """Read what `stored` gave."""
         return cls(arrays["directions"], arrays["sizes"], settings["concentration"])
 
     def garbage_model(
         self, occupancy: Floats, pause_states: Integers, typical: TypicalFrames
-    ) -> "VonMisesFisher":
+    ) -> VonMisesFisher:
         """Score by the nearest typical frame. The model's own pauses count as noise too."""
         noise = np.concatenate((self.means[self.rows_of(pause_states)], typical.noise))
         sizes = np.array([len(typical.speech), len(noise)])
@@ -85,12 +85,12 @@ class VonMisesFisher(Emissions):
         """Return the numbers of the states' directions."""
         return ranges(self.offsets[states], self.sizes[states])
 
-    def selected(self, states: Integers) -> "VonMisesFisher":
+    def selected(self, states: Integers) -> VonMisesFisher:
         """Keep the directions of these states."""
         means = self.means[self.rows_of(states)]
         return VonMisesFisher(means, self.sizes[states], self.concentration)
 
-    def joined(self, other: "VonMisesFisher") -> "VonMisesFisher":
+    def joined(self, other: VonMisesFisher) -> VonMisesFisher:
         """Append the other's directions."""
         means, sizes = np.vstack((self.means, other.means)), np.append(self.sizes, other.sizes)
         return VonMisesFisher(means, sizes, self.concentration)
@@ -106,7 +106,7 @@ class VonMisesFisher(Emissions):
 
     def shifted(
         self, frames: Floats, alignment: Integers, prior_count: float, pause_states: Integers
-    ) -> "VonMisesFisher":
+    ) -> VonMisesFisher:
         """Add the mean part of the frames that is at right angles to their states' means."""
         aligned = self.means[self.offsets[alignment]]
         cosines = np.vecdot(frames, aligned)

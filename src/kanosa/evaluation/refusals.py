@@ -43,7 +43,7 @@ class RefusalStatistics:
     is_taught: Array
 
     @classmethod
-    def of(cls, strictness: float, rows: Sequence[tuple[float, bool, bool]]) -> "RefusalStatistics":
+    def of(cls, strictness: float, rows: Sequence[tuple[float, bool, bool]]) -> RefusalStatistics:
         """Collect rows of (confidence, is right, is taught)."""
         return cls(strictness, *map(np.array, zip(*rows, strict=True)))
 

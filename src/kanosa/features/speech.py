@@ -20,7 +20,7 @@ class Speech(NamedTuple):
     """Each frame's power in decibels, where full scale is 0."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Speech"]) -> "Speech":
+    def joined(cls, parts: Sequence[Speech]) -> Speech:
         """Return the frames of all the parts, in order."""
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -44,7 +44,7 @@ class BackoffAutomaton(NamedTuple):
     """
 
     @classmethod
-    def without_history(cls, labels: int) -> "BackoffAutomaton":
+    def without_history(cls, labels: int) -> BackoffAutomaton:
         """Return an automaton of one history, which none of so many labels changes."""
         none, zero = np.full(labels, NONE, np.int32), np.zeros(1, np.int32)
         weights = np.zeros(1, np.float32)
@@ -53,7 +53,7 @@ class BackoffAutomaton(NamedTuple):
         )
 
     @classmethod
-    def of_last_symbol(cls, symbol_of: Integers) -> "BackoffAutomaton":
+    def of_last_symbol(cls, symbol_of: Integers) -> BackoffAutomaton:
         """Return an automaton with no weights, whose history is the latest symbol.
 
         It keeps paths apart that differ in their last word, so that a lattice has them all.

@@ -7,7 +7,7 @@ them. The statistics of all batches are added up, and the M-step makes new param
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from kanosa.hmm.graph import NONE, Graph
 from kanosa.hmm.pruning import EXACT, Pruning, with_retries
 from kanosa.hmm.transitions import Transitions
 from kanosa.workers import Workers
-
-Kind = TypeVar("Kind", bound=Emissions, covariant=True)
 
 BATCH_FRAMES = 6_000
 """Enough work to dwarf Python's share, in pieces small enough to keep every thread busy."""
@@ -35,7 +33,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters(Generic[Kind]):
+class Parameters[Kind: Emissions]:
     """All that EM estimates."""
 
     transitions: Transitions
@@ -73,7 +71,7 @@ class EStep(NamedTuple):
     beams: Sequence[Pruning] = (EXACT,)
     """A batch in which some sequence is lost is tried again with the next."""
 
-    def occupancy(self, parameters: Parameters[Kind], batch: Batch) -> Occupancy:
+    def occupancy(self, parameters: Parameters[Emissions], batch: Batch) -> Occupancy:
         """Return the state posteriors and arc counts of one batch."""
         graph = batch.graph.weighted_by(parameters.transitions)
         return with_retries(
@@ -82,7 +80,9 @@ class EStep(NamedTuple):
             lambda occupancy: occupancy.log_likelihoods.min() > -np.inf,
         )
 
-    def accumulate(self, parameters: Parameters[Kind], batches: Sequence[Batch]) -> Accumulator:
+    def accumulate(
+        self, parameters: Parameters[Emissions], batches: Sequence[Batch]
+    ) -> Accumulator:
         """Return the statistics of some batches, on this thread."""
         occupancies = (self.occupancy(parameters, batch) for batch in batches)
         log_likelihoods, posteriors, arc_counts = zip(*occupancies, strict=True)
@@ -117,7 +117,7 @@ def pass_over(batches: Sequence[Batch], workers: Workers, e_step: EStep = BAUM_W
 
 
 def accumulate(
-    parameters: Parameters[Kind],
+    parameters: Parameters[Emissions],
     batches: Sequence[Batch],
     workers: Workers,
     e_step: EStep = BAUM_WELCH,
@@ -126,7 +126,7 @@ def accumulate(
     return parameters.total(pass_over(batches, workers, e_step)(parameters))
 
 
-def reestimate(
+def reestimate[Kind: Emissions](
     parameters: Parameters[Kind], one_pass: Pass, passes: int, tolerance: float = -np.inf
 ) -> Iterator[tuple[Parameters[Kind], Accumulator]]:
     """Yield each pass's new parameters, with the statistics that they came from.

@@ -52,7 +52,7 @@ class _ForwardSweep(NamedTuple):
     counts: Integers
 
     @classmethod
-    def empty(cls, nodes: int) -> "_ForwardSweep":
+    def empty(cls, nodes: int) -> _ForwardSweep:
         active_groups = np.zeros((nodes >> GROUP_BITS) + 1, np.bool_)
         counts = np.array([NONE, 0, 0, 0, 0])
         return cls(

@@ -46,7 +46,7 @@ class Graph(NamedTuple):
     dense: bool
     """Whether the start leads straight to emitting nodes, whose arcs form a full matrix."""
 
-    def weighted_by(self, transitions: Transitions) -> "Graph":
+    def weighted_by(self, transitions: Transitions) -> Graph:
         """Return the same graph with other transition probabilities."""
         weight = self.fixed_weight + transitions.weights[self.transition_id]
         return self._replace(weight=weight, dense=self._is_dense(weight))

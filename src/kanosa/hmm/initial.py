@@ -1,7 +1,7 @@
 """First estimates for EM to start from: flat starts, first alignments and mixture splitting."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from kanosa.blas import single_threaded_blas
 from kanosa.emissions import Accumulator, Discrete, Emissions, Gaussians, Posteriors
 from kanosa.emissions.clustering import kmeans, nearest
 
-Kind = TypeVar("Kind", bound=Emissions)
 Covariance = Literal["diagonal", "full"]
 
 # As low as rounding allows, which is less far where a matrix must be inverted.
@@ -25,7 +24,7 @@ class AlignedFrames(NamedTuple):
     alignment: Integers
 
     @classmethod
-    def joined(cls, parts: Sequence["AlignedFrames"]) -> "AlignedFrames":
+    def joined(cls, parts: Sequence[AlignedFrames]) -> AlignedFrames:
         """Put the parts end to end."""
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -64,7 +63,7 @@ def flat_from(moments: Floats, states: int, floor_share: float) -> Gaussians:
     return flat_gaussians(np.array([mean - spread, mean + spread], np.float32), states, floor_share)
 
 
-def fitted_to(emissions: Kind, data: AlignedFrames) -> Kind:
+def fitted_to[Kind: Emissions](emissions: Kind, data: AlignedFrames) -> Kind:
     """Re-estimate the emissions once, on frames that are in memory."""
     with single_threaded_blas:
         total = Accumulator.total([data.statistics(emissions)], emissions.statistics_shape)

@@ -1,15 +1,13 @@
 """Beam and histogram pruning, and trying again with a wider beam."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Floats
 from kanosa.errors import require
 from kanosa.jit import inlined
-
-Outcome = TypeVar("Outcome")
 
 _SAMPLE_SIZE, _BISECTIONS = 64, 10
 
@@ -24,7 +22,7 @@ class Pruning(NamedTuple):
     least_active: int = 0
     """About this many paths go on whatever the beam, so that a small graph is searched exactly."""
 
-    def checked(self) -> "Pruning":
+    def checked(self) -> Pruning:
         """Return the same settings, in the types that kernels are compiled for."""
         require(self.beam > 0 and self.most_active > 0, "the beam and the cap must be positive")
         least = min(self.least_active, self.most_active)
@@ -34,7 +32,7 @@ class Pruning(NamedTuple):
 EXACT = Pruning()
 
 
-def with_retries(
+def with_retries[Outcome](
     beams: Sequence[Pruning],
     attempt: Callable[[Pruning], Outcome],
     has_succeeded: Callable[[Outcome], object],

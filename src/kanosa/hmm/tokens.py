@@ -46,7 +46,7 @@ class Tokens(NamedTuple):
     counts: Integers
 
     @classmethod
-    def empty(cls, nodes: int, buckets: int) -> "Tokens":
+    def empty(cls, nodes: int, buckets: int) -> Tokens:
         """Allocate the arrays for a search that has not yet started."""
         return cls(
             candidate=np.empty(buckets),
@@ -78,7 +78,7 @@ class HistoryTable(NamedTuple):
     @classmethod
     def empty(
         cls, automaton: BackoffAutomaton, lattice_beam: float, nodes: int, buckets: int
-    ) -> "HistoryTable":
+    ) -> HistoryTable:
         """Allocate a hash table of so many buckets, which must be a power of 2."""
         key, first_bucket = np.zeros(buckets, np.int64), np.full(nodes, NONE, np.int32)
         by_bucket = (np.empty(buckets, np.int32) for _ in range(3))

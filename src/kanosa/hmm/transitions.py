@@ -38,7 +38,7 @@ class Transitions:
         """The log probability of each transition id. A last 0 serves the id -1, for none."""
 
     @classmethod
-    def of(cls, matrices: Sequence[Floats], floor: float = 1e-30) -> "Transitions":
+    def of(cls, matrices: Sequence[Floats], floor: float = 1e-30) -> Transitions:
         """Pack square matrices, each of which has rows and columns for its entry and exit."""
         probabilities = np.concatenate([matrix[:-1].ravel() for matrix in matrices])
         return cls(probabilities, [len(matrix) - 2 for matrix in matrices], floor)
@@ -59,7 +59,7 @@ class Transitions:
         rows, columns = np.divmod(transition_ids - self.first_ids[matrices], widths)
         return matrices, rows, columns, transition_ids
 
-    def backwards(self) -> tuple["Transitions", Integers]:
+    def backwards(self) -> tuple[Transitions, Integers]:
         """Return the transitions of the models in reverse, and each transition id's id there.
 
         With their states reversed too, those models give reversed frames the same likelihood. Their
@@ -74,7 +74,7 @@ class Transitions:
         mirror.weights = np.append(self.weights[places], 0)
         return mirror, places
 
-    def updated(self, counts: Floats) -> "Transitions":
+    def updated(self, counts: Floats) -> Transitions:
         """Re-estimate from each transition id's count: a_ij = count_ij / sum_k count_ik."""
         estimate = estimate_distributions(counts, self.probabilities, self._rows, self.floor)
         return Transitions(estimate, self.sizes, self.floor)

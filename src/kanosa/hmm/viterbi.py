@@ -114,7 +114,7 @@ class ViterbiSearch:
         )
         return SurvivingPaths(backpointers[:kept], moved[ends], scores[near])
 
-    def fork(self) -> "ViterbiSearch":
+    def fork(self) -> ViterbiSearch:
         """Return a copy that can be fed other frames, as for a partial result."""
         shared = [self._graph, self._table and self._table.automaton]
         return copy.deepcopy(self, {id(each): each for each in shared})

@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from kanosa.htk import TOOLS
 from kanosa.htk.errors import HtkError, check, note
 from kanosa.htk.text import file_name, lines_of
-
-Value = TypeVar("Value", bool, int, float, str)
 
 SUPPORTED = """
     SOURCEFORMAT SOURCEKIND SOURCERATE BYTEORDER HEADERSIZE STEREOMODE NATURALREADORDER
@@ -71,7 +68,7 @@ class Config:
             if not (usual or name in SUPPORTED or _HARMLESS.fullmatch(name)):
                 note(f"{place}: {name} is no setting of these tools, and has no effect")
 
-    def get(self, name: str, default: Value) -> Value:
+    def get[Value: (bool, int, float, str)](self, name: str, default: Value) -> Value:
         """Return a setting, parsed as the type of `default`, or the default if it is not set."""
         if name not in self.settings:
             return default
@@ -80,7 +77,7 @@ class Config:
             if isinstance(default, bool):
                 return _TRUTHS[value.upper()]
             return int(value, 0) if isinstance(default, int) else type(default)(value)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             wanted = {bool: "T or F", int: "a whole number", float: "a number"}[type(default)]
             raise HtkError(5072, f"{place}: {name} must be {wanted}, not {value}") from None
 

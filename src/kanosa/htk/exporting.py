@@ -114,7 +114,7 @@ def _network(model: Model) -> SlfNetwork:
     spoken = [node for node, name in enumerate(names) if name != NULL]
     after = {node: null for null, node in enumerate(spoken, len(names))}
     links = [SlfLink(after.get(source, source), target, weight) for source, target, weight in links]
-    links += map(SlfLink, after, after.values())
+    links += map(SlfLink, after, after.values(), strict=True)
     names += [NULL] * len(after)
     start, pause = len(names), len(names) + 1
     return SlfNetwork(
@@ -141,7 +141,7 @@ class _Exporter:
                 Ragged(own, emissions.offsets)
                 for own in (emissions.weights, emissions.means, emissions.covariances)
             )
-            densities = list(map(Density, *parts))
+            densities = list(map(Density, *parts, strict=True))
             self.set = ModelSet(ParameterKind("USER"), [emissions.dimension])
         else:
             table = cast(Codebook, emissions).table

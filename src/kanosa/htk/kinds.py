@@ -22,7 +22,7 @@ class ParameterKind(NamedTuple):
     qualifiers: frozenset[str] = frozenset()
 
     @classmethod
-    def named(cls, name: str) -> "ParameterKind":
+    def named(cls, name: str) -> ParameterKind:
         """Parse a name such as MFCC_0_D_A."""
         base, *qualifiers = name.upper().split("_")
         known = base in BASES and _BITS.keys() >= set(qualifiers)
@@ -30,7 +30,7 @@ class ParameterKind(NamedTuple):
         return cls(base, frozenset(qualifiers))
 
     @classmethod
-    def coded(cls, code: int) -> "ParameterKind":
+    def coded(cls, code: int) -> ParameterKind:
         """Decode the 16 bits of a parameter file's header."""
         return cls(
             BASES[code % 64], frozenset(letter for letter, bit in _BITS.items() if code & bit)
@@ -48,11 +48,11 @@ class ParameterKind(NamedTuple):
         """Tell whether it has a qualifier."""
         return letter in self.qualifiers
 
-    def plus(self, letters: str) -> "ParameterKind":
+    def plus(self, letters: str) -> ParameterKind:
         """Return the kind with these qualifiers too."""
         return ParameterKind(self.base, self.qualifiers | set(letters))
 
-    def minus(self, letters: str) -> "ParameterKind":
+    def minus(self, letters: str) -> ParameterKind:
         """Return the kind without these qualifiers."""
         return ParameterKind(self.base, self.qualifiers - set(letters))
 

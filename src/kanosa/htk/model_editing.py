@@ -82,9 +82,8 @@ class ModelEditor:
 
         def breadth(state: State) -> tuple[int, float]:
             alive = firsts[state].weights > LEAST_WEIGHT
-            return -int((~alive).sum()), 0.0 if self.set.is_discrete else firsts[state].constants[
-                alive
-            ].sum()
+            spread = 0.0 if self.set.is_discrete else float(firsts[state].constants[alive].sum())
+            return -int((~alive).sum()), spread
 
         (typical := max(firsts, key=breadth).unshared()).name = name
         self._occupancies[typical] = sum(self._occupancies.get(state, 0) for state in firsts)
@@ -170,7 +169,7 @@ class ModelEditor:
                 self._occupancies.update(
                     zip(by_name[model].states, map(float, numbers), strict=True)
                 )
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 raise HtkError(
                     7250, f"{place}: does not fit the models; write it again with HERest -s"
                 ) from None

@@ -41,7 +41,7 @@ class State:
     name: str | None = None
     """The name of its ~s macro, if it has one."""
 
-    def unshared(self) -> "State":
+    def unshared(self) -> State:
         """Return a copy that has no macro, and is tied to nothing."""
         return State(copy.deepcopy(self.streams), self.stream_weights)
 
@@ -58,7 +58,7 @@ class TransitionMatrix:
         with np.errstate(divide="ignore"):
             return list(np.log(self.values[0, 1:] / self.values[0].sum()).tolist())
 
-    def unshared(self) -> "TransitionMatrix":
+    def unshared(self) -> TransitionMatrix:
         """Return a copy that has no macro, and is tied to nothing."""
         return TransitionMatrix(self.values.copy())
 
@@ -78,7 +78,7 @@ class HmmDefinition:
         """Its matrix and its states, which are what can be tied."""
         return [self.matrix, *self.states]
 
-    def cloned(self, name: str) -> "HmmDefinition":
+    def cloned(self, name: str) -> HmmDefinition:
         """Return a copy under another name. What has a macro stays shared."""
         states = [state if state.name else state.unshared() for state in self.states]
         return HmmDefinition(

@@ -75,7 +75,7 @@ def read_network(name: str) -> SlfNetwork:
                 header |= row
         except HtkError:
             raise
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise HtkError(
                 8250, f"{place}: needs numbers after I=, or after J=, S= and E="
             ) from None

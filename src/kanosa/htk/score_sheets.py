@@ -21,7 +21,7 @@ class _Tally(NamedTuple):
     sentences: int
 
     @classmethod
-    def of(cls, scored: AlignedSentences) -> "_Tally":
+    def of(cls, scored: AlignedSentences) -> _Tally:
         errors = WordErrors.of([pair for pairs in scored for pair in pairs])
         right = sum(all(said == heard for said, heard in pairs) for pairs in scored)
         return cls(

@@ -159,7 +159,7 @@ def read_trees(name: str) -> tuple[dict[str, Question], Forest]:
             )
         except HtkError:
             raise
-        except (ValueError, LookupError, StopIteration):
+        except ValueError, LookupError, StopIteration:
             raise HtkError(
                 2660,
                 f"{place}: is not part of a tree as ST writes it, or its question is not defined",

@@ -181,7 +181,8 @@ class System:
 
     def _update_weights(self, density: Density, counts: Floats, how: UpdateOptions) -> None:
         if "w" in how.flags and len(counts) > 1 and counts.sum() >= STARVED:
-            weights, floor = counts / counts.sum(), how.least_weight * LEAST_WEIGHT
+            weights: Floats = counts / counts.sum()
+            floor = how.least_weight * LEAST_WEIGHT
             check(
                 floor * len(counts) < 1,
                 2327,

@@ -74,7 +74,7 @@ def overwrite(name: str, content: bytes, number: int) -> None:
         with open(file_name(name), "r+b" if os.path.isfile(file_name(name)) else "xb") as file:  # noqa: PTH113, PTH123
             file.write(content)
             file.truncate()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         write_bytes(name, content, number)  # It knows devices, and says what is wrong.
 
 

@@ -47,7 +47,7 @@ def read_vq_table(name: str) -> VqTable:
             size = {_DIAGONAL: width, _FULL: width * (width + 1) // 2, _EUCLIDEAN: 0}[metric]
             nodes[stream - 1][node] = symbol, left, right, take(width), take(size)
         return VqTable(magic, [_quantiser(own, bool(is_tree), metric) for own in nodes])
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise HtkError(
             6150, f"{name}: is no codebook, or is cut short; make it with HQuant"
         ) from None

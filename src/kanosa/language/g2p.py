@@ -57,12 +57,12 @@ class GraphemeToPhoneme:
             raise KanosaError("the model's lexicon is damaged; train it again") from error
 
     @cached_property
-    def _letter_to_sound(self) -> "LetterToSound":
+    def _letter_to_sound(self) -> LetterToSound:
         from kanosa.language.letter_to_sound import LetterToSound
 
         return LetterToSound(self.lexicon)
 
-    def speaking(self, language: str | None, phones: Collection[str]) -> "GraphemeToPhoneme":
+    def speaking(self, language: str | None, phones: Collection[str]) -> GraphemeToPhoneme:
         """Return the G2P for words of another language, for a model that has these phones."""
         has_english_phones = len(borrowing.PHONES.intersection(phones)) > 30
         if not language or (has_english_phones and language.lower().split("-")[0] == "en"):

@@ -58,7 +58,7 @@ class Lexicon:
         self._entries: Mapping[str, list[Entry]] = by_word
 
     @classmethod
-    def over(cls, entries: Mapping[str, list[Entry]]) -> "Lexicon":
+    def over(cls, entries: Mapping[str, list[Entry]]) -> Lexicon:
         """Wrap entries that are already grouped by their folded word, without reading them."""
         lexicon = cls([])
         lexicon._entries = entries
@@ -67,8 +67,8 @@ class Lexicon:
     def __iter__(self) -> Iterator[Entry]:
         return (entry for own in self._entries.values() for entry in own)
 
-    def __contains__(self, word: str) -> bool:
-        return folded(word) in self._entries
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and folded(word) in self._entries
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
         entries = self._entries.get(folded(word), [])
@@ -97,7 +97,7 @@ class Lexicon:
         return "\n".join(rows)
 
     @classmethod
-    def from_text(cls, text: str) -> "Lexicon":
+    def from_text(cls, text: str) -> Lexicon:
         """Read what `as_text` gave. Users' files need `read_lexicon`."""
         rows = (line.split("\t") for line in io.StringIO(text))
         return cls(

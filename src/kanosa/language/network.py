@@ -35,7 +35,7 @@ class WordNetwork(NamedTuple):
         """The distinct words, in the order of their first arcs."""
         return list(dict.fromkeys(arc.word for arc in self.arcs if isinstance(arc.word, str)))
 
-    def with_pauses(self) -> "WordNetwork":
+    def with_pauses(self) -> WordNetwork:
         """Allow a pause at the start and after every word. Node n's lies from 2n to 2n + 1."""
         pauses = dict.fromkeys([0, *(arc.target for arc in self.arcs if isinstance(arc.word, str))])
         arcs = [WordArc(2 * node, 2 * node + 1, SILENCE) for node in pauses]
@@ -45,7 +45,7 @@ class WordNetwork(NamedTuple):
         ]
         return WordNetwork(arcs, {2 * node + 1: weight for node, weight in self.finals.items()})
 
-    def weighted(self, scale: float, penalty: float) -> "WordNetwork":
+    def weighted(self, scale: float, penalty: float) -> WordNetwork:
         """Apply a language model scale to all weights, and then a word insertion penalty."""
         arcs = [
             WordArc(source, target, word, scale * weight - penalty * isinstance(word, str))
@@ -53,7 +53,7 @@ class WordNetwork(NamedTuple):
         ]
         return WordNetwork(arcs, {node: scale * weight for node, weight in self.finals.items()})
 
-    def respelt(self, spellings: Mapping[str, str]) -> "WordNetwork":
+    def respelt(self, spellings: Mapping[str, str]) -> WordNetwork:
         """Return the network with every word replaced by its entry in `spellings`."""
         arcs = [
             arc._replace(word=spellings[arc.word]) if isinstance(arc.word, str) else arc
@@ -67,7 +67,7 @@ def one_of(phrases: Iterable[Sequence[str]]) -> WordNetwork:
     arcs, free = list[WordArc](), 2
     for phrase in phrases:
         nodes = [0, *range(free, free := free + len(phrase) - 1), 1]
-        arcs += map(WordArc, nodes, nodes[1:], phrase)
+        arcs += map(WordArc, nodes, nodes[1:], phrase, strict=False)
     return WordNetwork(arcs, {1: 0.0})
 
 

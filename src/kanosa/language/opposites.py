@@ -33,7 +33,7 @@ _SHORTEST_STEM = 3  # Letters. "Unit" is no opposite of "it".
 
 
 def _by_word(pairs: str) -> dict[str, list[str]]:
-    table = defaultdict(list)
+    table = defaultdict[str, list[str]](list)
     for pair in filter(str.strip, pairs.replace("\n", ";").split(";")):
         these, those = map(str.split, pair.split("/"))
         for word in these + those:

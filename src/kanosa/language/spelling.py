@@ -66,7 +66,7 @@ def _epitran(code: str) -> Any:
         ) from None
     try:
         return epitran.Epitran(code)
-    except (epitran.exceptions.DatafileError, OSError):
+    except epitran.exceptions.DatafileError, OSError:
         raise KanosaError(f"epitran does not know {code}; see its list of languages") from None
 
 

@@ -42,7 +42,7 @@ class WordErrors(NamedTuple):
     insertions: int = 0
 
     @classmethod
-    def of(cls, pairs: Sequence[WordPair]) -> "WordErrors":
+    def of(cls, pairs: Sequence[WordPair]) -> WordErrors:
         """Count the errors of an alignment."""
         insertions = sum(reference is None for reference, _ in pairs)
         deletions = sum(hypothesis is None for _, hypothesis in pairs)

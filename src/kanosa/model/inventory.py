@@ -96,7 +96,7 @@ class Inventory:
         each = Context(*(field.repeat(own.lengths) for field in contexts))
         return own.with_values(self.tying.states(own.values, each))
 
-    def with_words(self, words: Variants) -> "Inventory":
+    def with_words(self, words: Variants) -> Inventory:
         """Return the inventory with more words.
 
         A phone that has no unit gives way to its bare letter's, or else to the garbage phone.

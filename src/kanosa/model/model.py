@@ -119,7 +119,7 @@ class Model:
             "is damaged: its counts are wrong",
         )
 
-    def with_acoustic(self, **changes: Any) -> "Model":
+    def with_acoustic(self, **changes: Any) -> Model:
         """Return a copy in which some fields of the acoustic model are replaced."""
         return replace(self, acoustic=replace(self.acoustic, **changes))
 

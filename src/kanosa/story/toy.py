@@ -53,7 +53,7 @@ def play_recorded(
 def play_live(
     recognizer: Recognizer,
     book: Book,
-    keys: "queue.SimpleQueue[Answer]",
+    keys: queue.SimpleQueue[Answer],
     show: Show,
     start: str | None = None,
     device: str | None = None,

@@ -57,7 +57,7 @@ class AugmentationSource:
         return digest(self.rate, self.settings, *map(files_digest, (self.voices, self.noises)))
 
     @cached_property
-    def augmentation(self) -> "Augmentation":
+    def augmentation(self) -> Augmentation:
         """The augmentation itself, which holds the samples."""
         from kanosa.audio.augmentation import Augmentation  # Its FFT is slow to import.
 

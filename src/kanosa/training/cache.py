@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cachetools
 import numpy as np
@@ -23,8 +23,6 @@ from kanosa.arrays import Ragged
 from kanosa.corpus import Recording
 from kanosa.errors import KanosaError, require
 from kanosa.model.container import FORMAT_VERSION, Contents, read_contents, write_contents
-
-Entry = TypeVar("Entry")
 
 MOST_RECENT_BYTES = 160_000_000
 """The limit on the entries in memory that are not pinned. It is about two hours of speech."""
@@ -46,10 +44,10 @@ class Cache:
         self._room_on_disk = 0.0
         self._lock = threading.Lock()
 
-    def __reduce__(self) -> tuple[Callable[[], "Cache"], tuple[()]]:
+    def __reduce__(self) -> tuple[Callable[[], Cache], tuple[()]]:
         return _worker_cache, ()
 
-    def kept(self, key: Hashable, make: Callable[[], Entry]) -> Entry:
+    def kept[Entry](self, key: Hashable, make: Callable[[], Entry]) -> Entry:
         """Return an entry from memory, or else make it."""
         return self._entry(key, make, make)
 
@@ -63,7 +61,7 @@ class Cache:
             self._pinned.clear()
             self._recent.clear()
 
-    def _entry(
+    def _entry[Entry](
         self, key: Hashable, make_pinned: Callable[[], Entry], make_unpinned: Callable[[], Entry]
     ) -> Entry:
         with self._lock:

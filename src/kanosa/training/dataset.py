@@ -22,7 +22,7 @@ from kanosa.features import FeatureExtractor
 from kanosa.training.extraction import UnreadableError
 from kanosa.training.feature_store import FeatureStore, ShardSummary
 from kanosa.training.shards import Shard, Task, TrainingUtterance
-from kanosa.workers import Outcome, Workers, chunks
+from kanosa.workers import Workers, chunks
 
 _MOST_RESULTS = 200  # In a pass. Each is sent back, and one computer adds them all up.
 
@@ -120,7 +120,7 @@ class Dataset:
         tasks = ([shard for shard in task if shard.word in words] for task in self.tasks)
         return replace(self, tasks=[task for task in tasks if task])
 
-    def map(self, work: Callable[[Shard], Outcome], stage: str = "") -> Iterator[Outcome]:
+    def map[Outcome](self, work: Callable[[Shard], Outcome], stage: str = "") -> Iterator[Outcome]:
         """Yield the outcome for each shard, in order. With a `stage`, progress is reported."""
 
         def for_each(tasks: Sequence[Task]) -> list[Outcome]:
@@ -128,7 +128,9 @@ class Dataset:
 
         return chain.from_iterable(self._spread(for_each, stage))
 
-    def map_words(self, work: Callable[[Shard], Outcome], stage: str = "") -> dict[str, Outcome]:
+    def map_words[Outcome](
+        self, work: Callable[[Shard], Outcome], stage: str = ""
+    ) -> dict[str, Outcome]:
         """Return the outcome for the first shard of each of the `words`."""
         # Emptied tasks are kept, so that the others go to the workers that have their frames.
         firsts = [[shard for shard in task if shard.number == 0] for task in self.tasks]
@@ -143,7 +145,7 @@ class Dataset:
         parts = self.accumulators(lambda task: reduce(add, map(work, task)))
         return Accumulator.total(parts, shape).sums
 
-    def _spread(
+    def _spread[Outcome](
         self, work: Callable[[Sequence[Task]], Outcome], stage: str = ""
     ) -> Iterator[Outcome]:
         tasks_a_result = max(math.ceil(len(self.tasks) / _MOST_RESULTS), 1)

@@ -28,7 +28,7 @@ class ShardFeatures(NamedTuple):
     """Where the speech lies. Isolated takes have `extraction.speech_spans`, and sentences have a
     flag for each frame."""
 
-    def with_frames(self, frames: Ragged) -> "ShardFeatures":
+    def with_frames(self, frames: Ragged) -> ShardFeatures:
         """Return other frames for the same sequences."""
         return ShardFeatures(frames, self.speech)
 

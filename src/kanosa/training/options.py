@@ -60,8 +60,8 @@ class TrainingOptions:
     warp_training: bool = False
     speaker_adaptive: bool | None = None
     augment: int | None = None
-    noise: "Inputs" = ()
-    others: "Inputs" = ()
+    noise: Inputs = ()
+    others: Inputs = ()
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

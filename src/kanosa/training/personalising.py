@@ -72,7 +72,9 @@ def personal_model(
 
     def errors(recordings: Sequence[Recording], outcomes: Sequence[Outcome]) -> int:
         heard = ([word.word for word in getattr(each, "words", ())] for each in outcomes)
-        pairs = map(paired, (utterances[recording].words for recording in recordings), heard)
+        pairs = map(
+            paired, (utterances[recording].words for recording in recordings), heard, strict=True
+        )
         return WordErrors.of([pair for own in pairs for pair in own]).errors
 
     def tried(fold: Sequence[Recording]) -> int:

@@ -77,7 +77,7 @@ def train_sentences(
     require(any(transcripts), "the transcripts hold no words")
 
     factors = [(warps or {}).get(recording, 1.0) for recording in recordings]
-    utterances = list(map(TrainingUtterance, recordings, transcripts, factors))
+    utterances = list(map(TrainingUtterance, recordings, transcripts, factors, strict=True))
     recipe = sentence_recipe(options)
     trainer, model = recipe.prepare(read_sentences(utterances, options, workers), lexicon)
     if options.questions:

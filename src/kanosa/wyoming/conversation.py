@@ -130,7 +130,7 @@ class Conversation:
             self._chunks.append(Sound.of(samples, rate, whole=False).samples)
         return []
 
-    def _detections(self, hits: Sequence["kanosa.Hit"]) -> list[Event]:
+    def _detections(self, hits: Sequence[kanosa.Hit]) -> list[Event]:
         self._has_detected |= bool(hits)
         return [Detection(h.keyword, self._began_at + round(1000 * h.end)).event() for h in hits]
 

@@ -88,7 +88,9 @@ def build_network(weights: Weights, layers: Sequence[int]) -> bytes:
     silence = np.full((1, CHANNELS, 2 * len(constants["positions"])), FLOOR, np.float32)
     forgetful = session_for(_graph(constants, layers, [blank] * depth, names))
     padding = [each[:, _FIRST_PADDING:] for each in forgetful.run(names, {"mels": silence})]
-    return _graph(constants, layers, list(map(_memory, padding[::2], padding[1::2])), ["frames"])
+    return _graph(
+        constants, layers, list(map(_memory, padding[::2], padding[1::2], strict=True)), ["frames"]
+    )
 
 
 def _memory(keys: Floats, values: Floats) -> _Memory:
@@ -105,7 +107,7 @@ def _memory(keys: Floats, values: Floats) -> _Memory:
             centres = members @ keys / counts
         return centres, members @ values / counts, np.log(counts.T)
 
-    return _Memory(*map(np.array, zip(*map(clustered, keys, values), strict=True)))
+    return _Memory(*map(np.array, zip(*map(clustered, keys, values, strict=True), strict=True)))
 
 
 def _graph(

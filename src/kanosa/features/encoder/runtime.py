@@ -2,14 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import TypeAlias
 
 # Its builds report to their maker unless told otherwise, and must be told before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-Session: TypeAlias = onnxruntime.InferenceSession
+type Session = onnxruntime.InferenceSession
 
 
 def session_for(network: bytes | Path) -> Session:
@@ -18,4 +17,4 @@ def session_for(network: bytes | Path) -> Session:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every length of recording.
     options.log_severity_level = 4
-    return Session(network, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])

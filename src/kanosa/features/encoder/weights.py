@@ -44,7 +44,7 @@ WHISPER = Pretrained(
 )
 
 
-def prepared(pretrained: Pretrained, folder: Path | None) -> "Session":
+def prepared(pretrained: Pretrained, folder: Path | None) -> Session:
     """Return the encoder, ready to run. It is built on first use, and then cached on disk.
 
     The weights come from `folder`, or from that of KANOSA_WEIGHTS, or else from Hugging Face.
@@ -56,7 +56,7 @@ def prepared(pretrained: Pretrained, folder: Path | None) -> "Session":
 
 
 @cache
-def _session(pretrained: Pretrained, folder: Path | str | None) -> "Session":
+def _session(pretrained: Pretrained, folder: Path | str | None) -> Session:
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     from kanosa.features.encoder.runtime import session_for

@@ -77,7 +77,7 @@ def _matrix_network(name: str) -> SlfNetwork:
         try:
             for value, _, times in (cell.partition("*") for cell in cells):
                 rows[-1][1].extend([float(value)] * min(int(times or 1), 100_000))
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise HtkError(
                 8150, f"{name}, line {number}: should be a word and probabilities; for ARPA use -n"
             ) from None

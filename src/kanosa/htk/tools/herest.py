@@ -57,7 +57,7 @@ class _PassStatistics(NamedTuple):
     examples: Counter[str]
     """How often each model occurred, by its physical name."""
 
-    def __or__(self, other: "_PassStatistics") -> "_PassStatistics":
+    def __or__(self, other: _PassStatistics) -> _PassStatistics:
         return _PassStatistics(self.statistics + other.statistics, self.examples + other.examples)
 
 
@@ -195,7 +195,7 @@ class _EmbeddedPass:
             Ragged.of([frames[::-1].copy() for _, frames in own]) for own in alike.values()
         )
         accumulator = self._e_step.accumulate(
-            self._parameters, list(map(em.Batch, graphs, sequences))
+            self._parameters, list(map(em.Batch, graphs, sequences, strict=True))
         )
         return (
             replace(accumulator, transitions=accumulator.transitions[self._mirrored_ids]),
@@ -225,7 +225,7 @@ def _merged(system: System, files: Sequence[str]) -> _PassStatistics:
             about, arrays = read_contents(Path(file_name(name)))
             fits = about["models"] == _fingerprint(system)
             own = Accumulator(**arrays)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise HtkError(7150, f"{name}: is not a file that this HERest wrote with -p") from None
         check(fits, 7150, f"{name}: was gathered with other models; run HERest -p on these")
         gathered = _PassStatistics(own, Counter(about["examples"]))

@@ -95,7 +95,7 @@ def _epoch(
     for frames, alignment in examples:
         first = random.integers(size // 2, size * 3 // 2)
         cuts = range(first, len(alignment) - size // 4, size)
-        crops += map(AlignedFrames, np.split(frames, cuts), np.split(alignment, cuts))
+        crops += map(AlignedFrames, np.split(frames, cuts), np.split(alignment, cuts), strict=True)
     crops = [crops[index] for index in random.permutation(len(crops))]
     for run in runs_within((len(crop.alignment) for crop in crops), recipe.micro_batch_frames):
         yield _MicroBatch(crops[run], int(random.integers(1 << 32)))
