@@ -73,7 +73,8 @@ class Lesson:
         utterances = [self._utterance() for _ in range(_TESTS)]
         yield from self._isolated(utterances)
         yield from self._connected([each for each in utterances[::2] if len(each.phrase) > 1])
-        yield from self._spotted(utterances[:_SPOTTED])
+        rare = [each for each in utterances[_SPOTTED:] if each.alteration == "broken off"]
+        yield from self._spotted(utterances[:_SPOTTED] + rare)
 
     def _changed(self, phrase: Phrase) -> Phrase:
         place = int(self._random.integers(len(phrase)))

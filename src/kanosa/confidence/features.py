@@ -30,6 +30,8 @@ _FIT_NAMES = (
 FEATURE_NAMES = (
     *(f"likelihood ratio: {name}" for name in _FIT_NAMES),
     *(f"score: {name}" for name in _FIT_NAMES),
+    "likelihood ratio: worst loud 120 ms",
+    "likelihood ratio: worst loud 240 ms",
     "garbage score",
     "speech over noise",
     "log seconds",
@@ -56,6 +58,7 @@ _FITS = len(_FIT_NAMES)
 _FROM_FRAMES = len(FEATURE_NAMES) - 6
 _QUIET = -30.0  # Decibels from the hypothesis's peak. Anything fainter is as good as silence.
 _LOUD = -15.0  # Speech that is louder than this is probably the same speaker's.
+_FAINT, _FADE = -20.0, 3.0  # A frame at the first level counts half. The second is the scale.
 _MOST_MARGIN = 30.0
 
 
@@ -141,13 +144,14 @@ def _frame_features(table: Floats, path: Integers, spans: Integers, period: floa
             own[i] -= speech
         _describe_fit(ratios, states, units, period, out)
         _describe_fit(own, states, units, period, out[_FITS:])
+        _describe_loud_fit(ratios, table[:, 3], rows, period, out[2 * _FITS :])
 
         lengths = np.empty(len(states) - 1)
         longest = 0.0
         for i in range(len(lengths)):
             lengths[i] = states[i + 1] - states[i]
             longest = max(longest, lengths[i])
-        out = out[2 * _FITS :]
+        out = out[2 * _FITS + 2 :]
         out[0], out[1], out[2] = speech, speech - noise, np.log(count * period)
         out[3], out[4] = np.log(count / len(lengths)), np.log(_least_mean(lengths, 4))
         out[5], out[6] = skips / (skips + len(lengths)), np.log(longest * period)
@@ -197,6 +201,24 @@ def _describe_fit(
     )
     out[4], out[5], out[6] = _least_mean(peaks, 2), _least_mean(peaks, 4), worst_unit
     out[7], out[8] = _least_mean(peaks[:2], 2), _least_mean(peaks[-2:], 2)
+
+
+@kernel
+def _describe_loud_fit(
+    scores: Floats, levels: Floats, rows: Integers, period: float, out: Floats
+) -> None:
+    """Write the worst stretches again, with faint frames drawn towards the mean score.
+
+    A pause or a weak consonant often fits badly in another voice. A wrong vowel means more.
+    """
+    mean, peak, weighted = _least_mean(scores, len(scores)), -np.inf, np.empty(len(scores))
+    for frame in rows:
+        peak = max(peak, levels[frame])
+    for i, frame in enumerate(rows):
+        weight = 1 / (1 + np.exp((peak + _FAINT - levels[frame]) / _FADE))
+        weighted[i] = mean + weight * (scores[i] - mean)
+    out[0] = _least_mean(weighted, round(0.12 / period))
+    out[1] = _least_mean(weighted, round(0.24 / period))
 
 
 @kernel
