@@ -28,8 +28,9 @@ _PAIRS = """
     हाँ / नहीं; शुरू / बंद; ऊपर / नीचे; अंदर / बाहर; आगे / पीछे; बाएँ / दाएँ; ज़्यादा तेज़ / कम धीमा
     खोलो खोल / बंद; चलाओ / रोको; चलो / रुको; बढ़ाओ / घटाओ; गर्म / ठंडा; बड़ा / छोटा
 """
-_NEGATING_PREFIXES = ("un", "dis", "de", "in", "im", "non", "mis")
-_SHORTEST_STEM = 3  # Letters. "Unit" is no opposite of "it".
+# Each prefix, with the fewest letters of a stem that it negates. "Unit" is no opposite of "it",
+# nor is "delight" of "light".
+_NEGATING_PREFIXES = {"un": 3, "dis": 3, "de": 6, "in": 6, "im": 6, "non": 6, "mis": 6}
 
 
 def _by_word(pairs: str) -> dict[str, list[str]]:
@@ -50,8 +51,8 @@ def opposites_of(word: str, english_words: Container[str] = ()) -> list[str]:
     Those that differ from it by a prefix, as "unlock" does from "lock", are looked up in
     `english_words`.
     """
-    stems = [word.removeprefix(prefix) for prefix in _NEGATING_PREFIXES if word.startswith(prefix)]
-    formed = [stem for stem in stems if len(stem) >= _SHORTEST_STEM]
-    if len(word) >= _SHORTEST_STEM:
-        formed += [prefix + word for prefix in _NEGATING_PREFIXES]
+    formed = []
+    for prefix, shortest in _NEGATING_PREFIXES.items():
+        if len(stem := word.removeprefix(prefix)) >= shortest:
+            formed.append(prefix + word if stem == word else stem)
     return [*_OPPOSITES.get(word, ()), *(each for each in formed if each in english_words)]
