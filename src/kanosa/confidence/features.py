@@ -59,6 +59,9 @@ _FROM_FRAMES = len(FEATURE_NAMES) - 6
 _QUIET = -30.0  # Decibels from the hypothesis's peak. Anything fainter is as good as silence.
 _LOUD = -15.0  # Speech that is louder than this is probably the same speaker's.
 _FAINT, _FADE = -20.0, 3.0  # A frame at the first level counts half. The second is the scale.
+# Clatter often fits speech a little better than it does noise. So leftover sound is taken for speech
+# only if it leads by this share of what the words themselves do.
+_SPEECHLIKE = 0.4
 _MOST_MARGIN = 30.0
 
 
@@ -132,7 +135,7 @@ def leftover_speech(frames: FrameEvidence) -> Array:
 def _frame_features(table: Floats, path: Integers, spans: Integers, period: float) -> Floats:
     features = np.zeros((len(spans), _FROM_FRAMES))
     for row in range(len(spans)):
-        first, start, stop, last = spans[row]
+        _, start, stop, _ = spans[row]
         rows, states, units, skips = _segments(path, start, stop)
         count, out = len(rows), features[row]
         own, ratios, speech, noise = np.empty(count), np.empty(count), 0.0, 0.0
@@ -155,7 +158,8 @@ def _frame_features(table: Floats, path: Integers, spans: Integers, period: floa
         out[0], out[1], out[2] = speech, speech - noise, np.log(count * period)
         out[3], out[4] = np.log(count / len(lengths)), np.log(_least_mean(lengths, 4))
         out[5], out[6] = skips / (skips + len(lengths)), np.log(longest * period)
-        _describe_context(table, path, first, start, stop, last, period, out[7:])
+        least = _SPEECHLIKE * max(speech - noise, 0.0)
+        _describe_context(table, path, spans[row], least, period, out[7:])
     return features
 
 
@@ -223,16 +227,13 @@ def _describe_loud_fit(
 
 @kernel
 def _describe_context(
-    table: Floats,
-    path: Integers,
-    first: int,
-    start: int,
-    stop: int,
-    last: int,
-    period: float,
-    out: Floats,
+    table: Floats, path: Integers, span: Integers, least_lead: float, period: float, out: Floats
 ) -> None:
-    """Write how much sound the hypothesis leaves unexplained, and how loud that is."""
+    """Write how much sound the hypothesis leaves unexplained, and how loud that is.
+
+    A frame counts as speech if the garbage model's speech beats its noise by `least_lead`.
+    """
+    first, start, stop, last = span
     peak = -np.inf
     for frame in range(start, stop):
         peak = max(peak, table[frame, 3])
@@ -243,7 +244,7 @@ def _describe_context(
         if not path[frame, 0]:
             level = min(max(table[frame, 3] - peak, _QUIET), 0.0)
             sound[frame - first], outside, background = -level, outside + 1, background + level
-            if table[frame, 1 + SPEECH] > table[frame, 1 + NOISE]:
+            if table[frame, 1 + SPEECH] - table[frame, 1 + NOISE] > least_lead:
                 speech[frame - first], loud = -level, loud + (level > _LOUD)
     width = round(0.08 / period)
     before, after = (
