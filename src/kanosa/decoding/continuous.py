@@ -40,6 +40,7 @@ _LEAST_ACTIVE = 100
 _LATTICE_BEAM = 5.3  # In scaled scores: paths 200 times less likely than the best.
 _WIDENINGS = (1, 8)
 _DURATION_WEIGHT = 4.5
+_MOST_PARAPHRASES = 20
 _OPPOSITE = "<opposite>"
 
 
@@ -169,7 +170,7 @@ class ContinuousDecoder(UtteranceDecoder):
         spans = word_spans(alignment, alignment.labels != symbols.index(SILENCE))
 
         leads = scale * self._leads_over_unexpected(scored.frames, spans, frames.scores)
-        margin = min([*leads, *(hypothesis.log_scores[0] - hypothesis.log_scores[1:2])])
+        margin = min([*leads, _lead_over_rival(hypothesis, scale)])
         margins: Floats = np.full(len(words), margin)
         if hypothesis.lattice:
             posteriors = np.array(hypothesis.lattice.confidences(hypothesis.path, scale))
@@ -184,10 +185,10 @@ class ContinuousDecoder(UtteranceDecoder):
 
     def judged(self, hypothesis: SentenceHypothesis | None, scored: ScoredSpeech) -> Result:
         """Give a verified hypothesis its probabilities and its times in seconds."""
-        tags: tuple[str, ...] | None = () if self._network.is_grammar else None
+        tags = _tags(hypothesis.path if hypothesis else ()) if self._network.is_grammar else None
         if not hypothesis:
             return Result(None, reason="no sentence fits", tags=tags)
-        sentences, log_scores, lattice, path, features, kept = hypothesis
+        sentences, log_scores, lattice, _, features, kept = hypothesis
         speech, period = scored.speech, self.model.acoustic.front_end.frame_seconds
 
         confidence: Floats = np.zeros(1)
@@ -202,8 +203,6 @@ class ContinuousDecoder(UtteranceDecoder):
             words = tuple(map(Word, sentences[0], *edges, each.round(6).tolist(), strict=True))
         shares = n_best_probabilities(confidence, log_scores[None])[0].round(6).tolist()
         guesses = list(map(Alternative, map(" ".join, sentences), shares, strict=True))
-        if tags is not None:
-            tags = tuple(link.word.text for link in path if isinstance(link.word, Tag))
         timed = None
         if lattice:
             times = np.append(speech.times, speech.times[-1] + period)[lattice.frames].round(3)
@@ -271,6 +270,22 @@ class ContinuousDecoder(UtteranceDecoder):
             return Link(source, target, word, score + _DURATION_WEIGHT * (1 - min(oddness**2, 16)))
 
         return Lattice(frames, list(map(rescored, lattice.links))) if durations else lattice
+
+
+def _lead_over_rival(hypothesis: SentenceHypothesis, scale: float) -> float:
+    """Return the log odds of the best sentence against the next that means something else.
+
+    In a grammar with tags, "get me" is no rival to "give me" if both lead to the same tags.
+    """
+    best, *others = hypothesis.log_scores.tolist()
+    if hypothesis.lattice and (tags := _tags(hypothesis.path)):
+        n_best = islice(hypothesis.lattice.sentences(), _MOST_PARAPHRASES)
+        others = [scale * score for score, path in n_best if _tags(path) != tags]
+    return float(best - max(others, default=-math.inf))
+
+
+def _tags(path: Iterable[Link]) -> tuple[str, ...]:
+    return tuple(link.word.text for link in path if isinstance(link.word, Tag))
 
 
 def _words(path: Iterable[Link]) -> list[str]:
