@@ -16,6 +16,8 @@ from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 _FACTORS = 3
 _STARTS = 2
 _RIDGE = 1e-3
+_NEAR_MISSES = ("one word changed", "more said", "less said")
+_COMMAND_SECONDS = 1.2  # In a phrase no longer than this, every word is taken to matter.
 _FALSE_ALARM_RATES = (0.2, 0.5, 1, 2, 5, 10)  # An hour. The trials are too few for lower ones.
 
 
@@ -41,9 +43,8 @@ def examples_of(trials: Sequence[Trial]) -> Examples:
     def weight(trial: Trial) -> float:
         if trial.kind == RUNNING_SPEECH:
             return 1 / hours
-        return float(
-            priors[trial.kind] / roots[trial.kind] / np.sqrt(counts[trial.kind, trial.source])
-        )
+        share = 1 / roots[trial.kind] / np.sqrt(counts[trial.kind, trial.source])
+        return float(priors[trial.kind] * share * _gravity(trial))
 
     found = [trial for trial in trials if trial.features is not None]
     return Examples(
@@ -51,6 +52,14 @@ def examples_of(trials: Sequence[Trial]) -> Examples:
         np.array([trial.is_right for trial in found]),
         np.array(list(map(weight, found))),
     )
+
+
+def _gravity(trial: Trial) -> float:
+    """Discount a near miss of a long sentence, most of whose words can change without harm."""
+    if trial.task != "utterance" or trial.kind not in _NEAR_MISSES or trial.features is None:
+        return 1.0
+    seconds = np.exp(trial.features[FEATURE_NAMES.index("log seconds")])
+    return float(min(_COMMAND_SECONDS / seconds, 1))
 
 
 def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator:
