@@ -13,7 +13,7 @@ from benchmarks.peers.htk_phones import HtkPhones
 from benchmarks.strings import DIGIT_LOOP, RATE, String, given_strings, joined_strings
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language.word_errors import WordErrors, paired
-from kanosa.training.options import Context
+from kanosa.training.options import PhoneContext
 
 
 def word_errors(recordings: Sequence[Recording], heard: Iterable[str | None]) -> WordErrors:
@@ -101,7 +101,7 @@ def librispeech_trigram(vocabulary: int = 0) -> Path:
 def triphones(_: Installed) -> Iterator[Figure]:
     """LibriSpeech, a trigram of the training text that has the test words too; word error"""
     errors, trigram = {}, librispeech_trigram()
-    contexts: dict[str, Context] = {"monophones": "none", "triphones": "cross-word"}
+    contexts: dict[str, PhoneContext] = {"monophones": "none", "triphones": "cross-word"}
     for name, context in contexts.items():
         model = kanosa.train(LIBRISPEECH / "train.csv", lexicon=CMU_DICTIONARY, context=context)
         errors[name] = word_error(model.expecting(lm=trigram), LIBRISPEECH / "test.csv")

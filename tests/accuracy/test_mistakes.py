@@ -138,6 +138,8 @@ def test_two_answers_and_a_negated_one_choose_nothing(voice, en):
     assert chosen("feather or mountain")[::4] == (None, "ambiguous")
     assert chosen("not the forest")[::4] == (None, "negated")
     assert chosen("not the forest, the mountain").text == "mountain"
+    assert chosen("not the forest, not the mountain").text is None
+    assert chosen("not the mountain and not the feather").text is None
 
 
 @pytest.mark.parametrize(
@@ -255,3 +257,39 @@ def test_takes_that_contradict_their_labels_are_named_and_not_learnt(method, dig
     personal = model.adapt([replace(r, text=swapped.get(r.text, r.text)) for r in few])
     assert [r for r in few if r.name in caplog.text] == [r for r in few if r.text in swapped]
     assert kanosa.evaluate(personal, [r for r in test if r.speaker == "theo"]).accuracy >= 0.9
+
+
+def test_takes_of_something_else_are_not_learnt(home, tmp_path, caplog):
+    takes = []
+    for text, label in (*zip(OPPOSITES, OPPOSITES, strict=True), ("the cave", "lock the door")):
+        soundfile.write(path := tmp_path / f"{text}.wav", *spoken(text, voice="linda"))
+        takes.append(Recording(path, label))
+    assert home.adapt(takes).adaptation.recordings == 3
+    assert [take.name in caplog.text for take in takes] == [False, False, False, True]
+
+
+def test_a_taught_phrase_does_not_fit_other_speech(home):
+    assert home.align(spoken("lock the door"), "lock the door").fit > 0.9
+    assert home.align(spoken("a red apple"), "lock the door").problems
+
+
+def test_a_single_word_that_was_never_said_is_reported(en):
+    assert en.align(spoken("the dragon woke up"), "the dragon woke up yesterday").problems
+
+
+def test_a_tag_may_follow_a_taught_phrase(home):
+    model = home.expecting(rules="#JSGF V1.0; grammar g; public <a> = lock the door {lock};")
+    assert model.recognize(spoken("lock the door")).tags == ("lock",)
+
+
+def test_an_entry_that_comes_twice_in_other_capitals_does_not_compete_with_itself(en):
+    said, once, twice = spoken("the cave"), ["the cave", "a river"], ["The Cave"]
+    assert en.choose(said, once + twice) == en.choose(said, once)
+    one, other = (en.expecting(words=words).recognize(said) for words in (once, once + twice))
+    assert one.alternatives == other.alternatives
+
+
+@pytest.mark.parametrize("options", [None, [1], {"a": [], "b": ["cave"]}])
+def test_options_that_are_no_text_are_refused_clearly(options, en):
+    with pytest.raises(kanosa.KanosaError, match=r"as text|a: has no phrase"):
+        en.choose(spoken("the cave"), options)

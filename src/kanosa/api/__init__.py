@@ -11,9 +11,15 @@ from kanosa.features import Encoder
 from kanosa.files import PathLike, require_replaceable
 from kanosa.model.bundled import located
 from kanosa.model.storage import load_model
-from kanosa.training.options import Context as PhoneContext
-from kanosa.training.options import Features, Init, Method, TrainingOptions, Units
-from kanosa.training.options import Speech as SpeechKind
+from kanosa.training.options import (
+    Features,
+    Init,
+    Method,
+    PhoneContext,
+    SpeechKind,
+    TrainingOptions,
+    Units,
+)
 from kanosa.workers import Progress, Workers
 
 __all__ = ["Recognizer", "load", "train"]

@@ -17,7 +17,7 @@ from kanosa.errors import naming, require
 from kanosa.features import Encoder
 from kanosa.files import PathLike, read_text
 from kanosa.language.arpa import read_arpa
-from kanosa.language.labels import normalised
+from kanosa.language.labels import folded, normalised
 from kanosa.language.network import one_of
 from kanosa.model.model import Model
 
@@ -130,8 +130,7 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
         lines = (
             read_text(Path(listed)).split("\n") if isinstance(listed, str | os.PathLike) else listed
         )
-        entries = dict.fromkeys(normalised(line) for line in lines)
-        phrases = [words for entry in entries if (words := vocabulary.words_in(entry))]
+        phrases = _distinct_phrases(list(lines), vocabulary)
     with naming(listed if isinstance(listed, str | os.PathLike) else "the word list"):
         require(phrases, "holds no words; write one word or phrase on each line")
         extended, network = vocabulary.for_network(one_of(phrases))
@@ -142,6 +141,16 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
         if whole_words := _by_whole_sound(model, phrases, vocabulary, options.language):
             return CombinedDecoder(extended, completed(SearchNetwork(network)), whole_words)
         return continuous(extended, SearchNetwork(network))
+
+
+def _distinct_phrases(lines: list[str], vocabulary: Vocabulary) -> list[list[str]]:
+    """Return each line's words. A line that repeats another, but for its capitals, counts once."""
+    require(all(isinstance(line, str) for line in lines), 'give each word as text, such as "42"')
+    phrases: dict[tuple[str, ...], list[str]] = {}
+    for line in lines:
+        if words := vocabulary.words_in(normalised(line)):
+            phrases.setdefault(tuple(vocabulary.known(w) or folded(w) for w in words), words)
+    return list(phrases.values())
 
 
 def _by_whole_sound(

@@ -59,8 +59,8 @@ _FROM_FRAMES = len(FEATURE_NAMES) - 6
 _QUIET = -30.0  # Decibels from the hypothesis's peak. Anything fainter is as good as silence.
 _LOUD = -15.0  # Speech that is louder than this is probably the same speaker's.
 _FAINT, _FADE = -20.0, 3.0  # A frame at the first level counts half. The second is the scale.
-# Clatter often fits speech a little better than it does noise. So leftover sound is taken for speech
-# only if it leads by this share of what the words themselves do.
+# Clatter often fits speech a little better than it does noise. So leftover sound is taken for
+# speech only if it leads by this share of what the words themselves do.
 _SPEECHLIKE = 0.4
 _MOST_MARGIN = 30.0
 

@@ -23,14 +23,15 @@ from kanosa.features.speech import Speech
 from kanosa.hmm.alignment import StateAlignment, align, widening_beams
 from kanosa.hmm.graph import Graph
 from kanosa.language.network import SILENCE, Tag, WordArc, WordNetwork, transcript
+from kanosa.model.calibration import Task
 from kanosa.model.compiling import Compiled, Layout, compile_networks
 from kanosa.model.model import Model
 
 # In log odds: what it costs to depart from the transcript, and then to leave out each word.
 _DEPARTURE_COST, _OMISSION_COST = 20.0, 1.0
 _OMISSIONS = (1, 4, 16, 64)  # Words that one arc leaves out. Any number is a short sum of these.
-_RUN_WORDS, _POOR_FIT = 3, 0.15
-"""Any word may be slurred, so only so many in a row with a mean fit this low are a poor fit."""
+_POOR_FITS = {1: 0.005, 3: 0.15}
+"""So many words in a row fit poorly if their mean fit is below this. Any word may be slurred."""
 _LEAST_COVERAGE = 0.75  # Of the speech, by the transcript's words.
 _LEAST_GAP_SECONDS = 1.0
 _SHOWN_WORDS, _SHOWN_PROBLEMS = 8, 10
@@ -93,7 +94,7 @@ class ForcedAligner:
         if not (path := align(graph, FillerScorer.in_pauses(self._model), frames, beams)):
             return None
         is_word = path.labels != compiled.symbols.index(SILENCE)
-        return self._judged(
+        return self._attempt(
             path, compiled.layout, is_word, np.arange(len(words)), words, speech, garbage
         )
 
@@ -114,10 +115,12 @@ class ForcedAligner:
         omitted = np.array([int(s.text) if isinstance(s, Tag) else 0 for s in passed])
         said = (is_word + omitted).cumsum()[is_word] - 1
         return (
-            self._judged(path, layout, is_word, said, words, speech, garbage) if len(said) else None
+            self._attempt(path, layout, is_word, said, words, speech, garbage)
+            if len(said)
+            else None
         )
 
-    def _judged(
+    def _attempt(
         self,
         path: StateAlignment,
         layout: Layout,
@@ -131,9 +134,10 @@ class ForcedAligner:
         spans, takes = word_spans(path, is_word), self._model.takes
         about = [Circumstances(takes=takes.get(words[place], 0)) for place in said.tolist()]
         features = self._verifier.features(frames, spans.repeat(2, axis=1), about)
-        return _Attempt(
-            path, layout, frames, said, spans, self._verifier.probabilities("word", features)
-        )
+        # Whole words' calibrator for words leans on their rivals, and a transcript has none.
+        task: Task = "utterance" if self._model.kind.is_isolated_words else "word"
+        fits = self._verifier.probabilities(task, features)
+        return _Attempt(path, layout, frames, said, spans, fits)
 
     def _reported(
         self, attempt: _Attempt, words: Sequence[str], recording: AnalysedRecording
@@ -196,9 +200,12 @@ def _forgiving_transcript(words: Sequence[str], scale: float) -> WordNetwork:
 
 def _poorly_fitting(fits: Floats) -> Array:
     """Tell for each word whether it lies in a run of words that fit poorly."""
-    window = np.ones(min(_RUN_WORDS, len(fits)))
-    is_poor_run = np.convolve(fits, window, "valid") < _POOR_FIT * len(window)
-    return np.convolve(is_poor_run, window) > 0
+    is_poor = np.zeros(len(fits), bool)
+    for count, least in _POOR_FITS.items():
+        window = np.ones(min(count, len(fits)))
+        is_poor_run = np.convolve(fits, window, "valid") < least * len(window)
+        is_poor |= np.convolve(is_poor_run, window) > 0
+    return is_poor
 
 
 def _runs(flags: Array) -> Iterator[slice]:

@@ -1,6 +1,6 @@
 """Which one of a few options an answer holds, if any, in whatever sentence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 
@@ -13,7 +13,7 @@ from kanosa.audio.sound import Sound
 from kanosa.confidence.verification import Verifier, probability
 from kanosa.corpus.analysis import Source, unheard
 from kanosa.decoding.interface import Outcome, UtteranceDecoder
-from kanosa.decoding.keyword_lexicon import Keyword, KeywordLexicon, TypedPhrase
+from kanosa.decoding.keyword_lexicon import KeywordLexicon, PronouncedKeyword, TypedPhrase
 from kanosa.decoding.keywords import Candidate, KeywordGraph, contested
 from kanosa.decoding.results import MOST_ALTERNATIVES, Alternative, Result, Word
 from kanosa.errors import KanosaError
@@ -37,7 +37,7 @@ class ChoiceDecoder(UtteranceDecoder):
         self,
         model: Model,
         lexicon: KeywordLexicon,
-        options: Sequence[Keyword],
+        options: Sequence[PronouncedKeyword],
         language: str | None = None,
         warp: float | None = None,
         verifier: Verifier | None = None,
@@ -74,23 +74,29 @@ class ChoiceDecoder(UtteranceDecoder):
             raise unheard(cutter.seconds)
         return Speech.joined(analyse(pieces, acoustic.front_end, acoustic.frames))
 
-    def hypotheses(self, speech: Speech) -> dict[Candidate, Floats]:
-        """Return the best place of each keyword, with its row of confidence features."""
+    def _candidates(self, speech: Speech) -> dict[Candidate, float]:
+        """Return the best place of each keyword, and any more of a negation, with its log odds."""
         scores = self._graph.scores(self.model, self.verifier, *speech)
         seconds = len(speech.frames) * self.model.acoustic.front_end.frame_seconds
-        return {
-            candidate: self._graph.features(
-                self.verifier, scores, candidate, choice_exposure(len(self.words), seconds)
-            )
-            for candidate in self._graph.candidates(scores)
-        }
+        exposure, log_odds = choice_exposure(len(self.words), seconds), {}
+        # Each stretch of frames comes with the keywords that are sought in it.
+        stretches: list[tuple[int, int, Container[int]]] = [
+            (0, len(speech.frames), range(len(self._graph.keywords)))
+        ]
+        for first, stop, sought in stretches:
+            for candidate in self._graph.candidates(scores, first, stop):
+                if candidate.keyword not in sought:
+                    continue
+                features = self._graph.features(self.verifier, scores, candidate, exposure)
+                log_odds[candidate] = float(self.verifier.log_odds("choice", features)[0])
+                # It may come again, as in "not the forest, not the cave".
+                if candidate.keyword in self._negations and log_odds[candidate] > 0:
+                    again = [candidate.keyword]
+                    stretches += [(first, candidate.start, again), (candidate.stop, stop, again)]
+        return log_odds
 
     def _choose(self, speech: Speech) -> Result:
-        judged = {
-            candidate: float(self.verifier.log_odds("choice", features)[0])
-            for candidate, features in self.hypotheses(speech).items()
-        }
-        log_odds = contested(judged, self.model.search.confidence_scale)
+        log_odds = contested(self._candidates(speech), self.model.search.confidence_scale)
         places: dict[str, Candidate] = {}
         for candidate in sorted(log_odds, key=lambda each: -log_odds[each]):
             if (name := self._graph.keywords[candidate.keyword].name) is not None:
@@ -150,7 +156,9 @@ def choice_exposure(options: int, seconds: float) -> float:
     return options * max(seconds, 1)
 
 
-def _sayable(lexicon: KeywordLexicon, texts: Sequence[str], language: str | None) -> list[Keyword]:
+def _sayable(
+    lexicon: KeywordLexicon, texts: Sequence[str], language: str | None
+) -> list[PronouncedKeyword]:
     """Pronounce those of the texts that the model can say. A taught one may know none."""
     keywords = []
     for text in texts:

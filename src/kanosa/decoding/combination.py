@@ -41,7 +41,7 @@ class CombinedDecoder(ContinuousDecoder):
         for source in sources:
             try:
                 sound = source if isinstance(source, Sound) else source.read()
-                outcomes.append(self.judged(*self.combined_hypothesis(sound)))
+                outcomes.append(self.with_probabilities(*self.combined_hypothesis(sound)))
             except KanosaError as error:
                 outcomes.append(error)
         return outcomes

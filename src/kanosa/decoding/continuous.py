@@ -138,7 +138,7 @@ class ContinuousDecoder(UtteranceDecoder):
     def result(self, search: ViterbiSearch, scored: ScoredSpeech, finished: bool = True) -> Result:
         """Rank, verify and judge the sentences of a search that has taken these frames."""
         hypothesis = self.ranked(search, scored, finished)
-        return self.judged(hypothesis and self.verified(hypothesis, scored), scored)
+        return self.with_probabilities(hypothesis and self.verified(hypothesis, scored), scored)
 
     def ranked(
         self, search: ViterbiSearch, scored: ScoredSpeech, finished: bool = True
@@ -183,7 +183,9 @@ class ContinuousDecoder(UtteranceDecoder):
         shares = self._shares_beside_opposites(words, scored.frames, alignment)
         return hypothesis._replace(features=features, shares=shares)
 
-    def judged(self, hypothesis: SentenceHypothesis | None, scored: ScoredSpeech) -> Result:
+    def with_probabilities(
+        self, hypothesis: SentenceHypothesis | None, scored: ScoredSpeech
+    ) -> Result:
         """Give a verified hypothesis its probabilities and its times in seconds."""
         tags = _tags(hypothesis.path if hypothesis else ()) if self._network.is_grammar else None
         if not hypothesis:

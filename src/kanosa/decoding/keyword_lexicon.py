@@ -33,7 +33,7 @@ Keywords = Iterable[str] | Mapping[str, Iterable[Phrase]]
 """A list of phrases; or names, each with the phrases that stand for it."""
 
 
-class Keyword(NamedTuple):
+class PronouncedKeyword(NamedTuple):
     """One phrase to search for."""
 
     name: str | None
@@ -58,10 +58,10 @@ class KeywordLexicon:
         )
         self._recorded = lru_cache(1000)(self._pronounce_file)
 
-    def pronounce(self, phrase: Phrase) -> Keyword:
+    def pronounce(self, phrase: Phrase) -> PronouncedKeyword:
         """Return a phrase as a keyword with no name, or raise KanosaError if it cannot be said."""
         if isinstance(phrase, Sound):
-            return Keyword(None, (tuple(self._phone_recognizer(phrase)),))
+            return PronouncedKeyword(None, (tuple(self._phone_recognizer(phrase)),))
         if isinstance(phrase, os.PathLike):
             advice = "a recording as a keyword needs a model of phones, such as en"
             require(self._model.kind.has_phones, advice)
@@ -69,18 +69,17 @@ class KeywordLexicon:
             return self._recorded(path, path.stat().st_mtime_ns)
         return self._typed(*(phrase if isinstance(phrase, TypedPhrase) else TypedPhrase(phrase)))
 
-    def keywords(self, given: Keywords, language: str | None = None) -> list[Keyword]:
+    def keywords(self, given: Keywords, language: str | None = None) -> list[PronouncedKeyword]:
         """Pronounce all that a user gave, and name all that cannot be said in one error.
 
         Rivals with no name are added: a taught model's other words and its counter-examples, the
         opposites of a typed keyword, and the longer words of which it is only the tail.
         """
-        require(not isinstance(given, str), 'give a list of keywords, such as ["dragon"]')
-        groups = given.items() if isinstance(given, Mapping) else ((each, each) for each in given)
+        groups = _by_name(given).items()
         phrases = [
             (name, TypedPhrase(phrase, language) if isinstance(phrase, str) else phrase)
             for name, own in groups
-            for phrase in ([own] if isinstance(own, str | Path) else own)
+            for phrase in own
         ]
         require(0 < len(phrases) <= MOST_KEYWORDS, f"give from 1 to {MOST_KEYWORDS:,} keywords")
         keywords, faults = [], []
@@ -95,19 +94,19 @@ class KeywordLexicon:
         used = {keyword.words for keyword in keywords}
         return keywords + self._rivals_of(keywords) + [k for k in near if k.words not in used]
 
-    def _rivals_of(self, keywords: Iterable[Keyword]) -> list[Keyword]:
+    def _rivals_of(self, keywords: Iterable[PronouncedKeyword]) -> list[PronouncedKeyword]:
         inventory, used = self._model.inventory, {w for keyword in keywords for w in keyword.words}
         others = (
             *inventory.counter_examples,
             *inventory.words,
         ) * self._model.kind.is_isolated_words
         return [
-            Keyword(None, (inventory.lexicon[word],), self._model.takes.get(word, 1))
+            PronouncedKeyword(None, (inventory.lexicon[word],), self._model.takes.get(word, 1))
             for word in others[:MOST_KEYWORDS]
             if inventory.lexicon[word] not in used
         ]
 
-    def _opposed_to(self, phrase: TypedPhrase) -> list[Keyword]:
+    def _opposed_to(self, phrase: TypedPhrase) -> list[PronouncedKeyword]:
         """Return the phrase with each word in turn replaced by its opposites, if it has any."""
         vocabulary, keyword = self._vocabulary(phrase.language), self.pronounce(phrase)
         return [
@@ -116,7 +115,7 @@ class KeywordLexicon:
             if (ways := vocabulary.opposites(word))
         ]
 
-    def _ending_in(self, phrase: TypedPhrase) -> list[Keyword]:
+    def _ending_in(self, phrase: TypedPhrase) -> list[PronouncedKeyword]:
         """Return the phrase with each known word that ends in its first, as "clock" in "lock"."""
         vocabulary = self._vocabulary(phrase.language)
         if not self._model.kind.has_phones or vocabulary.borrows:
@@ -139,7 +138,7 @@ class KeywordLexicon:
         words = model.ngram.words if model.ngram else model.inventory.words
         return sorted((folded(word) for word in words if "<" not in word), key=len)
 
-    def _pronounce_text(self, text: str, language: str | None) -> Keyword:
+    def _pronounce_text(self, text: str, language: str | None) -> PronouncedKeyword:
         is_text = isinstance(text, str) and len(text) <= _MOST_LETTERS
         require(is_text, f"a keyword must be text, of at most {_MOST_LETTERS} letters")
         vocabulary = self._vocabulary(language)
@@ -149,11 +148,30 @@ class KeywordLexicon:
         refuse_all(faults, "words cannot be used")
         pronunciations = tuple(model.inventory.lexicon[spellings[word]] for word in words)
         takes = min(model.takes.get(spellings[word], 0) for word in words)
-        return Keyword(None, pronunciations, takes, vocabulary.borrows)
+        return PronouncedKeyword(None, pronunciations, takes, vocabulary.borrows)
 
-    def _pronounce_file(self, path: Path, _changed: int) -> Keyword:
-        return Keyword(None, (tuple(self._phone_recognizer(Recording(path))),))
+    def _pronounce_file(self, path: Path, _changed: int) -> PronouncedKeyword:
+        return PronouncedKeyword(None, (tuple(self._phone_recognizer(Recording(path))),))
 
     @cached_property
     def _phone_recognizer(self) -> PhoneRecognizer:
         return PhoneRecognizer(self._model)
+
+
+def _by_name(given: Keywords) -> dict[str, list[Phrase]]:
+    """Return the phrases of each name. In a list, one that differs only in capitals counts once."""
+    advice = 'give a list of keywords as text, such as ["dragon"]'
+    require(isinstance(given, Iterable) and not isinstance(given, str), advice)
+    if isinstance(given, Mapping):
+        named: dict[str, list[Phrase]] = {
+            name: [own] if isinstance(own, str | Path) else list(own) for name, own in given.items()
+        }
+        refuse_all(
+            [f"{n}: has no phrase" for n, own in named.items() if not own], "names are empty"
+        )
+        return named
+    firsts: dict[str, str] = {}
+    for text in given:
+        require(isinstance(text, str), advice)
+        firsts.setdefault(folded(text), text)
+    return {text: [text] for text in firsts.values()}

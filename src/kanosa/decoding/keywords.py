@@ -11,7 +11,7 @@ from kanosa.arrays import Array, Floats, Integers
 from kanosa.confidence.features import Circumstances
 from kanosa.confidence.garbage import GARBAGE, FillerScorer, with_garbage_word
 from kanosa.confidence.verification import Verifier, probability
-from kanosa.decoding.keyword_lexicon import Keyword
+from kanosa.decoding.keyword_lexicon import PronouncedKeyword
 from kanosa.hmm.alignment import align
 from kanosa.hmm.viterbi import GraphDecoder
 from kanosa.language.network import SILENCE, Tag, WordArc, WordNetwork
@@ -72,7 +72,7 @@ class KeywordGraph:
     Each keyword has its own final node, so that one search finds the best place of them all.
     """
 
-    def __init__(self, model: Model, keywords: Sequence[Keyword]) -> None:
+    def __init__(self, model: Model, keywords: Sequence[PronouncedKeyword]) -> None:
         self.keywords = keywords
         words = dict.fromkeys(word for keyword in keywords for word in keyword.words)
         names = {word: f"({number})" for number, word in enumerate(words)}
@@ -98,9 +98,11 @@ class KeywordGraph:
         filler = scores[:, -1].copy()
         return KeywordScores(times, levels, garbage, scores - filler[:, None], filler)
 
-    def candidates(self, scores: KeywordScores) -> list[Candidate]:
-        """Return the best place for each keyword that has room in these frames."""
-        padded = _between_garbage(scores.states)
+    def candidates(
+        self, scores: KeywordScores, begin: int = 0, until: int | None = None
+    ) -> list[Candidate]:
+        """Return the best place for each keyword that has room between these two frames."""
+        padded = _between_garbage(scores.states[begin:until])
         search = GraphDecoder(self._graph, n_best=len(self.keywords)).start()
         paths, found = search.feed(padded, np.array([len(padded)])), []
         for total, steps in zip(paths.scores[0].tolist(), paths.steps, strict=True):
@@ -108,7 +110,7 @@ class KeywordGraph:
                 tags = self._tags[steps["label"]]
                 end, start = tags.argmax(), (steps["label"] == self._garbage).argmax()
                 gain = float(steps["score"][end] - steps["score"][start])
-                first, stop = (int(steps["frame"][at]) - 1 for at in (start, end))
+                first, stop = (begin + int(steps["frame"][at]) - 1 for at in (start, end))
                 found.append(Candidate(int(tags[end]), first, stop, gain))
         return found
 

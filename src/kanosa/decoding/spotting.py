@@ -11,7 +11,7 @@ from kanosa.audio.pieces import Piece
 from kanosa.audio.windows import Pace, Window, Windower
 from kanosa.confidence.verification import Verifier, probability
 from kanosa.decoding.interface import Decoder
-from kanosa.decoding.keyword_lexicon import Keyword
+from kanosa.decoding.keyword_lexicon import PronouncedKeyword
 from kanosa.decoding.keywords import (
     CONTEXT_SECONDS,
     Candidate,
@@ -39,7 +39,7 @@ class KeywordSpotter(Decoder[Hit]):
     def __init__(
         self,
         model: Model,
-        keywords: Sequence[Keyword],
+        keywords: Sequence[PronouncedKeyword],
         false_alarms: float | None = None,
         warp: float | None = None,
         verifier: Verifier | None = None,
@@ -155,7 +155,7 @@ class SpottingSession:
             return None
         spotter, least = self._spotter, self._spotter.verifier.calibration.garbage.least_gain
         judged = {
-            candidate: self._judged(candidate)
+            candidate: self._verified(candidate)
             for candidate in spotter.graph.candidates(self._recent)
             if candidate.gain >= least and self._times(candidate)[1] + CONTEXT_SECONDS <= now
         }
@@ -167,7 +167,7 @@ class SpottingSession:
         is_settled = self._times(winner)[1] + spotter.waits[winner.keyword] <= now
         return (winner, log_odds[winner]) if is_settled else None
 
-    def _judged(self, candidate: Candidate) -> float:
+    def _verified(self, candidate: Candidate) -> float:
         """Return a candidate's log odds. The same place is found again after every window."""
         assert self._recent
         if (key := (candidate.keyword, *self._times(candidate))) not in self._log_odds:

@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -50,6 +50,20 @@ def grammar_network(text: str, reader: WordReader, empty_loops: bool = False) ->
     network = WordNetwork(_remove_epsilon_loops(_trim(arcs, expansion.nodes)), {_END: 0.0})
     require(network.words, "allows no sentence with a word in it; does a rule never end?")
     return network
+
+
+def _is_word(part: object) -> bool:
+    return isinstance(part, Tree) and part.data in ("word", "quoted")
+
+
+def _tag_of(tagged: Any) -> Tag:
+    return Tag(_unescaped(tagged.children[1][1:-1]).strip())
+
+
+def _untagged(part: Any) -> list[Any]:
+    """Set a word's tag after it, so that the word can end a phrase that was taught whole."""
+    is_tagged_word = part.data == "tagged" and _is_word(part.children[0])
+    return [part.children[0], _tag_of(part)] if is_tagged_word else [part]
 
 
 class _Expansion:
@@ -118,7 +132,7 @@ class _Expansion:
             case "tagged":
                 _, middle, _ = self._path(source, target, 2)
                 empty = self.expand(children[0], source, middle, weight, left_rules)
-                self._add(middle, target, Tag(_unescaped(children[1][1:-1]).strip()))
+                self._add(middle, target, _tag_of(part))
             case "reference":
                 empty = self._rule(part, source, target, weight, left_rules)
             case _:
@@ -131,7 +145,7 @@ class _Expansion:
     def _items(self, parts: Sequence[Any]) -> list[Any]:
         """Return a sequence's parts, with each run of words read as a whole."""
         items: list[Any] = []
-        for are_words, run in groupby(parts, lambda part: part.data in ("word", "quoted")):
+        for are_words, run in groupby(chain.from_iterable(map(_untagged, parts)), _is_word):
             if are_words:
                 typed = " ".join(_unescaped(part.children[0]) for part in run).split()
                 items += self._reader.grouped(typed)

@@ -77,7 +77,8 @@ class Listener:
             for name, own in self._options(node, choices).items()
         }
         with suppress(KanosaError):
-            return self._recognizer.chooser(usable, self._book.story.language)
+            options = {name: own for name, own in usable.items() if own}
+            return self._recognizer.chooser(options, self._book.story.language)
         return None
 
     def result(self, segment: Segment, sound: Sound) -> Result:

@@ -13,16 +13,16 @@ if TYPE_CHECKING:
 Method = Literal["encoder", "gmm", "vq", "hybrid"]
 Features = Literal["encoder", "fbank"]
 Units = Literal["words", "phones"]
-Speech = Literal["isolated", "connected"]
-Context = Literal["cross-word", "word-internal", "none"]
+SpeechKind = Literal["isolated", "connected"]
+PhoneContext = Literal["cross-word", "word-internal", "none"]
 Init = Literal["segmental", "flat", "temporal"]
 
 CHOICES = {
     "method": get_args(Method),
     "features": get_args(Features),
     "units": get_args(Units),
-    "speech": get_args(Speech),
-    "context": get_args(Context),
+    "speech": get_args(SpeechKind),
+    "context": get_args(PhoneContext),
     "init": get_args(Init),
 }
 LIMITS = {
@@ -43,7 +43,7 @@ class TrainingOptions:
 
     method: Method | None = None
     units: Units | None = None
-    speech: Speech | None = None
+    speech: SpeechKind | None = None
     init: Init = "segmental"
     features: Features | None = None
     epochs: int | None = None
@@ -52,7 +52,7 @@ class TrainingOptions:
     codewords: int | None = None
     lexicon: PathLike | None = None
     language: str | None = None
-    context: Context | None = None
+    context: PhoneContext | None = None
     tied_states: int | None = None
     questions: PathLike | None = None
     weights: PathLike | None = None

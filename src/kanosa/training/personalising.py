@@ -25,6 +25,7 @@ from kanosa.workers import Workers, chunks
 
 _FOLDS = 3
 _SURE_OF_ANOTHER = 0.9  # A take that is heard as another word this surely contradicts its label.
+_LIKE_NO_WORD = 0.005  # So does one whose best guess is this unlikely. A new voice's seldom is.
 _LEAST_FIT = 0.15  # And so does a sentence whose transcript fits it less well than this.
 _log = logging.getLogger(__name__)
 
@@ -153,8 +154,9 @@ def _contradiction(
         (result,) = decoder.decode([recording])
         if isinstance(result, KanosaError):
             raise result
-        is_another = result.text != words[0] and result.confidence >= _SURE_OF_ANOTHER
-        return f"is labelled {words[0]}, but sounds like {result.text}" if is_another else None
+        if result.text != words[0] and result.confidence >= _SURE_OF_ANOTHER:
+            return f"is labelled {words[0]}, but sounds like {result.text}"
+        return "sounds like none of the words" if result.confidence < _LIKE_NO_WORD else None
     (alignment,) = align_all(model, [recording], [recording.text], Workers(1))
     fits = not isinstance(alignment, KanosaError) and alignment.fit >= _LEAST_FIT
     return None if fits else "does not sound like its text"

@@ -21,7 +21,7 @@ from kanosa.training.decision_trees import TreeLimits
 from kanosa.training.flat_start import equal_sentence_alignment, with_phones_alike
 from kanosa.training.forced_alignment import ForcedAlignment
 from kanosa.training.lda_mllt import LdaMlltSettings, learn_lda_mllt
-from kanosa.training.options import Context, Init
+from kanosa.training.options import Init, PhoneContext
 from kanosa.training.sat import speaker_adapted
 from kanosa.training.shards import sentence_tasks
 from kanosa.training.smoothing import smoothed_variances
@@ -50,7 +50,7 @@ class SentenceRecipe:
     """The method is `gmm` for cepstra, or `encoder` for Gaussians over the encoder's frames."""
     init: Init = "segmental"
     """With `flat`, even the pauses start like all other states."""
-    context: Context | None = None
+    context: PhoneContext | None = None
     """Which neighbours of a phone count. Whole words have None."""
     states: int | None = None
     """The number of states in every unit. Without it, a word's follows from its usual length."""
