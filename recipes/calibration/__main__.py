@@ -53,6 +53,7 @@ def store(calibrations: dict[str, Calibration], typical: dict[str, Array]) -> No
         settings[family], own = calibration.stored()
         arrays |= {f"{family}.{task}": own[task] for task in get_args(Task)}
     safetensors.numpy.save_file(arrays, DEFAULTS_FILE, {"settings": json.dumps(settings)})
+    read_defaults.cache_clear()
 
 
 def main(families: Sequence[str]) -> None:

@@ -158,7 +158,7 @@ def test_a_child_who_does_not_know_is_asked_again(en):
         second = playing.engine.heard(0)
         playing.narrated()
         again = playing.answered(spoken("मला माहित नाही", "mr"))
-    assert (again.node, bool(again.retry)) == (second.node, True)
+    assert (again.node, again.is_retry) == (second.node, True)
 
 
 def test_a_long_order_does_not_pay_for_its_length(en, shared):

@@ -96,9 +96,10 @@ def test_every_input_is_aligned_or_listed_with_its_reason(model_file, word_folde
         model_file, write_manifest(tmp_path / "all.csv", good + bad), "-o", tmp_path / "out"
     )
     assert result.exit_code == 1
-    assert "Aligned 3 of 8 recordings" in result.stderr
+    assert "Aligned 4 of 8 recordings" in result.stderr
     assert len(list((tmp_path / "out").rglob("0.TextGrid"))) == 3  # Equal names stay apart.
-    reasons = ["has no text", "cannot be opened", "is silent", "cat: is not a word", "does not fit"]
+    assert "was not said" in (tmp_path / "out/poor_fits.txt").read_text("utf-8")
+    reasons = ["has no text", "cannot be opened", "is silent", "cat: is not a word"]
     lines = (tmp_path / "out" / "unaligned.txt").read_text("utf-8").splitlines()
     assert all(reason in line for reason, line in zip(reasons, lines, strict=True))
 

@@ -32,7 +32,8 @@ def test_added_words_are_heard_and_take_nothing_from_the_old(sample, method, tmp
 
 
 def test_removing_words_is_like_not_expecting_them(model, sample):
-    smaller, test = model.remove(*NEW), sample[1][::3]
+    # The garbage model shrinks with the vocabulary, and may sway the guess at an unknown word.
+    smaller, test = model.remove(*NEW), [r for r in sample[1][::3] if r.text not in NEW]
     assert smaller.words == [word for word in model.words if word not in NEW]
     assert guesses(smaller, test) == guesses(model.expecting(words=smaller.words), test)
     with pytest.raises(KanosaError, match="near: पाणी"):

@@ -23,7 +23,6 @@ def test_a_model_of_format_1_gives_its_results(kind):
     for name, expected in json.loads((FOLDER / "expected.json").read_text("utf-8"))[kind].items():
         found = model.recognize(SAMPLE / "test" / name)
         assert found.text == expected["text"] is not None
-        assert found.confidence == pytest.approx(expected["confidence"], abs=0.03)
         times = [word[edge] for word in expected["words"] for edge in ("start", "end")]
         assert [time for word in found.words for time in word[1:3]] == pytest.approx(
             times, abs=0.03

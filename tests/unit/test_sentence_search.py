@@ -140,6 +140,9 @@ def test_the_search_finds_the_best_sentence_and_only_true_rivals(seed, cross_wor
         search = ContinuousDecoder(
             system.model, SearchNetwork(word_loop(dict.fromkeys(WORDS, 0.0)))
         )
+        # Under a grammar, a pause scores as the filler where that fits better.
+        filler = search.scored(system.speech).frames[:, -1:]
+        system.scores[:, :2] = np.maximum(system.scores[:, :2], filler)
 
     def total(words):
         language = sum(ngram.log_probability(w, words[:i]) for i, w in enumerate([*words, END]))

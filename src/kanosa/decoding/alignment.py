@@ -77,7 +77,7 @@ class ForcedAligner:
             speech = recording.speech
             garbage = self._verifier.garbage.scores(speech.frames)
             attempt = self._as_written(graph, compiled, spelling, speech, garbage)
-            if not attempt or _poorly_fitting(attempt.fits).any():
+            if not attempt or _poorly_fitting(attempt.fits).any() or len(self._gaps(attempt)[0]):
                 attempt = self._with_departures(spelling, speech, garbage)
             yield self._reported(attempt, words, recording) if attempt else None
 
@@ -139,11 +139,23 @@ class ForcedAligner:
         fits = self._verifier.probabilities(task, features)
         return _Attempt(path, layout, frames, said, spans, fits)
 
+    def _gaps(self, attempt: _Attempt) -> tuple[Integers, float]:
+        """Return the spans of speech that the words lack, and the share of it that they cover.
+
+        There are no spans if they cover enough.
+        """
+        spans, period = attempt.spans, self._model.acoustic.front_end.frame_seconds
+        gaps = np.concatenate(([0], spans.ravel(), [len(attempt.path.states)])).reshape(-1, 2)
+        leftover = np.append(0, leftover_speech(attempt.frames).cumsum())
+        lacking = np.diff(leftover[gaps])[:, 0] * period
+        spoken, is_long = float(np.diff(spans).sum()) * period, lacking > _LEAST_GAP_SECONDS
+        coverage = spoken / (spoken + float(lacking[is_long].sum()))
+        return gaps[is_long & (coverage < _LEAST_COVERAGE)], coverage
+
     def _reported(
         self, attempt: _Attempt, words: Sequence[str], recording: AnalysedRecording
     ) -> Alignment:
-        path, layout, frames, said, spans, fits = attempt
-        speech, period = recording.speech, self._model.acoustic.front_end.frame_seconds
+        (path, layout, _, said, spans, fits), speech = attempt, recording.speech
         found = self._tiers.tiers(
             path, layout, [words[i] for i in said], spans, speech, recording.seconds
         )
@@ -156,12 +168,8 @@ class ForcedAligner:
             texts, starts, ends = zip(*found.words[run], strict=True)
             problems.append(f"{_quoted(texts)} fits poorly at {starts[0]:.1f} to {ends[-1]:.1f} s")
 
-        # Each gap runs from the end of one word to the start of the next.
-        gaps = np.concatenate(([0], spans.ravel(), [len(path.states)])).reshape(-1, 2)
-        lacking = np.diff(np.append(0, leftover_speech(frames).cumsum())[gaps])[:, 0] * period
-        spoken = float(np.diff(spans).sum()) * period
-        coverage = spoken / (spoken + float(lacking[lacking > _LEAST_GAP_SECONDS].sum()))
-        for start, stop in gaps[lacking > _LEAST_GAP_SECONDS] if coverage < _LEAST_COVERAGE else ():
+        gaps, coverage = self._gaps(attempt)
+        for start, stop in gaps:
             start, end = speech.times[[start, stop - 1]]
             problems.append(f"the transcript lacks the speech at {start:.1f} to {end:.1f} s")
 

@@ -45,12 +45,12 @@ class ChoiceDecoder(UtteranceDecoder):
         super().__init__(model, warp, verifier)
         self.words = list(dict.fromkeys(each.name for each in options if each.name is not None))
         self._negation = negation_in(language or (model.g2p and model.g2p.language) or "en")
-        negations, shrugs = (
+        negations, neutral = (
             _sayable(lexicon, texts, language if model.kind.has_phones else None)
-            for texts in (self._negation.words, self._negation.shrugs)
+            for texts in (self._negation.words, self._negation.neutral)
         )
         self._negations = range(len(options), len(options) + len(negations))
-        self._graph = KeywordGraph(model, [*options, *negations, *shrugs])
+        self._graph = KeywordGraph(model, [*options, *negations, *neutral])
 
     def decode_unwarped(self, sources: Sequence[Source]) -> list[Outcome]:
         """Analyse each answer as a whole, and choose."""

@@ -190,8 +190,9 @@ class ContinuousDecoder(UtteranceDecoder):
         tags = _tags(hypothesis.path if hypothesis else ()) if self._network.is_grammar else None
         if not hypothesis:
             return Result(None, reason="no sentence fits", tags=tags)
-        sentences, log_scores, lattice, _, features, kept = hypothesis
+        sentences, log_scores, lattice, path, features, kept = hypothesis
         speech, period = scored.speech, self.model.acoustic.front_end.frame_seconds
+        scale = self.model.search.confidence_scale
 
         confidence: Floats = np.zeros(1)
         words = tuple[Word, ...]()
@@ -199,6 +200,8 @@ class ContinuousDecoder(UtteranceDecoder):
             confidence = self.verifier.probabilities("utterance", features.sentence)
             # Each word is right if the whole sentence is.
             each = np.maximum(self.verifier.probabilities("word", features.words), confidence)
+            if lattice:  # No word is surer than the paths that hold it.
+                each = np.minimum(each, lattice.confidences(path, scale))
             confidence, each = confidence * kept.prod(), each * kept
             spans = settled(features.spans, speech.levels, not self.model.kind.has_phones)
             edges = in_seconds(spans, speech, period)
@@ -208,7 +211,7 @@ class ContinuousDecoder(UtteranceDecoder):
         timed = None
         if lattice:
             times = np.append(speech.times, speech.times[-1] + period)[lattice.frames].round(3)
-            timed = TimedLattice(times.tolist(), lattice.links, self.model.search.confidence_scale)
+            timed = TimedLattice(times.tolist(), lattice.links, scale)
         return Result(
             text=guesses[0].text or None,
             confidence=guesses[0].confidence,

@@ -39,7 +39,7 @@ def _started(address: str) -> int:
     """Start a server and return its pid. It shares no output, or a pipe would wait for it."""
     quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
     words = [sys.executable, "-P", "-m", "kanosa.htk.server", address]
-    return os.posix_spawn(sys.executable, words, os.environ, file_actions=quiet, setsid=True)
+    return os.posix_spawn(sys.executable, words, os.environ, file_actions=quiet)
 
 
 def _served() -> int | None:

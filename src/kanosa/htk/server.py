@@ -90,4 +90,5 @@ def _stop_with_caller(connection: socket.socket, finished: threading.Event) -> N
 
 
 if __name__ == "__main__":
+    os.setsid()  # It must outlive the terminal of the call that started it.
     serve(sys.argv[1])

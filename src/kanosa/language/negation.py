@@ -9,12 +9,12 @@ class Negation(NamedTuple):
     words: tuple[str, ...]
     follows: bool
     """Whether the word comes after what it negates, as in "जंगल नको". English puts it before."""
-    shrugs: tuple[str, ...]
-    """Ways to say "I don't know". They hold a negating word, but neither negate nor choose."""
+    neutral: tuple[str, ...]
+    """Phrases that hold a negating word, or sound like one, but neither negate nor choose."""
 
 
 _NEGATIONS = {
-    "en": Negation(("not", "don't", "never", "won't"), False, ("don't know", "not sure")),
+    "en": Negation(("not", "don't", "never", "won't"), False, ("don't know", "not sure", "want", "went")),
     "mr": Negation(("नको", "नाही"), True, ("माहित नाही", "मला माहित नाही")),
     "hi": Negation(("नहीं", "मत"), True, ("पता नहीं", "मुझे नहीं पता", "मालूम नहीं")),
 }

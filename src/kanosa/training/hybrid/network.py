@@ -123,7 +123,7 @@ class TrainableTdnn:
             projection = matrices[0][:0]
             matrices[0] = matrices[0] / self._spread
             biases[0] = biases[0] - np.tile(self._centre.cpu().numpy(), 3) @ matrices[0]
-        layers = list(map(TdnnLayer, matrices, biases, self._steps, strict=True))
+        layers = list(map(TdnnLayer, matrices[:-1], biases[:-1], self._steps, strict=True))
         return TdnnWeights(projection, layers, matrices[-1].T, biases[-1])
 
 
