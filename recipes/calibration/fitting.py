@@ -13,9 +13,9 @@ from kanosa.confidence.features import FEATURE_NAMES
 from kanosa.model.calibration import Calibrator, FalseAlarmLaw
 from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 
-_FACTORS = 3
+_FACTORS = 4
 _STARTS = 2
-_RIDGE = 1e-3
+_RIDGE = 3.0  # Over the number of right trials, so that more of them may fit more closely.
 _NEAR_MISSES = ("one word changed", "more said", "less said")
 _COMMAND_SECONDS = 1.2  # In a phrase no longer than this, every word is taken to matter.
 _FALSE_ALARM_RATES = (0.2, 0.5, 1, 2, 5, 10)  # An hour. The trials are too few for lower ones.
@@ -65,7 +65,7 @@ def _gravity(trial: Trial) -> float:
 def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator:
     """Fit a product of logistic factors. The `unused` features get no weight."""
     features, is_right, weights = examples
-    weights = weights / weights[is_right].sum()
+    weights, ridge = weights / weights[is_right].sum(), _RIDGE / is_right.sum()
     centre, spread = features[is_right].mean(axis=0), features[is_right].std(axis=0)
     is_used = (spread > 1e-6) & ~np.isin(FEATURE_NAMES, unused)
     scale = is_used / np.maximum(spread, 1e-6)
@@ -79,8 +79,8 @@ def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator
         total = -weights @ np.where(is_right, log_p, np.log(not_p))
         slopes = weights * np.where(is_right, -1, np.exp(log_p) / not_p)
         gradient = inputs.T @ (slopes[:, None] * expit(-scores))
-        gradient[:-1] += 2 * _RIDGE * matrix[:-1]
-        return total + _RIDGE * np.square(matrix[:-1]).sum(), gradient.ravel()
+        gradient[:-1] += 2 * ridge * matrix[:-1]
+        return total + ridge * np.square(matrix[:-1]).sum(), gradient.ravel()
 
     random, fits = np.random.default_rng(0), []
     for _ in range(_STARTS):

@@ -9,13 +9,13 @@ from kanosa.model.calibration import Task
 PRIORS: dict[Task, dict[str, float]] = {
     # What was said, as a share of all that a recogniser hears.
     "utterance": {
-        "expected": 0.7,
-        "one word changed": 0.06,
-        "more said": 0.06,
+        "expected": 0.62,
+        "one word changed": 0.05,
+        "more said": 0.05,
         "less said": 0.01,
         "broken off": 0.01,
-        "something else": 0.12,
-        "no speech": 0.04,
+        "something else": 0.23,
+        "no speech": 0.03,
     },
     "word": {"expected": 0.78, "one word changed": 0.14, "something else": 0.08},
     # Times an hour, for each keyword. Running speech counts by its length instead.

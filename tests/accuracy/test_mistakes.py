@@ -135,7 +135,8 @@ def test_two_answers_and_a_negated_one_choose_nothing(voice, en):
         return en.choose(spoken(text, voice=voice), ["feather", "mountain", "forest"])
 
     assert chosen("the forest").text == chosen("I want the forest").text == "forest"
-    assert chosen("feather or mountain")[::4] == (None, "ambiguous")
+    assert chosen("feather or mountain").text is None
+    assert chosen("forest or mountain")[::4] == (None, "ambiguous")
     assert chosen("not the forest")[::4] == (None, "negated")
     assert chosen("not the forest, the mountain").text == "mountain"
     assert chosen("not the forest, not the mountain").text is None
@@ -221,9 +222,9 @@ def test_a_classic_model_of_one_word_refuses_others(method, digits):
 
 
 def test_speech_that_a_transcript_lacks_becomes_a_gap(en, book):
-    first, second = joined(book[:2]), joined(book[2:4])
-    text = " ".join(each.text for each in book[2:4])
-    alone, late = en.align(second, text), en.align(joined(book[:4]), text)
+    first, second = joined(book[100:102]), joined(book[102:104])
+    text = " ".join(each.text for each in book[102:104])
+    alone, late = en.align(second, text), en.align(joined(book[100:104]), text)
     assert (alone.problems, alone.fit > 0.7) == ((), True)
     expected = np.array([word.start for word in alone.words]) + first.seconds
     assert [word.start for word in late.words] == pytest.approx(expected, abs=0.3)
@@ -270,7 +271,8 @@ def test_takes_of_something_else_are_not_learnt(home, tmp_path, caplog):
 
 def test_a_taught_phrase_does_not_fit_other_speech(home):
     assert home.align(spoken("lock the door"), "lock the door").fit > 0.9
-    assert home.align(spoken("a red apple"), "lock the door").problems
+    with pytest.raises(kanosa.KanosaError, match="does not fit its transcript"):
+        home.align(spoken("a red apple"), "lock the door")
 
 
 def test_a_single_word_that_was_never_said_is_reported(en):

@@ -16,6 +16,7 @@ _NOT_RECORDINGS = {
         ".lab",
         ".rec",
         ".textgrid",
+        ".jsonl",
         ".ctm",
         ".mlf",
         ".arpa",

@@ -1,6 +1,6 @@
 """Which one of a few options an answer holds, if any, in whatever sentence."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 
@@ -23,8 +23,10 @@ from kanosa.model.model import Model
 
 _LONGEST_ANSWER = 120  # Seconds.
 _NEGATION_REACH = 1.3  # Seconds between "don't" and "forest" in "don't want to go to the forest".
-_TWO_ANSWERS = 1.0
-"""How likely an answer is to hold two options, against what chance would give."""
+_TWO_ANSWERS = 6.0
+"""The weight of an answer with two options. It is high, as a wrong branch is worse than a retry."""
+_FIRST_NEGATION, _LATER_NEGATION = -1.0, 3.0
+"""In log odds, against an option: a negating word is rarer, but likely to come again if it came."""
 
 
 class ChoiceDecoder(UtteranceDecoder):
@@ -80,7 +82,7 @@ class ChoiceDecoder(UtteranceDecoder):
         seconds = len(speech.frames) * self.model.acoustic.front_end.frame_seconds
         exposure, log_odds = choice_exposure(len(self.words), seconds), {}
         # Each stretch of frames comes with the keywords that are sought in it.
-        stretches: list[tuple[int, int, Container[int]]] = [
+        stretches: list[tuple[int, int, Sequence[int]]] = [
             (0, len(speech.frames), range(len(self._graph.keywords)))
         ]
         for first, stop, sought in stretches:
@@ -89,8 +91,10 @@ class ChoiceDecoder(UtteranceDecoder):
                     continue
                 features = self._graph.features(self.verifier, scores, candidate, exposure)
                 log_odds[candidate] = float(self.verifier.log_odds("choice", features)[0])
-                # It may come again, as in "not the forest, not the cave".
-                if candidate.keyword in self._negations and log_odds[candidate] > 0:
+                if candidate.keyword not in self._negations:
+                    continue
+                log_odds[candidate] += _LATER_NEGATION if len(sought) == 1 else _FIRST_NEGATION
+                if log_odds[candidate] > 0:  # Look for more, as in "not the forest, not the cave".
                     again = [candidate.keyword]
                     stretches += [(first, candidate.start, again), (candidate.stop, stop, again)]
         return log_odds

@@ -92,7 +92,21 @@ class KeywordLexicon:
         typed = [phrase for _, phrase in phrases if isinstance(phrase, TypedPhrase)]
         near = [each for phrase in typed for each in self._near_misses(phrase)][:MOST_KEYWORDS]
         used = {keyword.words for keyword in keywords}
-        return keywords + self._rivals_of(keywords) + [k for k in near if k.words not in used]
+        inflected = map(self._with_plural, keywords, (own for _, own in phrases), strict=True)
+        return [*inflected, *self._rivals_of(keywords)] + [k for k in near if k.words not in used]
+
+    def _with_plural(self, keyword: PronouncedKeyword, phrase: Phrase) -> PronouncedKeyword:
+        """Let the last word of a typed English keyword end in s, if the dictionary has that."""
+        g2p = self._model.g2p
+        if not (isinstance(phrase, TypedPhrase) and g2p and g2p.is_english) or keyword.is_foreign:
+            return keyword
+        last = self._vocabulary(phrase.language).words_in(phrase.text)[-1]
+        if (plural := f"{last}s") not in g2p.lexicon:
+            return keyword
+        *others, ways = keyword.words
+        return keyword._replace(
+            words=(*others, ways + self._typed(plural, phrase.language).words[0])
+        )
 
     def _rivals_of(self, keywords: Iterable[PronouncedKeyword]) -> list[PronouncedKeyword]:
         inventory, used = self._model.inventory, {w for keyword in keywords for w in keyword.words}

@@ -14,7 +14,9 @@ class Negation(NamedTuple):
 
 
 _NEGATIONS = {
-    "en": Negation(("not", "don't", "never", "won't"), False, ("don't know", "not sure", "want", "went")),
+    "en": Negation(
+        ("not", "don't", "never", "won't"), False, ("don't know", "not sure", "want", "went")
+    ),
     "mr": Negation(("नको", "नाही"), True, ("माहित नाही", "मला माहित नाही")),
     "hi": Negation(("नहीं", "मत"), True, ("पता नहीं", "मुझे नहीं पता", "मालूम नहीं")),
 }

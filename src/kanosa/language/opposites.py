@@ -28,6 +28,11 @@ _PAIRS = """
     हाँ / नहीं; शुरू / बंद; ऊपर / नीचे; अंदर / बाहर; आगे / पीछे; बाएँ / दाएँ; ज़्यादा तेज़ / कम धीमा
     खोलो खोल / बंद; चलाओ / रोको; चलो / रुको; बढ़ाओ / घटाओ; गर्म / ठंडा; बड़ा / छोटा
 """
+# English phones hardly tell these apart, so each number competes with all the others.
+_NUMBERS = (
+    "शून्य एक दोन तीन चार पाच सहा सात आठ नऊ दहा",
+    "शून्य एक दो तीन चार पाँच छह सात आठ नौ दस",
+)
 # Each prefix, with the fewest letters of a stem that it negates. "Unit" is no opposite of "it",
 # nor is "delight" of "light".
 _NEGATING_PREFIXES = {"un": 3, "dis": 3, "de": 6, "in": 6, "im": 6, "non": 6, "mis": 6}
@@ -39,6 +44,9 @@ def _by_word(pairs: str) -> dict[str, list[str]]:
         these, those = map(str.split, pair.split("/"))
         for word in these + those:
             table[word] += those if word in these else these
+    for numbers in map(str.split, _NUMBERS):
+        for word in numbers:
+            table[word] += [other for other in numbers if other not in (word, *table[word])]
     return dict(table)
 
 

@@ -60,7 +60,7 @@ def personal_model(
     require(all(str(recording.audio) != "-" for recording in recordings), advice)
 
     warped = decoder.at_warp(warp := decoder.warp_of(recordings))
-    model, utterances = _utterances(warped, recordings, workers)
+    model, utterances = _utterances(warped, decoder, recordings, workers)
     methods = suitable_methods(model, list(utterances.values()), all(r.text for r in utterances))
     if method:
         possible = model.acoustic.emissions.adaptation_methods
@@ -102,7 +102,10 @@ def _folds(recordings: Sequence[Recording]) -> list[Sequence[Recording]]:
 
 
 def _utterances(
-    decoder: UtteranceDecoder, recordings: Sequence[Recording], workers: Workers
+    decoder: UtteranceDecoder,
+    unwarped: UtteranceDecoder,
+    recordings: Sequence[Recording],
+    workers: Workers,
 ) -> tuple[Model, dict[Recording, AdaptationUtterance]]:
     """Return a model that can say all the words, and each recording that is fit to learn from."""
     vocabulary = Vocabulary(decoder.model)
@@ -124,7 +127,10 @@ def _utterances(
         found = AdaptationUtterance(frames, words)
         misfit = f"{recording.name}: is too short for its words; correct them, or remove it"
         require(any(alignments_of(model, [found])), misfit)
-        return (said[recording] and _contradiction(decoder, model, recording, words)) or found
+        if said[recording] and _contradiction(decoder, recording, words):
+            # The warp itself may be to blame, and is checked later.
+            return _contradiction(unwarped, recording, words) or found
+        return found
 
     def outcome(recording: Recording) -> AdaptationUtterance | str | KanosaError:
         try:
@@ -147,7 +153,7 @@ def _utterances(
 
 
 def _contradiction(
-    decoder: UtteranceDecoder, model: Model, recording: Recording, words: Sequence[str]
+    decoder: UtteranceDecoder, recording: Recording, words: Sequence[str]
 ) -> str | None:
     """Say how a recording contradicts its text, if it does. Learning it would corrupt the model."""
     if decoder.expects_one_word and len(words) == 1 and words[0] in decoder.words:
@@ -157,6 +163,6 @@ def _contradiction(
         if result.text != words[0] and result.confidence >= _SURE_OF_ANOTHER:
             return f"is labelled {words[0]}, but sounds like {result.text}"
         return "sounds like none of the words" if result.confidence < _LIKE_NO_WORD else None
-    (alignment,) = align_all(model, [recording], [recording.text], Workers(1))
+    (alignment,) = align_all(decoder.model, [recording], [recording.text], Workers(1))
     fits = not isinstance(alignment, KanosaError) and alignment.fit >= _LEAST_FIT
     return None if fits else "does not sound like its text"
