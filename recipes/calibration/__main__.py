@@ -51,7 +51,7 @@ def store(calibrations: dict[str, Calibration], typical: dict[str, Array]) -> No
     arrays = arrays | typical
     for family, calibration in calibrations.items():
         settings[family], own = calibration.stored()
-        arrays |= {f"{family}.{task}": own[task] for task in get_args(Task)}
+        arrays |= {f"{family}.{name}": array for name, array in own.items() if array.size}
     safetensors.numpy.save_file(arrays, DEFAULTS_FILE, {"settings": json.dumps(settings)})
     read_defaults.cache_clear()
 

@@ -69,7 +69,8 @@ def drafted(model: Model) -> Model:
     if needs_typical_frames(model.kind):
         typical = typical_frames_named(front_end_name(model.acoustic.front_end))
     garbage = GarbageSettings(*PENALTIES[family_of(model.kind)], least_gain=0)
-    blank = Calibrator(np.zeros((len(FEATURE_NAMES), 1)), np.zeros(1))
+    count = len(FEATURE_NAMES)
+    blank = Calibrator(np.zeros((count, 1)), np.zeros(1), np.zeros((2, count)))
     calibrators = dict.fromkeys(get_args(Task), blank)
     calibration = Calibration(typical, garbage, FalseAlarmLaw(0, -1), calibrators)
     return replace(model, calibration=calibration)

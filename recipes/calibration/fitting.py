@@ -15,6 +15,7 @@ from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 
 _FACTORS = 4
 _STARTS = 2
+_OUTLIERS = 0.005  # The share of each feature's values that is clipped, at each end.
 _RIDGE = 3.0  # Over the number of right trials, so that more of them may fit more closely.
 _NEAR_MISSES = ("one word changed", "more said", "less said")
 _COMMAND_SECONDS = 1.2  # In a phrase no longer than this, every word is taken to matter.
@@ -65,6 +66,9 @@ def _gravity(trial: Trial) -> float:
 def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator:
     """Fit a product of logistic factors. The `unused` features get no weight."""
     features, is_right, weights = examples
+    bounds = np.quantile(features, (_OUTLIERS, 1 - _OUTLIERS), axis=0)
+    bounds[0, FEATURE_NAMES.index("inverse root of takes")] = 0  # Its trend does go on.
+    features = features.clip(*bounds)
     weights, ridge = weights / weights[is_right].sum(), _RIDGE / is_right.sum()
     centre, spread = features[is_right].mean(axis=0), features[is_right].std(axis=0)
     is_used = (spread > 1e-6) & ~np.isin(FEATURE_NAMES, unused)
@@ -91,7 +95,7 @@ def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator
         )
     matrix = min(fits, key=lambda fit: fit.fun).x.reshape(-1, _FACTORS)
     scaled = matrix[:-1] * scale[:, None]
-    return Calibrator(scaled, matrix[-1] - centre @ scaled)
+    return Calibrator(scaled, matrix[-1] - centre @ scaled, bounds)
 
 
 def false_alarm_law(hits: Sequence[Trial], calibrator: Calibrator) -> FalseAlarmLaw:

@@ -90,8 +90,8 @@ def test_phones_refuse_what_their_grammar_lacks(an4, shared):
 
 @pytest.mark.parametrize("method", ["encoder", "gmm"])
 def test_others_sharpen_it_and_are_never_reported(sample, method, tmp_path):
-    lesson = [r for r in sample[0][::2] if r.text in ("पाणी", "नाही")]
-    examples, later = ([r for r in part if r.text == "दिवा"] for part in sample)
+    lesson = [r for r in sample[0][::2] if r.text in ("पाणी", "मदत")]
+    examples, later = ([r for r in part if r.text == "मागे"] for part in sample)
     plain = kanosa.train(lesson, method=method)
     kanosa.train(lesson, method=method, others=examples[::2]).save(tmp_path / "m")
     for sharper in (kanosa.load(tmp_path / "m"), plain.add(others=examples[::2])):

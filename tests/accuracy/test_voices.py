@@ -210,7 +210,8 @@ def test_adapt_keeps_a_given_warp_and_names_what_it_cannot_learn(an4, spoken):
 
 def test_a_harmful_warp_is_dropped(an4, spoken):
     decoder = an4.expecting(vtln="feature").decoder
-    decoder.warp_of = lambda _: 1.4
+    own_warp = decoder.warp_of  # Decoding still chooses each recording's own.
+    decoder.warp_of = lambda some: 1.4 if len(some) > 1 else own_warp(some)
     model, done = personal_model(decoder, spoken[:3], "shift", Workers())
     assert (done.warp, done.steps, model.acoustic.front_end.warp) == (None, [], 1)
 

@@ -28,10 +28,14 @@ class Calibrator(NamedTuple):
     """(features, factors)"""
     biases: Floats
     """(factors,)"""
+    bounds: Floats
+    """(2, features): the range that it was fitted on. Features are clipped to it, since a line says
+    nothing of what lies far beyond its data, such as the silence between synthetic words."""
 
     def log_odds(self, features: Floats) -> Floats:
         """Return log(P / (1 - P)) for each row of the (hypotheses, features) matrix."""
-        log_p = -np.logaddexp(0, -(features @ self.weights + self.biases)).sum(axis=1)
+        scores = features.clip(*self.bounds) @ self.weights + self.biases
+        log_p = -np.logaddexp(0, -scores).sum(axis=1)
         log_odds: Floats = log_p - np.log(1e-12 - np.expm1(log_p))
         return log_odds
 
@@ -75,6 +79,7 @@ class Calibration:
         shapes = {(*own.weights.shape, *own.biases.shape) for own in self.calibrators.values()}
         require(
             all(len(shape) == 3 and shape[1] == shape[2] > 0 for shape in shapes)
+            and all(own.bounds.shape == (2, len(own.weights)) for own in self.calibrators.values())
             and all(np.isfinite(each).all() for each in arrays)
             and all(centres.ndim == 2 for centres in self.typical)
             and self.false_alarms.slope < 0,
@@ -86,7 +91,9 @@ class Calibration:
         settings = {"garbage": self.garbage._asdict(), "false_alarms": self.false_alarms._asdict()}
         # Typical frames were rounded to float16 when they were made, so nothing is lost.
         arrays = {name: own.astype(np.float16) for name, own in self.typical._asdict().items()}
-        return settings, arrays | {task: np.vstack(own) for task, own in self.calibrators.items()}
+        for task, own in self.calibrators.items():
+            arrays |= {f"{task}.{name}": array for name, array in own._asdict().items()}
+        return settings, arrays
 
     @classmethod
     def from_stored(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
@@ -95,5 +102,8 @@ class Calibration:
             TypicalFrames(*(arrays[name].astype(np.float32) for name in TypicalFrames._fields)),
             GarbageSettings(**settings["garbage"]),
             FalseAlarmLaw(**settings["false_alarms"]),
-            {task: Calibrator(arrays[task][:-1], arrays[task][-1]) for task in get_args(Task)},
+            {
+                task: Calibrator(*(arrays[f"{task}.{name}"] for name in Calibrator._fields))
+                for task in get_args(Task)
+            },
         )

@@ -1,8 +1,10 @@
 """Making a personal model from a few recordings, and checking that it does no harm."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
+from statistics import mode
 from typing import NamedTuple
 
 from kanosa.adaptation.methods import (
@@ -25,7 +27,7 @@ from kanosa.workers import Workers, chunks
 
 _FOLDS = 3
 _SURE_OF_ANOTHER = 0.9  # A take that is heard as another word this surely contradicts its label.
-_LIKE_NO_WORD = 0.005  # So does one whose best guess is this unlikely. A new voice's seldom is.
+_LIKE_NO_WORD = 0.02  # So does one that the encoder, which knows any voice, finds this unlikely.
 _LEAST_FIT = 0.15  # And so does a sentence whose transcript fits it less well than this.
 _log = logging.getLogger(__name__)
 
@@ -142,6 +144,8 @@ def _utterances(
     found = dict(zip(recordings, chain.from_iterable(groups), strict=True))
     faults = [str(each) for each in found.values() if isinstance(each, KanosaError)]
     refuse_all(faults, "recordings cannot be used")
+    if decoder.expects_one_word:
+        found |= _swapped(decoder, {r: spellings[w[0]] for r, w in said.items() if len(w) == 1})
     for recording, each in found.items():
         if isinstance(each, str):
             _log.warning("%s: %s, so it is not learnt from.", recording.name, each)
@@ -150,6 +154,23 @@ def _utterances(
         require(utterances, "every recording contradicts its text; check the labels")
     require(utterances, "none of the recordings was understood; give a manifest with their text")
     return model, utterances
+
+
+def _swapped(decoder: UtteranceDecoder, labels: Mapping[Recording, str]) -> dict[Recording, str]:
+    """Name the takes of any two words that are each mostly heard as the other, however unsurely."""
+    guesses = defaultdict[str, list[str | None]](list)
+    for label, result in zip(labels.values(), decoder.decode(list(labels)), strict=True):
+        guesses[label].append(getattr(result, "text", None))
+    usual = {
+        label: guess
+        for label, own in guesses.items()
+        if (guess := mode(own)) and guess != label and 2 * own.count(guess) > len(own)
+    }
+    return {
+        recording: f"is labelled {label}, which seems to be swapped with {usual[label]}"
+        for recording, label in labels.items()
+        if label in usual and usual.get(usual[label]) == label
+    }
 
 
 def _contradiction(
@@ -162,7 +183,8 @@ def _contradiction(
             raise result
         if result.text != words[0] and result.confidence >= _SURE_OF_ANOTHER:
             return f"is labelled {words[0]}, but sounds like {result.text}"
-        return "sounds like none of the words" if result.confidence < _LIKE_NO_WORD else None
+        is_no_word = decoder.model.kind.method == "encoder" and result.confidence < _LIKE_NO_WORD
+        return "sounds like none of the words" if is_no_word else None
     (alignment,) = align_all(decoder.model, [recording], [recording.text], Workers(1))
     fits = not isinstance(alignment, KanosaError) and alignment.fit >= _LEAST_FIT
     return None if fits else "does not sound like its text"

@@ -12,7 +12,7 @@ from kanosa.features import FeatureExtractor
 
 _LEAST_GAP_SECONDS = 0.22  # No stop consonant is silent for so long.
 _LOUD_WITHIN, _ABOVE_NOISE = 25.0, 8.0  # Decibels from the peak, and from the background.
-_LEAST_SPEECH_SHARE = 0.4
+_LEAST_SPEECH_SHARE = 0.5
 
 
 def without_stray_sounds(clip: Clip, front_end: FeatureExtractor) -> Clip:
