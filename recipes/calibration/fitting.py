@@ -15,6 +15,8 @@ from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 
 _FACTORS = 4
 _STARTS = 2
+# Taught words are sought in English talk, where those of other languages seldom raise an alarm.
+_FOREIGN_TO_THE_TALK = ("arabic", "synthetic mr")
 _OUTLIERS = 0.005  # The share of each feature's values that is clipped, at each end.
 _RIDGE = 3.0  # Over the number of right trials, so that more of them may fit more closely.
 _NEAR_MISSES = ("one word changed", "more said", "less said")
@@ -101,6 +103,7 @@ def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator
 def false_alarm_law(hits: Sequence[Trial], calibrator: Calibrator) -> FalseAlarmLaw:
     """Fit a line to the log of the rate of false alarms in running speech, by their log odds."""
     talk = [trial for trial in hits if trial.kind == RUNNING_SPEECH]
+    talk = [trial for trial in talk if not trial.source.startswith(_FOREIGN_TO_THE_TALK)]
     hours = sum(trial.hours for trial in talk)
     features = np.array([trial.features for trial in talk if trial.features is not None])
     log_odds = np.sort(calibrator.log_odds(features))[::-1]

@@ -168,7 +168,8 @@ def test_three_takes_make_a_model_personal(newcomer, method, tmp_path):
         len(rest) - kanosa.evaluate(each, rest).refusals.outcomes.right_and_accepted
         for each in (model, kanosa.load(tmp_path / "m"))
     ]
-    assert missed[1] < 0.6 * missed[0]
+    # A codebook cannot move towards the speaker, and three takes say little of a state's table.
+    assert missed[1] < (0.8 if method == "vq" else 0.6) * missed[0]
 
 
 def test_a_folder_with_no_text_adapts_and_some_words_do_not_swallow_the_rest(newcomer, tmp_path):

@@ -177,7 +177,8 @@ class ContinuousDecoder(UtteranceDecoder):
             posteriors = posteriors.clip(1e-6, 1 - 1e-6)
             margins = np.minimum(np.log(posteriors / (1 - posteriors)), leads)
         takes = [model.takes.get(word, 0) for word in words]
-        about = Circumstances(margin, len(self.words), min(takes), self._network.is_foreign)
+        choices = len(model.inventory.words if self._unexpected else self.words)
+        about = Circumstances(margin, choices, min(takes), self._network.is_foreign)
         each = [about._replace(margin=own, takes=n) for own, n in zip(margins, takes, strict=True)]
         features = sentence_features(self.verifier, frames, spans, about, each)
         shares = self._shares_beside_opposites(words, scored.frames, alignment)

@@ -21,7 +21,7 @@ from kanosa.training.shortlists import shortlists
 from kanosa.training.topology import SILENCE_STATE
 
 _LEAST_AGREEMENT = 0.55  # Of a take with the others of its word, as a share of the usual.
-_ALIKE = 0.85  # The confidence with which a word would be taken for another, were it not taught.
+_ALIKE = 0.8  # The confidence with which a word would be taken for another, were it not taught.
 _DOUBTFUL = 0.15  # The confidence below which a new take is unlike its word.
 _TAKES_TRIED = 3
 _SHOWN = 20
