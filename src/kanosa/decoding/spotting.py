@@ -30,7 +30,7 @@ FALSE_ALARMS = 0.5
 _ENCODER_PACE, _PACE = Pace(0.7, 0.64, 0.2), Pace(1.5, 0.6, 0.1)
 _WORD_PACE = Pace(0.3, 0.2, 0.3)  # Such a model expects frames that are normalised over one word.
 _SECONDS_A_STATE = 0.05
-_DOUBT_SECONDS = 0.6  # A doubtful hit waits, as it may be only the start of another keyword.
+_DOUBT_SECONDS = 0.6  # A doubtful hit of a whole word waits, as it may be the start of another.
 _WARPS_EVERY = 16  # Windows of speech, and more often just after a silence.
 
 
@@ -165,7 +165,8 @@ class SpottingSession:
             return None
         first = min(passed, key=lambda candidate: candidate.stop)
         winner = max(filter(first.overlaps, passed), key=lambda candidate: candidate.gain)
-        wait = max(spotter.waits[winner.keyword], _DOUBT_SECONDS * (log_odds[winner] < 0))
+        is_doubtful = spotter.model.kind.is_isolated_words and log_odds[winner] < 0
+        wait = max(spotter.waits[winner.keyword], _DOUBT_SECONDS * is_doubtful)
         is_settled = self._times(winner)[1] + wait <= now
         return (winner, log_odds[winner]) if is_settled else None
 
