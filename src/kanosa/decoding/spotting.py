@@ -97,6 +97,7 @@ class SpottingSession:
         """Go on with another spotter of the same model, and forget the sound so far."""
         self._spotter = spotter
         self._recent: KeywordScores | None = None
+        self._heard_until = -math.inf
         self._log_odds: dict[tuple[int, float, float], float] = {}
 
     def feed(self, samples: Floats) -> list[Hit]:
@@ -137,6 +138,7 @@ class SpottingSession:
         while found := self._next_keyword(now):
             hits.append(self._hit(*found))
             self._keep_from(found[0].stop)
+        self._heard_until = now if math.isfinite(now) else self._heard_until
         if self._recent:
             self._keep_from(
                 int(self._recent.times.searchsorted(now - self._spotter.memory_seconds))
@@ -161,14 +163,23 @@ class SpottingSession:
             if candidate.gain >= least and self._times(candidate)[1] + CONTEXT_SECONDS <= now
         }
         log_odds = contested(judged, spotter.model.search.confidence_scale)
-        if not (passed := [each for each, own in log_odds.items() if own >= spotter.threshold]):
+        passed = [
+            candidate
+            for candidate, own in log_odds.items()
+            # One that lost when it was due stays lost, though its rival has since been forgotten.
+            if own >= spotter.threshold and self._due(candidate, own) > self._heard_until
+        ]
+        if not passed:
             return None
         first = min(passed, key=lambda candidate: candidate.stop)
         winner = max(filter(first.overlaps, passed), key=lambda candidate: candidate.gain)
-        is_doubtful = spotter.model.kind.is_isolated_words and log_odds[winner] < 0
-        wait = max(spotter.waits[winner.keyword], _DOUBT_SECONDS * is_doubtful)
-        is_settled = self._times(winner)[1] + wait <= now
-        return (winner, log_odds[winner]) if is_settled else None
+        return (winner, log_odds[winner]) if self._due(winner, log_odds[winner]) <= now else None
+
+    def _due(self, candidate: Candidate, log_odds: float) -> float:
+        """Return the time by which all the sound that bears on a candidate has been heard."""
+        is_doubtful = self._spotter.model.kind.is_isolated_words and log_odds < 0
+        waits = self._spotter.waits[candidate.keyword], _DOUBT_SECONDS * is_doubtful
+        return float(self._times(candidate)[1] + max(CONTEXT_SECONDS, *waits))
 
     def _verified(self, candidate: Candidate) -> float:
         """Return a candidate's log odds. The same place is found again after every window."""
