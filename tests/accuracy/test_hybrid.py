@@ -10,6 +10,7 @@ from kanosa.arrays import Ragged, unit_rows
 from kanosa.corpus import read_corpus
 from kanosa.emissions import Posteriors, Softmax
 from kanosa.features.tdnn import through
+from kanosa.training.hybrid.muon import Muon
 from kanosa.training.hybrid.network import TrainableTdnn, cpu_has_bfloat16
 from kanosa.training.recipes.hybrid import HYBRID_RECIPES
 
@@ -45,6 +46,23 @@ def test_a_softmaxs_statistics_are_its_gradient():
         frames, Posteriors.from_alignment(states)
     )
     assert sums.sums[:, 1:] == pytest.approx(-weights.grad.numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(24, 8), (8, 24)])
+def test_muon_steps_as_pytorchs_does(shape):
+    random = np.random.default_rng(0)
+    start = random.normal(size=shape).astype(np.float32)
+    ours, theirs = (torch.tensor(start, requires_grad=True) for _ in range(2))
+    optimisers = (
+        Muon([ours], 0.1, 0.05, torch.float32),
+        torch.optim.Muon([theirs], 0.1, 0.05, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+    )
+    for gradient in random.normal(size=(3, *shape)).astype(np.float32):
+        ours.grad, theirs.grad = torch.tensor(gradient), torch.tensor(gradient)
+        for optimiser in optimisers:
+            optimiser.step()
+    change, expected = (each.detach().numpy() - start for each in (ours, theirs))
+    assert np.linalg.norm(change - expected) < 0.03 * np.linalg.norm(expected)  # It uses 16 bits.
 
 
 @pytest.mark.parametrize("features", ["fbank", "encoder"])

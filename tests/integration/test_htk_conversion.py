@@ -59,8 +59,10 @@ def test_imported_triphones_recognise_and_align(common, shared):
         for pair in paired(each.text.split(), own)
     ]
     assert sum(said != found for said, found in pairs) < 0.12 * len(pairs)
-    phones = model.align(recordings[0], "YES").phones
-    assert [phone.label for phone in phones] == ["y", "eh", "s"]
+    yes = next(r for r in read_corpus(shared / "corpora/an4/train.csv") if r.text == "YES")
+    assert [phone.label for phone in model.align(yes, "YES").phones] == ["y", "eh", "s"]
+    with pytest.raises(kanosa.KanosaError, match="does not fit its transcript"):
+        model.align(recordings[0], "YES")
 
 
 def test_a_discrete_system_is_imported(common, shared):

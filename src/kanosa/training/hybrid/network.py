@@ -35,7 +35,7 @@ class TrainableTdnn:
         self._centre, self._spread = torch.tensor(centre, device=self._device), spread
         self._steps = (*recipe.steps, 0)
         has_bfloat16 = self._device == "cpu" and cpu_has_bfloat16()
-        self._dtype = torch.bfloat16 if has_bfloat16 else torch.float32
+        self.dtype = torch.bfloat16 if has_bfloat16 else torch.float32
 
         projection = [(len(centre), recipe.projection)] if recipe.projection else []
         widths = [recipe.width] * len(recipe.steps)
@@ -60,7 +60,7 @@ class TrainableTdnn:
     def working_copy(self) -> list[torch.Tensor]:
         """Return the matrices and then the biases, in the precision that one step computes in."""
         own = (*self.matrices, *self.biases)
-        return [each.detach().to(self._dtype).requires_grad_() for each in own]
+        return [each.detach().to(self.dtype).requires_grad_() for each in own]
 
     def logits(
         self,
@@ -77,7 +77,7 @@ class TrainableTdnn:
         values = (self._tensor(frames) - self._centre) / self._spread
         if random:
             values *= self._tensor(self._input_mask(lengths, frames.shape[1], random)).to(values)
-        values = values.to(self._dtype)
+        values = values.to(self.dtype)
         if self._recipe.projection:
             values = _normalised(values @ matrices.pop(0))
         for matrix, bias, step in zip(matrices, biases, self._steps, strict=False):
@@ -129,8 +129,6 @@ class TrainableTdnn:
 
 def cpu_has_bfloat16() -> bool:
     """Tell whether the processor computes in 16 bits, which is fast there and slow elsewhere."""
-    if not hasattr(torch.cpu, "get_capabilities"):  # Older versions have no public way to ask.
-        return False
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from kanosa.arrays import runs_within
 from kanosa.hmm.initial import AlignedFrames
+from kanosa.training.hybrid.muon import Muon
 from kanosa.training.hybrid.network import TrainableTdnn
 from kanosa.training.recipes.hybrid import HybridRecipe
 from kanosa.workers import Workers, chunks
@@ -54,7 +55,7 @@ def _optimisers(network: TrainableTdnn, recipe: HybridRecipe) -> list[torch.opti
     rate, decay = recipe.learning_rate, recipe.weight_decay
     others = [last, *network.biases]
     return [
-        torch.optim.Muon(hidden, rate, decay, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        Muon(hidden, rate, decay, network.dtype),
         torch.optim.AdamW(others, rate, (0.9, 0.98), weight_decay=decay, fused=True),
     ]
 
