@@ -7,7 +7,6 @@ import json
 import logging
 import sys
 from collections.abc import Sequence
-from typing import get_args
 
 import numpy as np
 import safetensors.numpy
@@ -19,7 +18,7 @@ from kanosa.confidence.defaults import (
     NO_TYPICAL_FRAMES,
     read_defaults,
 )
-from kanosa.model.calibration import Calibration, GarbageSettings, Task
+from kanosa.model.calibration import Calibration, GarbageSettings
 from kanosa.workers import Workers
 from recipes.calibration.collecting import PENALTIES, jobs_for
 from recipes.calibration.fitting import (
@@ -27,9 +26,10 @@ from recipes.calibration.fitting import (
     false_alarm_law,
     fit_calibrator,
     least_gain,
+    phrases_and_lone_words,
     unused_features,
 )
-from recipes.calibration.trials import Trial, of_task
+from recipes.calibration.trials import PRIORS, Trial, of_task
 from recipes.calibration.typical import typical_frames_named
 
 
@@ -37,8 +37,11 @@ def fitted(family: str, trials: Sequence[Trial]) -> Calibration:
     """Fit a family's calibration. Its typical frames are stored apart, by front end."""
     calibrators = {
         task: fit_calibrator(examples_of(of_task(trials, task)), unused_features(family))
-        for task in get_args(Task)
+        for task in PRIORS
     }
+    if family == "encoder words":  # With the other families, held-out trials are no better for it.
+        parts = phrases_and_lone_words(of_task(trials, "utterance"))
+        calibrators["utterance"], calibrators["lone word"] = map(fit_calibrator, parts)
     hits = of_task(trials, "hit")
     law = false_alarm_law(hits, calibrators["hit"])
     garbage = GarbageSettings(*PENALTIES[family], least_gain(hits, calibrators["hit"], law))

@@ -81,7 +81,10 @@ class Listener:
             return
         heard = hypothesis.sentences[0]
         is_right = kind == "expected" and heard == list(said)
-        yield Trial("utterance", self._source, kind, is_right, features.sentence[0], 0, condition)
+        text = " ".join(heard)
+        yield Trial(
+            "utterance", self._source, kind, is_right, features.sentence[0], 0, condition, text=text
+        )
         pairs = [(truth, word) for truth, word in paired(said, heard) if word]
         for (truth, word), row in (
             zip(pairs, features.words, strict=True) if kind in PRIORS["word"] else ()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from kanosa.arrays import Array, Floats
-from kanosa.confidence.features import FEATURE_NAMES
+from kanosa.confidence.features import FEATURE_NAMES, are_lone_words
 from kanosa.model.calibration import Calibrator, FalseAlarmLaw
 from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 
@@ -20,6 +21,8 @@ _FOREIGN_TO_THE_TALK = ("arabic", "synthetic mr")
 _OUTLIERS = 0.005  # The share of each feature's values that is clipped, at each end.
 _RIDGE = 3.0  # Over the number of right trials, so that more of them may fit more closely.
 _NEAR_MISSES = ("one word changed", "more said", "less said")
+_SIZE_EDGES = (1.5, 4, 10)  # They part the vocabularies into groups, by their number of words.
+_LEAST_TRIALS = 4
 _COMMAND_SECONDS = 1.2  # In a phrase no longer than this, every word is taken to matter.
 _FALSE_ALARM_RATES = (0.2, 0.5, 1, 2, 5, 10)  # An hour. The trials are too few for lower ones.
 
@@ -55,6 +58,28 @@ def examples_of(trials: Sequence[Trial]) -> Examples:
         np.array([trial.is_right for trial in found]),
         np.array(list(map(weight, found))),
     )
+
+
+def phrases_and_lone_words(trials: Sequence[Trial]) -> tuple[Examples, Examples]:
+    """Part the utterances of taught models, and give each size of vocabulary the same priors.
+
+    Cutting a model down turns most of its trials into something else. Left so, they would teach the
+    calibrator that a model of few words is seldom spoken to. Those of one word are left so.
+    """
+    features, is_right, weights = examples_of(trials)
+    found = [trial for trial in trials if trial.features is not None]
+    is_lone = are_lone_words([trial.text for trial in found], features)
+    kinds = np.array([trial.kind for trial in found])
+    sizes = np.digitize(np.exp(features[:, FEATURE_NAMES.index("log choices")]), _SIZE_EDGES)
+    balanced = weights.copy()
+    for part, kind, size in product((is_lone, ~is_lone), set(kinds), groups := set(sizes) - {0}):
+        of_kind = part & (kinds == kind) & (sizes > 0)
+        if (cell := of_kind & (sizes == size)).sum() >= _LEAST_TRIALS:
+            balanced[cell] *= weights[of_kind].sum() / weights[cell].sum() / len(groups)
+    phrases, lone_words = (
+        Examples(features[part], is_right[part], balanced[part]) for part in (~is_lone, is_lone)
+    )
+    return phrases, lone_words
 
 
 def _gravity(trial: Trial) -> float:
@@ -122,5 +147,6 @@ def least_gain(hits: Sequence[Trial], calibrator: Calibrator, law: FalseAlarmLaw
 
 def unused_features(family: str) -> list[str]:
     """Name the features that would not carry over from the trials to users' own models."""
-    # Only the encoder's cosines mean the same in every model.
-    return [] if family == "encoder words" else ["garbage score"]
+    # Only the encoder's cosines mean the same in every model, and only there do the dips help.
+    dips = [name for name in FEATURE_NAMES if name.startswith("log dip")]
+    return [] if family == "encoder words" else ["garbage score", "is the only choice", *dips]

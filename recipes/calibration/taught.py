@@ -172,7 +172,14 @@ class Lesson:
                     is_right = kind == "expected" and words[0] == " ".join(utterance.phrase)
                     condition = utterance.condition + ", filtered" * is_filtered
                     yield Trial(
-                        "utterance", self._speakers.name, kind, is_right, features, 0, condition
+                        "utterance",
+                        self._speakers.name,
+                        kind,
+                        is_right,
+                        features,
+                        0,
+                        condition,
+                        text=words[0],
                     )
 
     def _connected(self, utterances: Sequence[Utterance]) -> Iterator[Trial]:

@@ -50,6 +50,8 @@ class Trial(NamedTuple):
     """What else could be heard, for the report."""
     gain: float = 0.0
     """A keyword's score above the filler's."""
+    text: str = ""
+    """An utterance's best guess."""
 
 
 def of_task(trials: Iterable[Trial], task: Task) -> list[Trial]:

@@ -38,17 +38,12 @@ def half_taught(arabic):
     return kanosa.evaluate(kanosa.train(lesson), test)
 
 
-@pytest.mark.xfail(reason="25 of 120 are accepted", strict=True, raises=AssertionError)
-def test_untaught_words_in_other_voices_are_seldom_accepted(half_taught):
-    assert half_taught.refusals.outcomes.false_accepts < 0.12 * 120
-
-
 def test_one_real_voice_teaches_others_and_most_untaught_words_are_refused(half_taught, tmp_path):
     found, refusals = half_taught, half_taught.refusals
     assert (refusals.taught, refusals.others, len(found.untaught)) == (120, 120, 20)
     assert found.accuracy > 0.96
     assert refusals.outcomes.right_and_accepted > 0.85 * 120
-    assert refusals.outcomes.false_accepts < 0.25 * 120
+    assert refusals.outcomes.false_accepts < 0.15 * 120
     assert replace(found, others=found.others[::6]).refusals.calibration_error < 0.06
     write_report(found, tmp_path / "r.html", "t")
     assert (tmp_path / "r.html").read_text("utf-8").count('<svg class="plot"') == 2

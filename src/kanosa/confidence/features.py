@@ -6,6 +6,7 @@ the garbage model's score of the same frames, which is a log likelihood ratio, a
 garbage model's mean over the hypothesis, which keeps frames that nothing fits from looking good.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _FIT_NAMES = (
     "first states",
     "last states",
 )
+# How far these fall below the mean. On a log scale, a small dip shows in an otherwise close fit.
+_DIPS = ("worst 120 ms", "worst 240 ms", "worst 4 states")
 
 FEATURE_NAMES = (
     *(f"likelihood ratio: {name}" for name in _FIT_NAMES),
@@ -51,11 +54,17 @@ FEATURE_NAMES = (
     "inverse root of takes",
     "is foreign",
     "is filtered",
+    *(f"log dip: {name}" for name in _DIPS),
+    "is the only choice",
 )
 """The columns that `confidence_features` returns. A model file's calibrators weigh these."""
 
 _FITS = len(_FIT_NAMES)
-_FROM_FRAMES = len(FEATURE_NAMES) - 6
+_FROM_FRAMES = FEATURE_NAMES.index("log margin")
+_MEAN, *_WORST = (FEATURE_NAMES.index(f"score: {name}") for name in ("mean", *_DIPS))
+_LOG_SECONDS = FEATURE_NAMES.index("log seconds")
+_LONGEST_LONE_WORD = 1.0  # Seconds. A longer one may be a phrase that is written without spaces.
+_WORD_BREAK = re.compile(r"[\s_-]")
 _QUIET = -30.0  # Decibels from the hypothesis's peak. Anything fainter is as good as silence.
 _LOUD = -15.0  # Speech that is louder than this is probably the same speaker's.
 _FAINT, _FADE = -20.0, 3.0  # A frame at the first level counts half. The second is the scale.
@@ -112,17 +121,26 @@ def confidence_features(
     margin = margin.clip(-_MOST_MARGIN, _MOST_MARGIN)
     table = np.column_stack((frames.scores, frames.garbage, frames.levels)).astype(float)
     path = np.column_stack((frames.is_word, frames.units, frames.positions)).astype(np.int64)
+    from_frames = _frame_features(table, path, spans.astype(np.int64), frame_seconds)
     return np.column_stack(
         (
-            _frame_features(table, path, spans.astype(np.int64), frame_seconds),
+            from_frames,
             np.log1p(np.maximum(margin, 0)),
             np.log1p(np.maximum(-margin, 0)),
             np.log(choices),
             (takes > 0) / np.sqrt(takes.clip(3, 50)),  # Calibration has seen no fewer, or more.
             is_foreign,
             is_filtered,
+            np.log1p(np.maximum(from_frames[:, [_MEAN]] - from_frames[:, _WORST], 0)),
+            choices == 1,
         )
     )
+
+
+def are_lone_words(texts: Sequence[str], features: Floats) -> Array:
+    """Tell for each hypothesis whether it is one short word, and not a phrase."""
+    is_short: Array = features[:, _LOG_SECONDS] < np.log(_LONGEST_LONE_WORD)
+    return is_short & [not _WORD_BREAK.search(text) for text in texts]
 
 
 def leftover_speech(frames: FrameEvidence) -> Array:

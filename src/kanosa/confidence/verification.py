@@ -11,6 +11,7 @@ from kanosa.confidence.features import (
     FEATURE_NAMES,
     Circumstances,
     FrameEvidence,
+    are_lone_words,
     confidence_features,
 )
 from kanosa.confidence.garbage import GarbageModel, with_filler_scores
@@ -19,6 +20,8 @@ from kanosa.hmm.alignment import StateAlignment
 from kanosa.model.calibration import Task
 from kanosa.model.compiling import Layout
 from kanosa.model.model import Model
+
+_DEFICIT = FEATURE_NAMES.index("deficit")
 
 
 class Verifier:
@@ -76,6 +79,20 @@ class Verifier:
     def probabilities(self, task: Task, features: Floats) -> Floats:
         """Return the probability that each hypothesis is right."""
         return probability(self.log_odds(task, features))
+
+    def utterance_probabilities(self, texts: Sequence[str], features: Floats) -> Floats:
+        """Return the probability that each whole result is right.
+
+        A phrase is usually wrong in one stretch, and a lone word all through, so each may have a
+        calibrator of its own.
+        """
+        probabilities = self.probabilities("utterance", features)
+        if "lone word" in self.calibration.calibrators:
+            is_lone = are_lone_words(texts, features)
+            probabilities[is_lone] = self.probabilities("lone word", features[is_lone])
+        # No right result loses to a word that is not expected, so calibration cannot weigh that.
+        odds_against_rival: Floats = np.exp(-np.expm1(features[:, _DEFICIT]))
+        return probabilities * odds_against_rival
 
 
 def probability(log_odds: Floats) -> Floats:

@@ -23,7 +23,6 @@ from kanosa.features.speech import Speech
 from kanosa.hmm.alignment import StateAlignment, align, widening_beams
 from kanosa.hmm.graph import Graph
 from kanosa.language.network import SILENCE, Tag, WordArc, WordNetwork, transcript
-from kanosa.model.calibration import Task
 from kanosa.model.compiling import Compiled, Layout, compile_networks
 from kanosa.model.model import Model
 
@@ -42,11 +41,13 @@ class _Attempt(NamedTuple):
 
     path: StateAlignment
     layout: Layout
-    frames: FrameEvidence
     said: Integers
     """The places in the transcript of the words that the path holds."""
     spans: Integers
     fits: Floats
+    gaps: Integers
+    """The spans of speech that those words lack."""
+    coverage: float
 
 
 class ForcedAligner:
@@ -77,7 +78,7 @@ class ForcedAligner:
             speech = recording.speech
             garbage = self._verifier.garbage.scores(speech.frames)
             attempt = self._as_written(graph, compiled, spelling, speech, garbage)
-            if not attempt or _poorly_fitting(attempt.fits).any() or len(self._gaps(attempt)[0]):
+            if not attempt or _poorly_fitting(attempt.fits).any() or len(attempt.gaps):
                 attempt = self._with_departures(spelling, speech, garbage)
             yield self._reported(attempt, words, recording) if attempt else None
 
@@ -134,19 +135,21 @@ class ForcedAligner:
         spans, takes = word_spans(path, is_word), self._model.takes
         about = [Circumstances(takes=takes.get(words[place], 0)) for place in said.tolist()]
         features = self._verifier.features(frames, spans.repeat(2, axis=1), about)
-        # Whole words' calibrator for words leans on their rivals, and a transcript has none.
-        task: Task = "utterance" if self._model.kind.is_isolated_words else "word"
-        fits = self._verifier.probabilities(task, features)
-        return _Attempt(path, layout, frames, said, spans, fits)
+        if self._model.kind.is_isolated_words:
+            # Their calibrator for words leans on each word's rivals, and a transcript has none.
+            fits = self._verifier.utterance_probabilities([words[i] for i in said], features)
+        else:
+            fits = self._verifier.probabilities("word", features)
+        return _Attempt(path, layout, said, spans, fits, *self._gaps(frames, spans))
 
-    def _gaps(self, attempt: _Attempt) -> tuple[Integers, float]:
+    def _gaps(self, frames: FrameEvidence, spans: Integers) -> tuple[Integers, float]:
         """Return the spans of speech that the words lack, and the share of it that they cover.
 
         There are no spans if they cover enough.
         """
-        spans, period = attempt.spans, self._model.acoustic.front_end.frame_seconds
-        gaps = np.concatenate(([0], spans.ravel(), [len(attempt.path.states)])).reshape(-1, 2)
-        leftover = np.append(0, leftover_speech(attempt.frames).cumsum())
+        period = self._model.acoustic.front_end.frame_seconds
+        gaps = np.concatenate(([0], spans.ravel(), [len(frames.scores)])).reshape(-1, 2)
+        leftover = np.append(0, leftover_speech(frames).cumsum())
         lacking = np.diff(leftover[gaps])[:, 0] * period
         spoken, is_long = float(np.diff(spans).sum()) * period, lacking > _LEAST_GAP_SECONDS
         coverage = spoken / (spoken + float(lacking[is_long].sum()))
@@ -155,7 +158,7 @@ class ForcedAligner:
     def _reported(
         self, attempt: _Attempt, words: Sequence[str], recording: AnalysedRecording
     ) -> Alignment:
-        (path, layout, _, said, spans, fits), speech = attempt, recording.speech
+        (path, layout, said, spans, fits, gaps, coverage), speech = attempt, recording.speech
         found = self._tiers.tiers(
             path, layout, [words[i] for i in said], spans, speech, recording.seconds
         )
@@ -168,7 +171,6 @@ class ForcedAligner:
             texts, starts, ends = zip(*found.words[run], strict=True)
             problems.append(f"{_quoted(texts)} fits poorly at {starts[0]:.1f} to {ends[-1]:.1f} s")
 
-        gaps, coverage = self._gaps(attempt)
         for start, stop in gaps:
             start, end = speech.times[[start, stop - 1]]
             problems.append(f"the transcript lacks the speech at {start:.1f} to {end:.1f} s")

@@ -66,6 +66,8 @@ class SentenceHypothesis(NamedTuple):
     """Those of the best sentence, once it has been verified. None if it holds no word."""
     shares: Floats | None = None
     """For each of its words, the share of the probability that its opposites leave to it."""
+    posteriors: Floats | None = None
+    """For each of its words, the share of the lattice's paths that hold it."""
 
 
 class ContinuousDecoder(UtteranceDecoder):
@@ -172,17 +174,18 @@ class ContinuousDecoder(UtteranceDecoder):
         leads = scale * self._leads_over_unexpected(scored.frames, spans, frames.scores)
         margin = min([*leads, _lead_over_rival(hypothesis, scale)])
         margins: Floats = np.full(len(words), margin)
+        posteriors = None
         if hypothesis.lattice:
             posteriors = np.array(hypothesis.lattice.confidences(hypothesis.path, scale))
-            posteriors = posteriors.clip(1e-6, 1 - 1e-6)
-            margins = np.minimum(np.log(posteriors / (1 - posteriors)), leads)
+            unsure = posteriors.clip(1e-6, 1 - 1e-6)
+            margins = np.minimum(np.log(unsure / (1 - unsure)), leads)
         takes = [model.takes.get(word, 0) for word in words]
         choices = len(model.inventory.words if self._unexpected else self.words)
         about = Circumstances(margin, choices, min(takes), self._network.is_foreign)
         each = [about._replace(margin=own, takes=n) for own, n in zip(margins, takes, strict=True)]
         features = sentence_features(self.verifier, frames, spans, about, each)
         shares = self._shares_beside_opposites(words, scored.frames, alignment)
-        return hypothesis._replace(features=features, shares=shares)
+        return hypothesis._replace(features=features, shares=shares, posteriors=posteriors)
 
     def with_probabilities(
         self, hypothesis: SentenceHypothesis | None, scored: ScoredSpeech
@@ -191,18 +194,19 @@ class ContinuousDecoder(UtteranceDecoder):
         tags = _tags(hypothesis.path if hypothesis else ()) if self._network.is_grammar else None
         if not hypothesis:
             return Result(None, reason="no sentence fits", tags=tags)
-        sentences, log_scores, lattice, path, features, kept = hypothesis
+        sentences, log_scores, lattice, _, features, kept, posteriors = hypothesis
         speech, period = scored.speech, self.model.acoustic.front_end.frame_seconds
         scale = self.model.search.confidence_scale
 
         confidence: Floats = np.zeros(1)
         words = tuple[Word, ...]()
         if features and kept is not None:
-            confidence = self.verifier.probabilities("utterance", features.sentence)
+            text = " ".join(sentences[0])
+            confidence = self.verifier.utterance_probabilities([text], features.sentence)
             # Each word is right if the whole sentence is.
             each = np.maximum(self.verifier.probabilities("word", features.words), confidence)
-            if lattice:  # No word is surer than the paths that hold it.
-                each = np.minimum(each, lattice.confidences(path, scale))
+            if posteriors is not None:  # No word is surer than the paths that hold it.
+                each = np.minimum(each, posteriors)
             confidence, each = confidence * kept.prod(), each * kept
             spans = settled(features.spans, speech.levels, not self.model.kind.has_phones)
             edges = in_seconds(spans, speech, period)

@@ -123,7 +123,7 @@ class IsolatedWordDecoder(UtteranceDecoder):
         evidence = evidence._replace(levels=np.where(evidence.is_word, 0, _SILENT_LEVEL))
         about = [Circumstances(takes=self.model.takes.get(word, 1))] * len(frames)
         features = self.verifier.features(evidence, _word_spans(evidence, frames), about)
-        return self.verifier.probabilities("utterance", features)
+        return self.verifier.utterance_probabilities([word] * len(frames), features)
 
     def hypotheses(
         self, utterances: Ragged, levels: Floats, is_filtered: bool = False
@@ -150,7 +150,8 @@ class IsolatedWordDecoder(UtteranceDecoder):
         lead_in = (front_end.window_samples - front_end.shift_samples) / 2 / front_end.rate
         times = np.add(starts, lead_in)[:, None] + front_end.frame_seconds * hypotheses.spans
         counts = np.isfinite(n_best.scores[:, : self._alternatives]).sum(axis=1).tolist()
-        best = self.verifier.probabilities("utterance", hypotheses.features)
+        winners = [words[0] for words in n_best.words]
+        best = self.verifier.utterance_probabilities(winners, hypotheses.features)
         scaled = self.model.search.confidence_scale * n_best.scores
         confidences = n_best_probabilities(best, scaled).round(6).tolist()
 

@@ -11,9 +11,10 @@ from kanosa.arrays import Array, Floats
 from kanosa.emissions import TypicalFrames
 from kanosa.errors import require
 
-Task = Literal["utterance", "word", "hit", "choice"]
-"""What a probability is of: a whole result, one of its words, a keyword that was spotted in a
-stream, or a keyword within an answer. Each has its own prior, and its own ways of being wrong."""
+Task = Literal["utterance", "lone word", "word", "hit", "choice"]
+"""What a probability is of: a whole result, a result of one short word, a word within a result, a
+keyword that was spotted in a stream, or a keyword within an answer. Each has its own prior, and its
+own ways of being wrong. A model with no calibrator for lone words takes them for any utterance."""
 
 
 class Calibrator(NamedTuple):
@@ -105,5 +106,6 @@ class Calibration:
             {
                 task: Calibrator(*(arrays[f"{task}.{name}"] for name in Calibrator._fields))
                 for task in get_args(Task)
+                if task != "lone word" or f"{task}.weights" in arrays
             },
         )
