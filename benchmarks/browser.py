@@ -73,7 +73,7 @@ def childrens_story(count: int) -> tuple[Story, list[Recording]]:
 
     def is_clear(row: dict[str, str]) -> bool:
         found = model.choose(SPEECHOCEAN / row["audio"], row["choices"].split("|"))
-        return found.text == row["answer"] and found.confidence > 0.99
+        return found.text == row["answer"] and found.confidence > 0.95
 
     with (SPEECHOCEAN / "choices.csv").open(encoding="utf-8") as file:
         rows = list(

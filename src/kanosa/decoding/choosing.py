@@ -23,7 +23,10 @@ from kanosa.model.model import Model
 
 _LONGEST_ANSWER = 120  # Seconds.
 _NEGATION_REACH = 1.3  # Seconds between "don't" and "forest" in "don't want to go to the forest".
-_TWO_ANSWERS = 6.0
+_AGAINST_NONE = 2.5
+"""It turns the calibrator's prior odds that an option is there, 1 in 6 against 5 in 6, into those
+against an answer with no option at all, which is 2 in 6."""
+_TWO_ANSWERS = 2.4
 """The weight of an answer with two options. It is high, as a wrong branch is worse than a retry."""
 _FIRST_NEGATION, _LATER_NEGATION = -1.0, 3.0
 """In log odds, against an option: a negating word is rarer, but likely to come again if it came."""
@@ -80,23 +83,25 @@ class ChoiceDecoder(UtteranceDecoder):
         """Return the best place of each keyword, and any more of a negation, with its log odds."""
         scores = self._graph.scores(self.model, self.verifier, *speech)
         seconds = len(speech.frames) * self.model.acoustic.front_end.frame_seconds
-        exposure, log_odds = choice_exposure(len(self.words), seconds), {}
-        # Each stretch of frames comes with the keywords that are sought in it.
-        stretches: list[tuple[int, int, Sequence[int]]] = [
-            (0, len(speech.frames), range(len(self._graph.keywords)))
-        ]
-        for first, stop, sought in stretches:
-            for candidate in self._graph.candidates(scores, first, stop):
-                if candidate.keyword not in sought:
-                    continue
-                features = self._graph.features(self.verifier, scores, candidate, exposure)
-                log_odds[candidate] = float(self.verifier.log_odds("choice", features)[0])
-                if candidate.keyword not in self._negations:
-                    continue
-                log_odds[candidate] += _LATER_NEGATION if len(sought) == 1 else _FIRST_NEGATION
-                if log_odds[candidate] > 0:  # Look for more, as in "not the forest, not the cave".
-                    again = [candidate.keyword]
-                    stretches += [(first, candidate.start, again), (candidate.stop, stop, again)]
+        exposure, log_odds = choice_exposure(len(self.words), seconds), dict[Candidate, float]()
+
+        def judge(candidate: Candidate, prior: float = 0.0) -> None:
+            features = self._graph.features(self.verifier, scores, candidate, exposure)
+            log_odds[candidate] = prior + float(self.verifier.log_odds("choice", features)[0])
+
+        def judge_negation(negation: Candidate, prior: float, first: int, stop: int) -> None:
+            judge(negation, prior)
+            if log_odds[negation] > 0:  # Look for more, as in "not the forest, not the cave".
+                for side in ((first, negation.start), (negation.stop, stop)):
+                    for again in self._graph.candidates(scores, *side):
+                        if again.keyword == negation.keyword:
+                            judge_negation(again, _LATER_NEGATION, *side)
+
+        for candidate in self._graph.candidates(scores):
+            if candidate.keyword in self._negations:
+                judge_negation(candidate, _FIRST_NEGATION, 0, len(speech.frames))
+            else:
+                judge(candidate)
         return log_odds
 
     def _choose(self, speech: Speech) -> Result:
@@ -108,22 +113,22 @@ class ChoiceDecoder(UtteranceDecoder):
         if not places:
             return Result(None, reason="too short")
 
-        said = np.exp([log_odds[candidate] for candidate in places.values()])
+        said = _AGAINST_NONE * np.exp([log_odds[candidate] for candidate in places.values()])
         negated = self._negated(list(places.values()), log_odds, speech.times)
         affirmed = said * (1 - negated) / (1 + said * negated)
         pairs = sum(
-            affirmed[i] * affirmed[j]
+            affirmed[i] * affirmed[j] * _TWO_ANSWERS
             for (i, one), (j, other) in combinations(enumerate(places.values()), 2)
             if not one.overlaps(other)
         )
         # The answer holds no option, or just one, or two.
-        shares = (affirmed / (1 + affirmed.sum() + _TWO_ANSWERS * pairs)).round(6).tolist()
+        shares = (affirmed / (1 + affirmed.sum() + pairs)).round(6).tolist()
         names, order = list(places), np.argsort(-affirmed, kind="stable").tolist()
         guesses = tuple(Alternative(names[i], shares[i]) for i in order[:MOST_ALTERNATIVES])
         (name, confidence), period = guesses[0], self.model.acoustic.front_end.frame_seconds
         word = Word(name, *places[name].times(speech.times, period), confidence)
         doubt = None
-        if _TWO_ANSWERS * pairs > 1 + affirmed.sum():
+        if pairs > 1 + affirmed.sum():
             doubt = "ambiguous"
         elif (said * negated / (1 + said)).max() > 0.5:
             doubt = "negated"

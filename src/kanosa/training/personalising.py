@@ -19,6 +19,7 @@ from kanosa.corpus.analysis import front_end_frames
 from kanosa.decoding.corpus_alignment import align_all
 from kanosa.decoding.interface import Outcome, UtteranceDecoder
 from kanosa.decoding.multipass import is_worth_learning
+from kanosa.decoding.results import Result
 from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.language.word_errors import WordErrors, paired
@@ -62,7 +63,7 @@ def personal_model(
     require(all(str(recording.audio) != "-" for recording in recordings), advice)
 
     warped = decoder.at_warp(warp := decoder.warp_of(recordings))
-    model, utterances = _utterances(warped, decoder, recordings, workers)
+    model, utterances = _utterances(warped, plain, recordings, workers)
     methods = suitable_methods(model, list(utterances.values()), all(r.text for r in utterances))
     if method:
         possible = model.acoustic.emissions.adaptation_methods
@@ -105,7 +106,7 @@ def _folds(recordings: Sequence[Recording]) -> list[Sequence[Recording]]:
 
 def _utterances(
     decoder: UtteranceDecoder,
-    unwarped: UtteranceDecoder,
+    plain: Model,
     recordings: Sequence[Recording],
     workers: Workers,
 ) -> tuple[Model, dict[Recording, AdaptationUtterance]]:
@@ -129,9 +130,9 @@ def _utterances(
         found = AdaptationUtterance(frames, words)
         misfit = f"{recording.name}: is too short for its words; correct them, or remove it"
         require(any(alignments_of(model, [found])), misfit)
-        if said[recording] and _contradiction(decoder, recording, words):
+        if said[recording] and not (is_one_word and words[0] in decoder.words):
             # The warp itself may be to blame, and is checked later.
-            return _contradiction(unwarped, recording, words) or found
+            return (_misfit(decoder.model, recording) and _misfit(plain, recording)) or found
         return found
 
     def outcome(recording: Recording) -> AdaptationUtterance | str | KanosaError:
@@ -145,7 +146,9 @@ def _utterances(
     faults = [str(each) for each in found.values() if isinstance(each, KanosaError)]
     refuse_all(faults, "recordings cannot be used")
     if decoder.expects_one_word:
-        found |= _swapped(decoder, {r: spellings[w[0]] for r, w in said.items() if len(w) == 1})
+        labels = {r: spellings[words[0]] for r, words in said.items() if len(words) == 1}
+        expected = {r: label for r, label in labels.items() if label in decoder.words}
+        found |= _mislabelled(decoder, expected, workers)
     for recording, each in found.items():
         if isinstance(each, str):
             _log.warning("%s: %s, so it is not learnt from.", recording.name, each)
@@ -156,35 +159,36 @@ def _utterances(
     return model, utterances
 
 
-def _swapped(decoder: UtteranceDecoder, labels: Mapping[Recording, str]) -> dict[Recording, str]:
-    """Name the takes of any two words that are each mostly heard as the other, however unsurely."""
+def _mislabelled(
+    decoder: UtteranceDecoder, labels: Mapping[Recording, str], workers: Workers
+) -> dict[Recording, str]:
+    """Say how each take of one word contradicts its label, if it does.
+
+    Two words that are each mostly heard as the other, however unsurely, count as swapped.
+    """
+    outcomes = chain.from_iterable(workers.map(decoder.decode, chunks(list(labels), 8)))
+    results = {r: own for r, own in zip(labels, outcomes, strict=True) if isinstance(own, Result)}
     guesses = defaultdict[str, list[str | None]](list)
-    for label, result in zip(labels.values(), decoder.decode(list(labels)), strict=True):
-        guesses[label].append(getattr(result, "text", None))
+    for recording, result in results.items():
+        guesses[labels[recording]].append(result.text)
     usual = {
         label: guess
         for label, own in guesses.items()
         if (guess := mode(own)) and guess != label and 2 * own.count(guess) > len(own)
     }
-    return {
-        recording: f"is labelled {label}, which seems to be swapped with {usual[label]}"
-        for recording, label in labels.items()
-        if label in usual and usual.get(usual[label]) == label
-    }
+    faults = {}
+    for recording, result in results.items():
+        if (label := labels[recording]) in usual and usual.get(usual[label]) == label:
+            faults[recording] = f"is labelled {label}, which seems swapped with {usual[label]}"
+        elif result.text != label and result.confidence >= _SURE_OF_ANOTHER:
+            faults[recording] = f"is labelled {label}, but sounds like {result.text}"
+        elif decoder.model.kind.method == "encoder" and result.confidence < _LIKE_NO_WORD:
+            faults[recording] = "sounds like none of the words"
+    return faults
 
 
-def _contradiction(
-    decoder: UtteranceDecoder, recording: Recording, words: Sequence[str]
-) -> str | None:
-    """Say how a recording contradicts its text, if it does. Learning it would corrupt the model."""
-    if decoder.expects_one_word and len(words) == 1 and words[0] in decoder.words:
-        (result,) = decoder.decode([recording])
-        if isinstance(result, KanosaError):
-            raise result
-        if result.text != words[0] and result.confidence >= _SURE_OF_ANOTHER:
-            return f"is labelled {words[0]}, but sounds like {result.text}"
-        is_no_word = decoder.model.kind.method == "encoder" and result.confidence < _LIKE_NO_WORD
-        return "sounds like none of the words" if is_no_word else None
-    (alignment,) = align_all(decoder.model, [recording], [recording.text], Workers(1))
+def _misfit(model: Model, recording: Recording) -> str | None:
+    """Say so if a recording does not sound like its text. Learning it would corrupt the model."""
+    (alignment,) = align_all(model, [recording], [recording.text], Workers(1))
     fits = not isinstance(alignment, KanosaError) and alignment.fit >= _LEAST_FIT
     return None if fits else "does not sound like its text"
