@@ -16,7 +16,7 @@ def afresh(tmp_path, monkeypatch):
     """Decorates with an empty cache, which would not tell one function's options apart."""
 
     def decorate(decorator, function):
-        monkeypatch.setattr(numba.config, "CACHE_DIR", tempfile.mkdtemp(dir=tmp_path))
+        monkeypatch.setattr("kanosa.jit.kernel_folder", lambda: tempfile.mkdtemp(dir=tmp_path))
         return decorator(function)
 
     return decorate

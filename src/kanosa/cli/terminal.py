@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from kanosa.workers import Progress
 
 _LOG_EVERY_SECONDS = 5
+_COMPILING = "Compiling the parts that this computer has not yet used. They are kept for next time."
+_COMPILING_AGAIN = (
+    "Compiling, as on every run, since no folder can keep the result. "
+    "Set NUMBA_CACHE_DIR to one that you can write to."
+)
 
 
 def note(text: str) -> None:
@@ -83,12 +88,14 @@ def announcing_compilation() -> Iterator[None]:
     """Explain the wait, once, if Numba starts to compile within the context."""
     from numba.core import event
 
+    from kanosa.kernel_cache import kernel_folder
+
     class Announcer(event.Listener):  # type: ignore[misc]
         announced = False
 
         def on_start(self, _: object) -> None:
             if not self.announced:
-                note("Compiling for this computer. It happens once, and takes under half a minute.")
+                note(_COMPILING if kernel_folder() else _COMPILING_AGAIN)
             self.announced = True
 
         def on_end(self, _: object) -> None:
