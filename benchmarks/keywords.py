@@ -4,10 +4,10 @@ import csv
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from pocketsphinx import Decoder
 
 import kanosa
 from benchmarks.data import ARABIC, CMU_DICTIONARY, DATA, LIBRISPEECH, SPEECHOCEAN, take_number
@@ -169,7 +169,9 @@ def spotting_speed(_: Installed) -> Iterator[Figure]:
     """six phrases in running speech, from samples"""
     sounds = [recording.read() for recording in read_corpus(LIBRISPEECH / "test.csv")[::20]]
     talk = Sound(np.concatenate([sound.samples for sound in sounds]), sounds[0].rate)
-    peer = {"PocketSphinx": cpu_seconds(partial(_pocketsphinx, talk), 1) / talk.seconds}
+    peer = {}
+    if find_spec("pocketsphinx"):
+        peer["PocketSphinx"] = cpu_seconds(partial(_pocketsphinx, talk), 1) / talk.seconds
     for name, vtln, target in (("en-gmm", "off", 5.0), ("en-gmm", None, None), ("en", None, 0.5)):
         model = kanosa.load(name).expecting(vtln=vtln)
         cost = cpu_seconds(partial(model.spot, talk, SIX_PHRASES), 2) / talk.seconds
@@ -184,6 +186,8 @@ def spotting_speed(_: Installed) -> Iterator[Figure]:
 
 
 def _pocketsphinx(talk: Sound) -> None:
+    from pocketsphinx import Decoder
+
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, "phrases")).write_text(
             "".join(f"{p} /1e-20/\n" for p in SIX_PHRASES)

@@ -15,8 +15,8 @@ from benchmarks.keywords import WAKE, WORDS500, choice_rates
 from benchmarks.measure import Figure, percent
 from benchmarks.peers import Installed
 from kanosa.arrays import Floats
+from kanosa.audio.espeak import read_aloud
 from kanosa.audio.sound import Sound
-from kanosa.audio.synthesis import read_aloud
 from kanosa.corpus import Recording, read_corpus
 from kanosa.workers import Workers
 

@@ -90,7 +90,7 @@ def gaussian_model(clean: Sequence[Recording], progress: Progress) -> Model:
     with tempfile.TemporaryDirectory() as scratch:
         return kanosa.train(
             [*clean, *noisy_copies(clean[::2], Path(scratch))],
-            lexicon=english.dictionary_file(),
+            lexicon=english.DICTIONARY_FILE,
             speech="connected",
             context="word-internal",
             tied_states=1500,
@@ -113,7 +113,7 @@ def trained(
 
 
 def without_words(model: Model, recordings: Sequence[Recording]) -> Model:
-    """The dictionary is a dependency's, so none of it is stored."""
+    """The two models share the package's one dictionary, so neither stores a copy."""
     sentences = [[w for w in r.text.split() if w in english.dictionary()] for r in recordings]
     return replace(
         model,

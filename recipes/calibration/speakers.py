@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.data import ARABIC, COMMANDS, DATA, FSDD, take_number
 from kanosa.arrays import Floats
+from kanosa.audio.espeak import read_aloud
 from kanosa.audio.sound import Sound
-from kanosa.audio.synthesis import read_aloud
 from kanosa.corpus import Recording, read_corpus
 from recipes.english import split
 from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES

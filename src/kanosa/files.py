@@ -4,9 +4,11 @@ import gzip
 import os
 import re
 import secrets
+import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -62,15 +64,18 @@ def require_writable(path: Path) -> None:
     require(os.access(path.parent, os.W_OK), f"{path}: its folder is read-only; choose another")
 
 
-def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+def write_atomically(
+    path: Path, content: bytes, durable: bool = True, mode: int | None = None
+) -> None:
     """Write to a temporary file and rename it, so that the path never holds half a file.
 
     Unless `durable`, it does not wait for the disk, and so is no proof against a power cut.
+    The file gets the permissions of `mode`, or else keeps those that it had.
     """
     target = path.resolve() if path.is_symlink() else path  # Keep the link, and replace its file.
     draft = target.parent / f".kanosa-{secrets.token_hex(4)}.tmp"
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=partial(_opened_like, target, mode)) as file:
             file.write(content)
             if durable:
                 file.flush()
@@ -85,22 +90,28 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
         raise KanosaError(f"{path}: cannot be written: {error.strerror}") from error
 
 
+def _opened_like(old: Path, mode: int | None, path: str, flags: int) -> int:
+    """Create a file that at no time lets in anyone whom the old one kept out."""
+    try:
+        about = old.stat()
+    except FileNotFoundError:
+        return os.open(path, flags, mode or 0o666)
+    handle = os.open(path, flags, 0o600)
+    mode = mode or stat.S_IMODE(about.st_mode)
+    if hasattr(os, "fchown"):
+        with suppress(OSError):  # Only root may give a file away.
+            os.fchown(handle, about.st_uid, -1)
+        try:
+            os.fchown(handle, -1, about.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # Those were another group's rights.
+        with suppress(OSError):  # Some file systems have no permissions.
+            os.fchmod(handle, mode)
+    return handle
+
+
 def set_aside(path: Path, folder: Path) -> None:
     """Move a file into a folder, under a name that is free there, instead of deleting it."""
     folder.mkdir(parents=True, exist_ok=True)
     names = (folder / f"{path.stem}{f'~{n}' * bool(n)}{path.suffix}" for n in count())
     path.rename(next(name for name in names if not name.exists()))
-
-
-def require_replaceable(path: Path, *suffixes: str) -> None:
-    """Refuse to overwrite a file that has content and ends in none of the `suffixes`.
-
-    A slip of the hand must not put a model or a report in place of a manifest or a recording.
-    """
-    require_writable(path)
-    require(
-        path.suffix.lower() in suffixes
-        or not path.exists()
-        or (path.is_file() and not path.stat().st_size),
-        f"{path}: exists and does not end in {suffixes[0]}, so it is kept; choose another name",
-    )

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import kanosa
 from benchmarks.keywords import ARABIC_WORDS
-from kanosa.audio.synthesis import read_aloud
+from kanosa.audio.espeak import read_aloud
 from kanosa.cli import cli
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language import english
@@ -35,7 +35,7 @@ def said(text):
     return read_aloud(text, "en-us", "m3", 150)
 
 
-def test_the_bundled_models_are_small_and_hold_no_dictionary():
+def test_the_bundled_models_are_small_and_share_one_dictionary():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 15e6
     for name in NAMES:
         model = kanosa.load(name).model

@@ -56,20 +56,20 @@ def test_recognize_goes_on_past_a_bad_file(kanosa, model_file, sample, tmp_path)
         ("train nowhere -o old.kanosa", "nowhere: there is no such file"),
         ("train columns.csv -o old.kanosa", "no column named audio"),
         ("train missing.csv -o old.kanosa", "none.wav: cannot be opened"),
-        ("train words -o missing.csv", "does not end in .kanosa"),
+        ("train words -o missing.csv", "is no Kanosa model"),
         ("train words -o no/m.kanosa", "does not exist"),
         ("train words -o words", "is a folder"),
         ("recognize old.kanosa words", "old.kanosa: is damaged"),
         ("info none.kanosa", "no such model"),
         ("crossvalidate words --split speakers", "speaker"),
-        ("crossvalidate words --report missing.csv", "does not end in .html"),
+        ("crossvalidate words --report missing.csv", "is no report"),
     ],
 )
 def test_bad_input_gives_one_line_and_changes_nothing(
     kanosa, word_folders, tmp_path, command, cause
 ):
     files = {
-        "old.kanosa": "old",
+        "old.kanosa": '12345678{"__metadata__":{"kanosa":"cut short',
         "columns.csv": "a,b\n1,2",
         "missing.csv": "audio,text\nnone.wav,x",
     }
@@ -128,3 +128,31 @@ def test_ctrl_c_in_training_leaves_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().endswith("Interrupted.\n")
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
+
+
+def test_draw_adds_its_pictures_to_the_report_of_words(kanosa, model_file, word_folders, tmp_path):
+    name = str(next(word_folders.rglob("*.wav")))
+    kanosa("evaluate", model_file, word_folders, "--report", "r.html", "--draw", name)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert ("By word" in page, page.count('alt="Spectrogram"')) == (True, 1)
+
+
+def test_crossvalidation_gives_each_warning_once(kanosa, sample, tmp_path, caplog):
+    takes = [take for take in sample[0] if take.text in ("होय", "नाही")]
+    rows = [
+        f"{take.audio},{take.text}{'!x' * (number % 2)},{take.speaker}\n"
+        for number, take in enumerate(takes)
+    ]
+    (tmp_path / "m.csv").write_text("".join(["audio,text,speaker\n", *rows]), "utf-8")
+    kanosa("crossvalidate", "m.csv", "--split", "each-speaker", "--method", "gmm")
+    lines = [line for message in caplog.messages for line in message.splitlines()[1:]]
+    assert len(lines) == len(set(lines)) > 0
+
+
+def test_a_word_that_was_added_to_a_bundled_model_can_be_removed(kanosa, word_folders):
+    kanosa("add", "en-gmm", word_folders, "-o", "m.kanosa")
+    gone, *kept = sorted(folder.name for folder in word_folders.iterdir())
+    assert kanosa("remove", "m.kanosa", gone, "-o", "m.kanosa").exit_code == 0
+    heard = kanosa("recognize", "m.kanosa", word_folders, "--json").stdout.splitlines()
+    guesses = {own["text"] for line in heard for own in json.loads(line)["alternatives"]}
+    assert guesses == set(kept)

@@ -16,7 +16,7 @@ from htk_comparison import sentences_of
 from kanosa import KanosaError
 from kanosa.htk import TOOLS
 from kanosa.htk.config import SUPPORTED
-from kanosa.htk.launchers import launchers, link
+from kanosa.htk.launchers import link
 from kanosa.htk.running import run_tool
 
 PROJECT = Path(__file__).parents[2]
@@ -83,10 +83,6 @@ def test_link_keeps_other_programs(tmp_path):
     with pytest.raises(KanosaError, match="is not Kanosa's"):
         link(tmp_path)
     assert other.read_text() == "the real one"
-
-
-def test_windows_launchers_name_their_tool():
-    assert launchers(windows=True)["HCopy.exe.cmd"].endswith("-m kanosa htk HCopy %*\r\n")
 
 
 def test_a_sheet_from_windows_gives_the_same_features(folder):

@@ -22,7 +22,7 @@ from kanosa.audio.noises import excerpt
 from kanosa.audio.sound import Sound
 from kanosa.cli import cli
 from kanosa.corpus import Recording, read_corpus
-from kanosa.corpus.collecting import attempts, folder_for, save_take
+from kanosa.corpus.collecting import attempts, folder_for_takes, save_take
 from kanosa.errors import KanosaError
 
 RATE = 16_000
@@ -135,7 +135,7 @@ def test_a_take_is_never_overwritten(tmp_path):
 def test_a_word_cannot_leave_the_corpus_or_hide_in_it(tmp_path, word):
     for names in ((word, None), ("yes", word)):
         with pytest.raises(KanosaError, match="cannot name a folder"):
-            folder_for(tmp_path, *names)
+            folder_for_takes(tmp_path, *names)
 
 
 def test_without_portaudio_or_a_microphone_it_says_what_to_install(tmp_path):

@@ -12,7 +12,7 @@ import soundfile
 from click.testing import CliRunner
 
 import kanosa
-from kanosa.audio.synthesis import read_aloud
+from kanosa.audio.espeak import read_aloud
 from kanosa.cli import cli
 from kanosa.corpus import read_corpus
 from recipes.synthetic_speech import write_manifest

@@ -163,7 +163,7 @@ def test_a_recording_too_short_is_named_once_whatever_its_copies(sentences, capl
     overfull = replace(first, text=" ".join([first.text] * 30))
     kanosa.train([overfull, *rest], units="phones", augment=2)
     assert caplog.messages == [
-        f"Too short for their transcripts, and so not trained on (1):\n  {first.name}"
+        f"Too short for their transcripts, and so not trained on:\n  {first.name}"
     ]
 
 

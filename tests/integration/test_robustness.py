@@ -30,7 +30,8 @@ def test_a_model_of_format_1_gives_its_results(kind):
 
 
 def write_memo(path, codec, samples):
-    with av.open(path, "w", options={"movflags": "faststart"}) as container:
+    options = {"movflags": "faststart"} if codec == "aac" else {}
+    with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, 16_000, layout="mono")
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = 16_000, 0
@@ -38,15 +39,16 @@ def write_memo(path, codec, samples):
 
 
 @pytest.mark.parametrize(("name", "codec"), [("Memo.M4A", "aac"), ("memo.webm", "libopus")])
-def test_voice_memos_are_heard_like_the_clean_file(
-    model_file, sample, tmp_path, name, codec, monkeypatch
-):
+def test_voice_memos_are_heard_like_the_clean_file(model_file, sample, tmp_path, name, codec):
     model, take = kanosa.load(model_file), sample[1][-1]
     write_memo(path := tmp_path / name, codec, np.pad(take.read().samples, (0, 48_000)))
     clean, memo = model.recognize(take), model.recognize(path)
     assert memo.text == clean.text
     assert memo.words[0][1:3] == pytest.approx(clean.words[0][1:3], abs=0.05)
     assert Recording(path, start=0.25, end=0.75).read().seconds == 0.5
+    for suffix in (".3gpp", ".mp3", ".wav", ".au", ""):
+        (renamed := tmp_path / f"renamed{suffix}").write_bytes(path.read_bytes())
+        assert model.recognize(renamed) == memo
 
     for content in (
         path.read_bytes()[: path.stat().st_size // 2],
@@ -55,9 +57,6 @@ def test_voice_memos_are_heard_like_the_clean_file(
         path.write_bytes(content)
         with pytest.raises(kanosa.KanosaError, match=r"truncated|damaged"):
             model.recognize(path)
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(kanosa.KanosaError, match=r"pip install .*memos"):
-        model.recognize(path)
 
 
 @pytest.mark.parametrize("length", [b"\0\0\0\0", b"\xff\xff\xff\xff"])

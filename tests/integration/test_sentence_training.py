@@ -100,7 +100,7 @@ def test_a_recording_too_short_for_its_words_is_named(sentences, caplog):
     first, *rest = read_corpus(sentences[0])
     kanosa.train([replace(first, text=" ".join([first.text] * 30)), *rest], units="phones")
     assert caplog.messages == [
-        f"Too short for their transcripts, and so not trained on (1):\n  {first.name}"
+        f"Too short for their transcripts, and so not trained on:\n  {first.name}"
     ]
 
 
@@ -111,7 +111,8 @@ def test_bad_recordings_and_words_are_listed(sentences, tmp_path):
     takes += [replace(takes[0], audio=tmp_path / name) for name in ("long.wav", "mute.wav")]
     with pytest.raises(KanosaError, match=r"(?s)long\.wav: is too long.*mute\.wav: is silent"):
         kanosa.train(takes)
-    assert [problem.kind for problem in kanosa.check(takes).problems] == ["too long", "silent"]
+    errors = [problem.kind for problem in kanosa.check(takes).problems if problem.stops_training]
+    assert errors == ["too long", "silent"]
     with pytest.raises(KanosaError, match=r"(?s)\+: has no pronunciation.*=: has no"):
         kanosa.train([*takes, replace(takes[0], text="होय + =")], units="phones")
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import kanosa
 from benchmarks.browser import childrens_story
-from kanosa.audio.synthesis import read_aloud
+from kanosa.audio.espeak import read_aloud
 from kanosa.cli import cli
 from kanosa.story import books, downloads
 from kanosa.story.books import BUNDLED, Book, opened

@@ -148,7 +148,7 @@ def test_kaldi_directory_with_segments(tmp_path):
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"wav_scp": "u1 touch ran |\n"}, "line 1: must name an audio file; Kanosa never runs"),
+        ({"wav_scp": "u1 touch ran |\n"}, "line 1: must name an audio file.*never runs"),
         ({"wav_scp": "u1 a.wav\nu2 b.wav\n"}, "no words for u2"),
         ({"wav_scp": "u1 a.wav\nu1 b.wav\n"}, "line 2: u1 is listed twice"),
         ({"text": "u1 yes\nu3 no\n"}, "line 2: u3 has no audio"),

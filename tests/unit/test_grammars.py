@@ -10,6 +10,7 @@ import pytest
 
 from kanosa.errors import KanosaError
 from kanosa.language.grammar import grammar_network
+from kanosa.language.grammar_syntax import read_grammar
 from kanosa.language.labels import words_of
 from kanosa.language.network import Tag
 
@@ -18,7 +19,7 @@ class Plain:
     def grouped(self, typed):
         return words_of(" ".join(typed))
 
-    def is_pause(self, word):
+    def is_pause(self, word, in_grammar):
         return word == "sil"
 
 
@@ -140,3 +141,44 @@ def test_a_bad_grammar_is_refused_at_once_with_its_place(text, message):
     with pytest.raises(KanosaError, match=message):
         grammar_network(text, Plain())
     assert time.process_time() - started < 20  # It could otherwise run for ever.
+
+
+def test_a_hash_within_a_rule_is_never_lost():
+    rule = "#JSGF V1.0;\n# A remark.\npublic <a> = one /* ; */ |\n{} | two;\n# Another; one.\n"
+    assert set(sentences(rule.format("  #1"))) == {"one", "#1", "two"}
+    assert set(sentences(rule.format("#"))) == {"one", "#", "two"}
+    with pytest.raises(KanosaError, match="line 4, column 3: within a rule, # is ambiguous"):
+        sentences(rule.format("  # key"))
+    assert set(sentences("# Keys\n( one |\n# A remark.\n#1 )\n# The end")) == {"one", "#1"}
+
+
+def test_a_qualified_name_binds_only_within_its_own_grammar():
+    text = "grammar com.acme.g; <digit> = one; public <a> = <{}.digit>;"
+    assert set(sentences(text.format("g"))) == set(sentences(text.format("com.acme.g"))) == {"one"}
+    with pytest.raises(KanosaError, match=r"<other\.g\.digit> is another grammar's"):
+        sentences(text.format("other.g"))
+
+
+def test_a_tag_may_follow_right_recursion():
+    found = sentences("public <a> = stop {end} | (go <a> {on}) {more};", 3)
+    assert {words: sorted(tags) for words, (_, tags) in found.items()} == {
+        "stop": ["end"],
+        "go stop": ["end", "more", "on"],
+        "go go stop": ["end", "more", "more", "on", "on"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved", "word"),
+    [
+        ("ISO8859-1", "latin-1", "café"),
+        ("ISO8859-5 ru", "iso8859-5", "да"),
+        ("JIS ja", "iso2022_jp", "みず"),
+        ("ISO8859-1", "utf-8", "café"),
+    ],
+)
+def test_a_jsgf_header_names_the_encoding(tmp_path, declared, saved, word):
+    (path := tmp_path / "g").write_bytes(
+        f"#JSGF V1.0 {declared};\npublic <a> = {word};".encode(saved)
+    )
+    assert set(sentences(read_grammar(path))) == {word}

@@ -101,3 +101,26 @@ def test_programs_pronounce_marathi(language, espeak):
 def test_an_unknown_language_is_named(language, espeak):
     with pytest.raises(KanosaError, match=r"does not know|no language code"):
         spelt(["word"], language)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "",
+        "My Marathi lexicon\n",
+        "Lexicon\t\t\n\n",
+        "Word\tTranscription\tNotes\n",
+        "शब्द\tउच्चार\n",
+        "Lexicon 2\nword\tprob\tsil\tbefore\tafter\tphones\n",
+    ],
+)
+@pytest.mark.parametrize("numbers", ["", "1\t", "1\t0.04\t2\t1\t", "1\t0\t1\t1\t"])
+def test_neither_a_title_nor_a_number_becomes_part_of_an_entry(tmp_path, top, numbers):
+    entries = {"the": "ð ə", "at": "æ t", "that": "ð æ t"}
+    text = top + "".join(f"{word}\t{numbers}{phones}\n" for word, phones in entries.items())
+    assert {word: " ".join(way.units) for word, way in lexicon_of(tmp_path, text)} == entries
+
+
+def test_first_entries_that_are_unlike_the_rest_are_no_title(tmp_path):
+    for text in ("seven seven\none one\ntwo two\n", "!noise +NOISE+\na AH\nb B IY\nc S IY\n"):
+        assert len(list(lexicon_of(tmp_path, text))) == text.count("\n")

@@ -175,3 +175,12 @@ def test_prose_and_a_manifest_give_the_same_model(tmp_path):
     }
     with pytest.raises(KanosaError, match="is kept"):
         kanosa.lm(prose, prose)
+
+
+def test_a_no_break_space_is_part_of_a_word(tmp_path):
+    (path := tmp_path / "a.arpa").write_text(
+        "\\data\\\nngram 1=4\n\\1-grams:\n"
+        "-1 <s>\n-1 </s>\n-1 10\xa0000\n-1 New\xa0York -0.5\n\\end\\\n",
+        "utf-8",
+    )
+    assert list(read_arpa(path).words) == ["<s>", "</s>", "10\xa0000", "New\xa0York"]

@@ -8,9 +8,10 @@ from kanosa.corpus import Corpus, read_corpus
 from kanosa.corpus.reading import Inputs
 from kanosa.errors import naming
 from kanosa.features import Encoder
-from kanosa.files import PathLike, require_replaceable
+from kanosa.files import PathLike
 from kanosa.model.bundled import located
 from kanosa.model.storage import load_model
+from kanosa.outputs import CHECKPOINT, require_replaceable
 from kanosa.training.options import (
     Features,
     Init,
@@ -66,7 +67,7 @@ def train(
     options = {field.name: given[field.name] for field in fields(TrainingOptions)}
     chosen, workers = TrainingOptions(**options), Workers(jobs, progress, cluster)
     if path := Path(checkpoint) if checkpoint else None:
-        require_replaceable(path, ".checkpoint")
+        require_replaceable(path, CHECKPOINT)
     return Recognizer(train_model(read_corpus(corpus), chosen, workers, path))
 
 

@@ -13,11 +13,11 @@ from kanosa.decoding.interface import UtteranceDecoder
 from kanosa.decoding.isolated import IsolatedWordDecoder
 from kanosa.decoding.results import MOST_ALTERNATIVES
 from kanosa.decoding.vocabulary import SearchNetwork, Vocabulary
+from kanosa.decoding.word_lists import distinct_phrases, warn_of_homophones
 from kanosa.errors import naming, require
 from kanosa.features import Encoder
 from kanosa.files import PathLike, read_text
 from kanosa.language.arpa import read_arpa
-from kanosa.language.labels import folded, normalised
 from kanosa.language.network import one_of
 from kanosa.model.model import Model
 
@@ -112,8 +112,9 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
             return continuous(*vocabulary.for_ngram(ngram))
     if options.grammar is not None or options.rules is not None:
         from kanosa.language.grammar import grammar_network  # Its parser is slow to import.
+        from kanosa.language.grammar_syntax import read_grammar
 
-        text = read_text(Path(options.grammar)) if options.grammar is not None else options.rules
+        text = read_grammar(Path(options.grammar)) if options.grammar is not None else options.rules
         with naming(options.grammar or "the grammar"):
             extended, network = vocabulary.for_network(grammar_network(str(text), vocabulary))
             return continuous(extended, SearchNetwork(network, is_grammar=True))
@@ -130,7 +131,7 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
         lines = (
             read_text(Path(listed)).split("\n") if isinstance(listed, str | os.PathLike) else listed
         )
-        phrases = _distinct_phrases(list(lines), vocabulary)
+        phrases = distinct_phrases(lines, vocabulary)
     with naming(listed if isinstance(listed, str | os.PathLike) else "the word list"):
         require(phrases, "holds no words; write one word or phrase on each line")
         extended, network = vocabulary.for_network(one_of(phrases))
@@ -138,19 +139,12 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
             return IsolatedWordDecoder(
                 model, network.words, options.alternatives, options.fixed_warp
             )
+        if listed is not None:
+            lexicon, known = extended.inventory.lexicon, vocabulary.known
+            warn_of_homophones({" ".join(p): [lexicon[known(w) or w] for w in p] for p in phrases})
         if whole_words := _by_whole_sound(model, phrases, vocabulary, options.language):
             return CombinedDecoder(extended, completed(SearchNetwork(network)), whole_words)
         return continuous(extended, SearchNetwork(network))
-
-
-def _distinct_phrases(lines: list[str], vocabulary: Vocabulary) -> list[list[str]]:
-    """Return each line's words. A line that repeats another, but for its capitals, counts once."""
-    require(all(isinstance(line, str) for line in lines), 'give each word as text, such as "42"')
-    phrases: dict[tuple[str, ...], list[str]] = {}
-    for line in lines:
-        if words := vocabulary.words_in(normalised(line)):
-            phrases.setdefault(tuple(vocabulary.known(w) or folded(w) for w in words), words)
-    return list(phrases.values())
 
 
 def _by_whole_sound(

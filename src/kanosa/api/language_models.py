@@ -8,12 +8,13 @@ from pathlib import Path
 
 from kanosa.corpus import Recording, read_corpus
 from kanosa.errors import naming, require
-from kanosa.files import PathLike, require_replaceable, text_lines
+from kanosa.files import PathLike, text_lines
 from kanosa.language.arpa import MOST_GRAMS, write_arpa
 from kanosa.language.labels import folded, words_of
 from kanosa.language.ngram import NGram
 from kanosa.language.smoothing import estimate
 from kanosa.language.texts import sentences_of, transcripts_of
+from kanosa.outputs import NGRAM, require_replaceable
 
 _MOST_CHARACTERS = 30_000_000
 _MANIFEST_HEADER = re.compile(r"""(?:^|[,;|\t])[\s"]*audio[\s"]*(?:[,;|\t]|$)""", re.IGNORECASE)
@@ -29,7 +30,8 @@ def lm(
 
     `words` adds words that the sentences may lack: a list, or a file.
     """
-    require_replaceable(Path(output), ".arpa", ".lm", ".gz")
+    inputs = [each for each in (source, words) if isinstance(each, str | os.PathLike)]
+    require_replaceable(Path(output), NGRAM, inputs)
     if isinstance(source, str | os.PathLike):
         name, path = source, Path(source)
         texts = (

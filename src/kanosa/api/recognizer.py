@@ -31,6 +31,7 @@ from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
+from kanosa.outputs import MODEL, require_replaceable
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
 
@@ -100,7 +101,8 @@ class Recognizer:
         return self.model.acoustic.front_end.rate
 
     def save(self, path: PathLike) -> None:
-        """Write the whole model or, if that fails, leave the old file."""
+        """Write the whole model or, if that fails, leave the old file, which must be a model."""
+        require_replaceable(Path(path), MODEL)
         save_model(self.model, Path(path))
 
     def expecting(

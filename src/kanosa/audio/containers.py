@@ -1,42 +1,48 @@
 """Phones' voice memos and browsers' recordings, which libsndfile cannot read, through PyAV."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kanosa.audio.sound import NO_SAMPLES, Sound, require_short_enough
+from kanosa.audio.sound import NO_SAMPLES, Sound, channel_of, require_short_enough
 from kanosa.errors import KanosaError, require
 
-# Named, so that no file can pass for a playlist, and have others opened or downloaded.
-FORMATS = {
-    ".m4a": "mp4",
-    ".mp4": "mp4",
-    ".3gp": "mp4",
-    ".aac": "aac",
-    ".webm": "webm",
-    ".wma": "asf",
-    ".amr": "amr",
+# The demuxer is named, so that no file can pass for a playlist, and have others opened or fetched.
+_SIGNATURES = {
+    "mp4": rb"....(?:ftyp|moov|mdat|wide|free)",
+    "webm": rb"\x1a\x45\xdf\xa3",
+    "asf": rb"\x30\x26\xb2\x75",
+    "amr": rb"#!AMR",
+    "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
 }
 
 _BLOCK_FRAMES = 1 << 20
 _LOST_SECONDS = 0.5
 
 
+def demuxer_for(path: Path) -> str | None:
+    """Return FFmpeg's name for a file's container by its first bytes, whatever it is called."""
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                head = file.read(8)
+            if head.startswith(b"ID3") and path.suffix.lower() == ".aac":
+                return "aac"
+            found = (name for name, own in _SIGNATURES.items() if re.match(own, head, re.DOTALL))
+            return next(found, None)
+    return None
+
+
 def read_container(
-    path: Path, start: float, end: float | None, channel: int | None
+    path: Path, demuxer: str, start: float, end: float | None, channel: int | None
 ) -> Iterator[Sound]:
     """Yield the part of a file between two times in blocks, as `files.read_blocks` does."""
+    import av  # It is slow to import, and most files need none of it.
+
     try:
-        import av
-    except ImportError:
-        raise KanosaError(
-            f'{path.suffix} files need PyAV; in the clone, run: pip install ".[memos]"'
-        ) from None
-    try:
-        with (
-            path.open("rb") as file,
-            av.open(file, format=FORMATS[path.suffix.lower()]) as container,
-        ):
+        with path.open("rb") as file, av.open(file, format=demuxer) as container:
             require(container.streams.audio, "holds no sound")
             stream, count, kept = container.streams.audio[0], 0, 0
             resampler = av.AudioResampler("fltp", frame_size=_BLOCK_FRAMES)
@@ -46,9 +52,7 @@ def read_container(
                 require_short_enough(count := count + len(samples), rate, samples.shape[1])
                 if len(own := samples[first:last]):
                     kept += len(own)
-                    yield Sound.of(
-                        own if channel is None else own[:, min(channel, own.shape[1] - 1)], rate
-                    )
+                    yield Sound.of(channel_of(own, channel), rate)
             require(kept, NO_SAMPLES)
             # A bare stream's length is only a guess.
             promised = container.duration if container.format.name not in ("aac", "amr") else 0
@@ -60,9 +64,7 @@ def read_container(
     except (av.FFmpegError, ValueError, OSError) as error:
         if isinstance(error, KanosaError):
             raise
-        raise KanosaError(
-            f"is damaged, or is no {path.suffix} file; convert or remove it"
-        ) from error
+        raise KanosaError("is damaged, or its codec is unknown; convert or remove it") from error
 
 
 def _blocks(frames: Iterator[Any], resampler: Any) -> Iterator[Any]:

@@ -12,13 +12,14 @@ import soundfile
 
 from kanosa.arrays import Array
 from kanosa.audio import containers
-from kanosa.audio.sound import NO_SAMPLES, Sound, require_short_enough
+from kanosa.audio.sound import NO_SAMPLES, Sound, channel_of, require_short_enough
 from kanosa.errors import KanosaError, naming, require
 
-_FORMATS = "WAV, FLAC, Ogg, Opus, MP3 or uncompressed NIST SPHERE"
+_FORMATS = "WAV, FLAC, Ogg, Opus, MP3, MP4, WebM or uncompressed NIST SPHERE"
 _TRUNCATED = "is truncated or damaged: it ends before it should; copy or record it again"
 _SEGMENT_OVERSHOOT_SECONDS = 0.5  # As much as Kaldi allows.
 _BLOCK_FRAMES = 1 << 20
+_TRUSTED_SUFFIXES = (".mp3", ".au", ".snd", ".gsm", ".vox")
 
 # libsndfile reads what is left of a truncated file, and admits it only in its log.
 _WRONG_LENGTH = re.compile(r"(?:data|SSND|Size|size|riff) *: (\d+) \(should be (\d+)\)")
@@ -63,11 +64,9 @@ def read_blocks(
         try:
             file, length = _open(path)
         except KanosaError:
-            if not (
-                path.suffix.lower() in containers.FORMATS and path.is_file() and path.stat().st_size
-            ):
+            if not (demuxer := containers.demuxer_for(path)):
                 raise
-            yield from containers.read_container(path, start, end, channel)
+            yield from containers.read_container(path, demuxer, start, end, channel)
             return
         with file:
             rate, channels = file.samplerate, file.channels
@@ -80,9 +79,7 @@ def read_blocks(
             for samples in _read(file, first, last):
                 reached += len(samples)
                 require_short_enough(max(reached, last or 0) - first, rate, channels)
-                yield Sound.of(
-                    samples if channel is None or channels == 1 else samples[:, channel], rate
-                )
+                yield Sound.of(channel_of(samples, channel), rate)
         require(length is None or reached == last, _TRUNCATED)
         require(reached > first, NO_SAMPLES)
 
@@ -96,6 +93,9 @@ def as_wav(sound: Sound) -> bytes:
 def _open(path: Path) -> tuple[_UnseekableFile, int | None]:
     """Return the open file, and its number of frames if its header knows."""
     try:
+        # libsndfile would trust these names, and make noise of a voice memo that bears one.
+        if path.suffix.lower() in _TRUSTED_SUFFIXES and containers.demuxer_for(path):
+            raise ValueError
         file = _UnseekableFile(path if os.name == "nt" else os.fsencode(path))
         kind = file.format
         if kind == "MP3" and path.is_file() and (untagged := _untagged_mp3(path)):

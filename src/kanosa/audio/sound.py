@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from kanosa.arrays import Floats
+from kanosa.arrays import Array, Floats
 from kanosa.errors import require
 
 NO_SAMPLES = "holds no samples, or its header was never finished"
@@ -64,6 +64,14 @@ class Sound(NamedTuple):
         return Sound(soxr.resample(self.samples, self.rate, rate), rate)
 
 
+def channel_of(samples: Array, channel: int | None) -> Array:
+    """Return one channel of (frames, channels) samples, or all if it is None or they are mono."""
+    if channel is None or samples.ndim == 1 or samples.shape[1] == 1:
+        return samples
+    require(channel < samples.shape[1], f"has only {samples.shape[1]} channels, numbered from 0")
+    return samples[:, channel]
+
+
 def require_rate(rate: int) -> None:
     """Refuse a sampling rate that is not a positive whole number."""
     require(
@@ -79,6 +87,10 @@ def require_short_enough(frames: int, rate: int, channels: int = 1) -> None:
 
 def _downmix(channels: Floats, fix_polarity: bool) -> Floats:
     """Average the channels. With `fix_polarity`, first invert any that oppose the first."""
-    sizes = np.sqrt(np.einsum("ij,ij->j", channels, channels))
-    opposed = fix_polarity & (channels[:, 0] @ channels < -0.5 * sizes[0] * sizes)
+    if channels.shape[1] == 1:
+        return channels[:, 0]
+    # A constant offset that the channels share would hide that their sound is opposed.
+    centred = channels - channels.mean(axis=0) if fix_polarity else channels
+    sizes = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    opposed = fix_polarity & (centred[:, 0] @ centred < -0.5 * sizes[0] * sizes)
     return channels @ (np.where(opposed, -1, 1) / len(opposed)).astype(np.float32)

@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+from pathlib import Path
 from types import FrameType
 
 import click
@@ -24,6 +25,7 @@ from kanosa.cli import (
     stories,
 )
 from kanosa.cli.terminal import note
+from kanosa.htk import tool_named
 from kanosa.process import tune_for_batches
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -96,4 +98,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    cli(prog_name="kanosa")
+    # On Windows, HTK's launchers are copies of this program under the tools' names.
+    tool = tool_named(Path(sys.argv[0]).name)
+    arguments = ["htk", tool, *sys.argv[1:]] if tool else sys.argv[1:]
+    # Left to click, Windows would have * and % expanded in words and in HTK's patterns too.
+    cli(arguments, prog_name="kanosa", windows_expand_args=False)

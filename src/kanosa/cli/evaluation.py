@@ -10,7 +10,7 @@ import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, working
 from kanosa.errors import require
-from kanosa.files import require_replaceable
+from kanosa.outputs import REPORT, require_replaceable
 
 if TYPE_CHECKING:
     from kanosa.evaluation.refusals import RefusalStatistics
@@ -96,7 +96,7 @@ def check_report(report: Path | None, draw: Sequence[str] = ()) -> None:
     """Refuse --report and --draw now if they would fail after the work is done."""
     require(report or not draw, "--draw needs a --report to draw in")
     if report:
-        require_replaceable(report, ".html", ".htm")
+        require_replaceable(report, REPORT)
 
 
 def present(

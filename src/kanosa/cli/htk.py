@@ -9,8 +9,9 @@ import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note
 from kanosa.errors import require
-from kanosa.files import require_replaceable, write_atomically
+from kanosa.files import write_atomically
 from kanosa.htk import TOOLS, tool_named
+from kanosa.outputs import HTK_MACROS, MODEL, require_replaceable
 from kanosa.process import without_cycle_collection
 
 
@@ -71,7 +72,8 @@ def proto(output: Path, kind: str, size: int, states: int, gaussians: int) -> No
     from kanosa.htk.kinds import ParameterKind
     from kanosa.htk.prototypes import prototype
 
-    _write_macros(
+    require_replaceable(output, HTK_MACROS)
+    write_atomically(
         output, prototype(output.name, ParameterKind.named(kind), size, states, gaussians)
     )
 
@@ -91,13 +93,8 @@ def clone(prototype: str, names: str, output: Path) -> None:
 
     floors = [str(path) for path in [Path(prototype).with_name("vFloors")] if path.exists()]
     require(listed := read_list(names, 7010), f"{names}: lists no models")
-    _write_macros(output, clones(prototype, listed.values(), floors))
-
-
-def _write_macros(path: Path, content: bytes) -> None:
-    is_spare = not path.is_file() or path.read_bytes().lstrip()[:1] in (b"", b"~")
-    require(is_spare, f"{path}: exists and holds no models, so it is kept; choose another name")
-    write_atomically(path, content)
+    require_replaceable(output, HTK_MACROS, [prototype, names, *floors])
+    write_atomically(output, clones(prototype, listed.values(), floors))
 
 
 @htk.command("import")
@@ -129,7 +126,7 @@ def import_(
     from kanosa.htk.importing import imported
     from kanosa.htk.model_reading import ModelReader
 
-    require_replaceable(output, ".kanosa")
+    require_replaceable(output, MODEL)
     models = ModelReader(list(macro_files)).listed(names, folder)
     model = kanosa.Recognizer(
         imported(models, read_dictionary(dictionary), Config("HVite", configs), rate)
@@ -140,7 +137,7 @@ def import_(
 
 @htk.command()
 @options.model
-@click.argument("inputs", nargs=-1, type=options.PATH, metavar="[INPUT]...")
+@options.inputs
 @options.output("DIR")
 def export(model: Path, inputs: tuple[Path, ...], output: Path) -> None:
     """Write a model's files for HVite, and the features of any INPUTs."""

@@ -8,7 +8,7 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, working
-from kanosa.files import require_replaceable
+from kanosa.outputs import MODEL, require_replaceable, revising
 from kanosa.process import returning_freed_memory
 
 
@@ -25,7 +25,7 @@ def train(corpus: Path, output: Path, **settings: Any) -> None:
     TSV manifest with the columns audio and text, or a Kaldi data directory. If a long training is
     interrupted, the same command goes on from where it was.
     """
-    require_replaceable(output, ".kanosa")
+    require_replaceable(output, MODEL)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with working() as progress, returning_freed_memory():
         model = kanosa.train(corpus, progress=progress, checkpoint=checkpoint, **settings)
@@ -68,11 +68,10 @@ def adapt(
 
     Those with no text are recognised first. The rest are held out in turn, as a check.
     """
-    require_replaceable(output, ".kanosa")
-    with working() as progress:
+    with revising(model, output), working() as progress:
         recognizer = kanosa.load(model, weights).expecting(**expected)
         personal = recognizer.adapt(corpus, method=method, jobs=jobs, progress=progress)
-    personal.save(output)
+        personal.save(output)
     assert personal.adaptation
     steps, warp, recordings, seconds, held_out = personal.adaptation
     if ways := ", ".join([f"a warp of {warp}"] * (warp not in (None, 1)) + steps):
@@ -101,11 +100,10 @@ def add(
 
     The recordings that it was trained on are not needed.
     """
-    require_replaceable(output, ".kanosa")
-    with working() as progress:
+    with revising(model, output), working() as progress:
         old = kanosa.load(model, weights)
         new = old.add(corpus, progress=progress, **settings)
-    new.save(output)
+        new.save(output)
     takes = counted(sum(new.takes.values()) - sum(old.takes.values()), "more take")
     words = f"{counted(len(new.words), 'word')} ({len(new.words) - len(old.words):,} new)"
     note(f"Wrote {output}: {words}, with {takes}{_others(new)}.")
@@ -117,8 +115,8 @@ def add(
 @options.output("MODEL", "The file to write. It may be the same.")
 def remove(model: Path, words: tuple[str, ...], output: Path) -> None:
     """Take words out of a model."""
-    require_replaceable(output, ".kanosa")
-    (smaller := kanosa.load(model).remove(*words)).save(output)
+    with revising(model, output):
+        (smaller := kanosa.load(model).remove(*words)).save(output)
     note(f"Wrote {output}: {counted(len(smaller.words), 'word')}.")
 
 

@@ -1,7 +1,9 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from functools import reduce
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,21 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 Decorator = Callable[[Any], Any]
 
 
+def with_wildcards(_context: object, _option: object, paths: Iterable[Path]) -> tuple[Path, ...]:
+    """Expand * and ? in the names of recordings on Windows, whose shells leave that to programs."""
+
+    def matches(path: Path) -> list[Path]:
+        is_pattern = sys.platform == "win32" and not {"*", "?"}.isdisjoint(str(path))
+        return list(map(Path, sorted(glob(str(path))))) if is_pattern else []  # noqa: PTH207
+
+    return tuple(each for path in paths for each in matches(path) or [path])
+
+
+inputs = click.argument(
+    "inputs", nargs=-1, type=PATH, callback=with_wildcards, metavar="[INPUT]..."
+)
+
+
 def output(metavar: str, text: str = "Where to write.") -> Decorator:
     """Return the required option -o, with this placeholder and help."""
     return click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=text)
@@ -33,7 +50,9 @@ def rate(text: str) -> Decorator:
 
 
 def _inputs(name: str, text: str) -> Decorator:
-    return click.option(f"--{name}", type=PATH, multiple=True, metavar="INPUT", help=text)
+    return click.option(
+        f"--{name}", type=PATH, multiple=True, callback=with_wildcards, metavar="INPUT", help=text
+    )
 
 
 def _size(name: str, text: str) -> Decorator:
@@ -115,7 +134,7 @@ training = _together(
     _size("codewords", "Size of the codebook, for vq. Default: 64."),
 )
 sources = _together(
-    click.argument("inputs", nargs=-1, type=PATH, metavar="[INPUT]..."),
+    inputs,
     click.option("--mic", is_flag=True, help="Listen to the microphone, until Ctrl-C."),
     device,
     rate("Of the microphone; or, with -, of raw 16-bit mono samples on standard input."),

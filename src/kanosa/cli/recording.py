@@ -11,7 +11,7 @@ import click
 
 from kanosa.cli import options
 from kanosa.cli.terminal import announcing_compilation, counted, note
-from kanosa.errors import KanosaError
+from kanosa.errors import KanosaError, require
 
 if TYPE_CHECKING:
     from kanosa.arrays import Floats
@@ -52,22 +52,32 @@ def record(
     Put a phrase in quotes. Takes that are already there are kept, and these are added.
     """
     from kanosa.audio.live import microphone
-    from kanosa.corpus.collecting import attempts, folder_for, save_take
+    from kanosa.corpus.collecting import attempts, folder_for_takes, save_take
+    from kanosa.corpus.folder_names import require_fit_for_a_folder
+    from kanosa.corpus.layout import SPEAKERS_FIRST, stated_layout
 
-    folders = {word: folder_for(corpus, word, speaker) for word in words}
+    require(corpus.is_dir() or not corpus.exists(), f"{corpus}: is a file; give a folder")
+    require(
+        stated_layout(corpus) != SPEAKERS_FIRST or speaker is not None,
+        f"{corpus}: has a folder for each speaker; give --speaker",
+    )
+    words = tuple(dict.fromkeys(words))
+    for name in words if speaker is None else (*words, speaker):
+        require_fit_for_a_folder(name)
     pause = pause or (1.2 if any(" " in word.strip() for word in words) else 0.6)
     with announcing_compilation(), microphone(device, rate) as source:
         heard = attempts(_metered(source.chunks()), source.rate, pause)
         note("Say each word once when it appears, then wait. Ctrl-C stops, and keeps what is done.")
-        for word, folder in folders.items():
+        for word in words:
             for take in range(1, takes + 1):
                 sound = _good_take(
                     heard, f"Take {take} of {takes}. Say:  {click.style(word, bold=True)}"
                 )
+                folder = folder_for_takes(corpus, word, speaker)
                 peak = f"peak {_decibels(sound.samples):.0f} dB"
                 note(f"  saved {save_take(sound, folder)} ({sound.seconds:.1f} s, {peak})")
     next_step = f"kanosa train {shlex.quote(str(corpus))} -o words.kanosa"
-    note(f"Recorded {counted(takes * len(folders), 'take')}. Next: {next_step}")
+    note(f"Recorded {counted(takes * len(words), 'take')}. Next: {next_step}")
 
 
 def _good_take(heard: Iterator[TakeAttempt], prompt: str) -> Sound:

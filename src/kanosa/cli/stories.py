@@ -11,7 +11,8 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, printable, working
-from kanosa.files import require_replaceable, write_atomically
+from kanosa.files import write_atomically
+from kanosa.outputs import STORY_PACK, require_replaceable
 
 if TYPE_CHECKING:
     from kanosa.story.engine import Answer, Segment
@@ -42,6 +43,7 @@ def story() -> None:
     "--answers",
     type=options.PATH,
     multiple=True,
+    callback=options.with_wildcards,
     metavar="INPUT",
     help="Recordings to hear in turn, with no speaker or microphone.",
 )
@@ -140,7 +142,8 @@ def pack(source: str, output: Path | None) -> None:
     from kanosa.story.books import name_for, opened
 
     with opened(source) as book:
-        require_replaceable(output := output or Path(f"{name_for(book.story.title)}.zip"), ".zip")
+        output = output or Path(f"{name_for(book.story.title)}.zip")
+        require_replaceable(output, STORY_PACK, [source])
         write_atomically(output, book.packed())
     note(f"Wrote {output}.")
 

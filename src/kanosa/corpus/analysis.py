@@ -1,15 +1,14 @@
 """From recordings of running speech to their frames, with little of the audio in memory."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from kanosa.arrays import Floats, Ragged
-from kanosa.audio.clips import LEAST_SECONDS, Clip, NotAWordError, clip_word, working_rate
+from kanosa.audio.clips import LEAST_SECONDS, Clip, NotAWordError, clip_word
 from kanosa.audio.pieces import Piece, cut_up
 from kanosa.audio.sound import Sound
 from kanosa.corpus.recording import Recording
-from kanosa.errors import KanosaError, naming, refuse_all
+from kanosa.errors import KanosaError, naming
 from kanosa.features import FeatureExtractor
 from kanosa.features.speech import Speech, analyse
 
@@ -30,23 +29,6 @@ class AnalysedRecording(NamedTuple):
 def unheard(seconds: float) -> NotAWordError:
     """Return the error that says why a recording of this length gave no frames."""
     return NotAWordError.too_short(seconds) if seconds < LEAST_SECONDS else NotAWordError.silent()
-
-
-def at_lowest_rate[Outcome](
-    first: Recording, analyse_at: Callable[[int], tuple[Outcome, list[int], list[str]]]
-) -> Outcome:
-    """Analyse a corpus in the band that all its recordings share, and return the outcome.
-
-    `analyse_at` takes a rate, and also returns the recordings' own rates and their problems. It is
-    called with the first recording's working rate, and again if another's proves to be lower.
-    """
-    rate = 8_000
-    with suppress(KanosaError):  # Reported below, with any others.
-        rate = working_rate(next(first.blocks()).rate)
-    outcome, rates, problems = analyse_at(rate)
-    refuse_all(problems, "recordings cannot be used")
-    lowest = working_rate(min(rates))
-    return analyse_at(lowest)[0] if lowest < rate else outcome
 
 
 def analyse_recordings(

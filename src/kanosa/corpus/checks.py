@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +30,14 @@ class CorpusProblem(NamedTuple):
     """Something wrong with an entry, a recording or a word, with a message for the user."""
 
     kind: str
-    """It is bad entry, unreadable, silent, too short, too long, clipped, duplicate or few takes."""
+    """It is bad entry, unreadable, silent, too short, too long, clipped, duplicate, few takes or
+    low rate."""
     message: str
 
     @property
     def stops_training(self) -> bool:
         """Whether it is an error, and not only a warning."""
-        return self.kind not in ("clipped", "duplicate", "few takes")
+        return self.kind not in ("clipped", "duplicate", "few takes", "low rate")
 
 
 class CorpusReport(NamedTuple):
@@ -87,8 +89,20 @@ def check(
             advice = f"has {takes[word]} of the {ENOUGH_TAKES} good takes that a word should have"
             problems.append(CorpusProblem("few takes", f"{word}: {advice}; record more"))
     rates = sorted({each.rate for each in examined} - {0})
+    problems += _low_rates(recordings, [each.rate for each in examined])
     seconds = sum(each.seconds for each in examined)
     return CorpusReport(recordings, seconds, rates, problems, originals, connected)
+
+
+def _low_rates(recordings: Sequence[Recording], rates: Sequence[int]) -> list[CorpusProblem]:
+    """Name the recordings that would narrow the whole model's band, if they are the fewer."""
+    usual = working_rate(median_high([rate for rate in rates if rate] or [0]))
+    advice = "and would bring the whole model down to that; record it again or leave it out"
+    return [
+        CorpusProblem("low rate", f"{recording.name}: is at {rate:,} Hz, {advice}")
+        for recording, rate in zip(recordings, rates, strict=True)
+        if rate and working_rate(rate) < usual
+    ]
 
 
 def _examine_group(recordings: Sequence[Recording], connected: bool) -> list[_RecordingReport]:

@@ -1,6 +1,5 @@
 """Recording takes of words into a folder corpus."""
 
-import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,14 +16,13 @@ from kanosa.audio.files import as_wav
 from kanosa.audio.sound import Sound
 from kanosa.audio.vad import VoiceActivityDetector
 from kanosa.corpus.checks import CLIPPED_SHARE, clipped_share
-from kanosa.errors import require
-from kanosa.files import write_atomically
-from kanosa.language.labels import label_fault, normalised
+from kanosa.corpus.folder_names import folder_for
+from kanosa.corpus.layout import LAYOUT_FILE, SPEAKERS_FIRST, WORDS_FIRST, stated_layout
+from kanosa.files import write_atomically, write_text
 
 _TIMEOUT_SECONDS, _MOST_SECONDS = 6, 10
 _MARGIN_SECONDS = 0.3
 _LEAST_PEAK = 10 ** (-45 / 20)
-_UNFIT_FOR_A_FOLDER = re.compile(r'[\0-\x1f/\\:*?"<>|]|^\.|\.$|^__MACOSX')
 
 
 class TakeAttempt(NamedTuple):
@@ -35,18 +33,16 @@ class TakeAttempt(NamedTuple):
     """Why it is no good as a take, and what to do."""
 
 
-def folder_for(corpus: Path, word: str, speaker: str | None) -> Path:
-    """Return the folder WORD or WORD/SPEAKER in a corpus, if those can name folders."""
-    require(corpus.is_dir() or not corpus.exists(), f"{corpus}: is a file; give a folder")
-    names = [normalised(name) for name in (word, speaker) if name is not None]
-    for name in names:
-        require(
-            not (label_fault(name) or _UNFIT_FOR_A_FOLDER.search(name))
-            and len(name.encode()) < 256,
-            f'"{name}" cannot name a folder; write it in words, without / \\ : * ? " < > | '
-            "or a dot at either end",
-        )
-    return corpus.joinpath(*names)
+def folder_for_takes(corpus: Path, word: str, speaker: str | None) -> Path:
+    """Make the folder WORD or WORD/SPEAKER in a corpus, or SPEAKER/WORD if that is its layout."""
+    if speaker is None:
+        return folder_for(corpus, word)
+    if (layout := stated_layout(corpus)) == SPEAKERS_FIRST:
+        return folder_for(folder_for(corpus, speaker), word)
+    folder = folder_for(folder_for(corpus, word), speaker)
+    if not layout:
+        write_text(corpus / LAYOUT_FILE, f"{WORDS_FIRST}\n")
+    return folder
 
 
 class TakeDetector:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+from kanosa.corpus.folder_names import name_of
+from kanosa.corpus.layout import with_layout
 from kanosa.corpus.manifest import MANIFEST_SUFFIXES, read_manifest
 from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording
 from kanosa.errors import KanosaError, require
-from kanosa.language.labels import normalised, word_key
+from kanosa.language.labels import word_key
 
 # Any other file may be a recording, and is read or complained of, never passed over.
 _NOT_RECORDINGS = {
@@ -38,24 +41,25 @@ _NOT_RECORDINGS = {
 def read_word_folders(folder: Path) -> Listing:
     """List a folder whose recordings lie at WORD/take.wav or WORD/SPEAKER/take.wav."""
     recordings, faults, entries = [], [], _visible_in(folder)
+    speaker_of = cache(name_of)
     for entry in entries:
         if entry.is_dir():
-            files, word = list(recordings_below(entry)), normalised(entry.name)
+            files, word = list(recordings_below(entry)), name_of(entry)
             if not files:
                 faults.append(f"{entry}: holds no recordings; add takes of this word, or remove it")
             for file in files:
-                speaker = "" if file.parent == entry else file.relative_to(entry).parts[0]
-                recordings.append(Recording(file, word, normalised(speaker)))
+                below = None if file.parent == entry else entry / file.relative_to(entry).parts[0]
+                recordings.append(Recording(file, word, speaker_of(below) if below else ""))
         elif entry.suffix.lower() in AUDIO_SUFFIXES:
             faults.append(f"{entry}: lies outside any word's folder; move it into one")
 
-    words = {word_key(entry.name) for entry in entries if entry.is_dir()}
+    words = {word_key(name_of(entry)) for entry in entries if entry.is_dir()}
     manifests = {entry.name: labels for entry in entries if (labels := _labels_in(entry))}
     require(
         not manifests or any(labels & words for labels in manifests.values()),
         f"{folder}: its folders are not named for its words; give {' or '.join(manifests)} in it",
     )
-    return Listing(recordings, faults)
+    return with_layout(Listing(recordings, faults), folder)
 
 
 def _labels_in(entry: Path) -> set[str]:

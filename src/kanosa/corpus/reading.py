@@ -43,7 +43,7 @@ def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
         bad_labels.pop("", None)
     faults += [f"{r.name}: {bad_labels[r.text]}" for r in recordings if r.text in bad_labels]
     respelt = [
-        Recording(r.audio, words[r.text], speakers[r.speaker], r.start, r.end)
+        Recording(r.audio, words[r.text], speakers[r.speaker], r.start, r.end, r.channel)
         for r in recordings
         if r.text not in bad_labels
     ]
@@ -53,7 +53,7 @@ def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
 def _list_path(path: Path, blanks: bool) -> Listing:
     require(path.exists(), f"{path}: there is no such file or folder")
     if (path / "wav.scp").exists():
-        return read_kaldi_directory(path, need_text=True)
+        return read_kaldi_directory(path, need_text=True, blanks=blanks)
     if path.is_dir():
         files = list(recordings_below(path))
         is_transcribed = 2 * sum(map(bool, map(transcript_beside, files))) >= len(files) > 0

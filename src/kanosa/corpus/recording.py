@@ -15,6 +15,7 @@ from kanosa.errors import naming
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff"),
     *(".au", ".caf", ".w64", ".m4a", ".aac", ".mp4", ".webm", ".wma", ".amr", ".3gp"),
+    *(".3gpp", ".3g2", ".3ga", ".awb", ".m4b", ".mka", ".weba"),
 )
 _SMALL_FILE_BYTES = 100_000
 _READING = threading.Lock()
@@ -30,21 +31,24 @@ class Recording:
     start: float = 0.0
     end: float | None = None
     """With `start`, it picks a segment of a longer file, in seconds. None is the file's end."""
+    channel: int | None = None
+    """The one channel to read, counting from 0. With None, they are averaged."""
 
     @property
     def name(self) -> str:
-        """What messages call it: the path, and the times if it is a segment."""
+        """What messages call it: the path, with any channel, and the times of a segment."""
+        name = str(self.audio) if self.channel is None else f"{self.audio}[channel {self.channel}]"
         if self.end is None:
-            return f"{self.audio}[{self.start}s-]" if self.start else str(self.audio)
-        return f"{self.audio}[{self.start}s-{self.end}s]"
+            return f"{name}[{self.start}s-]" if self.start else name
+        return f"{name}[{self.start}s-{self.end}s]"
 
     def read(self) -> Sound:
-        """Read its samples, with all channels averaged."""
-        return read_sound(self.audio, self.start, self.end)
+        """Read its samples."""
+        return read_sound(self.audio, self.start, self.end, self.channel)
 
     def blocks(self) -> Iterator[Sound]:
         """Yield its samples in consecutive blocks, so that a long file is never held whole."""
-        return read_blocks(self.audio, self.start, self.end)
+        return read_blocks(self.audio, self.start, self.end, self.channel)
 
     def clip(self, sound: Sound, rate: int) -> Clip:
         """Cut the word out of what `read` gave, and name this recording in any error."""

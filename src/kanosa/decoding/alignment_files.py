@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.corpus import Recording
+from kanosa.corpus.transcribed import transcript_beside
 from kanosa.decoding.results import Alignment, Interval
 from kanosa.errors import KanosaError, require
 from kanosa.files import write_text
+from kanosa.outputs import FAULT_LIST, FIT_LIST, require_replaceable
 
 _TIERS = ("words", "phones")
 _UNALIGNED, _POOR_FITS, _FITS = "unaligned.txt", "poor_fits.txt", "fits.jsonl"
@@ -37,6 +39,9 @@ def write_alignments(
     """Write the alignments and their fits, and list those that failed or that fit poorly."""
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     folder.mkdir(parents=True, exist_ok=True)
+    transcripts = [path for r in recordings if (path := transcript_beside(r.audio))]
+    for name, kind in ((_UNALIGNED, FAULT_LIST), (_POOR_FITS, FAULT_LIST), (_FITS, FIT_LIST)):
+        require_replaceable(folder / name, kind, transcripts)
     faults, output = list(earlier_faults), _Folder(folder)
     texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in _TIERS}
     files, poor_fits, fits = _file_names(recordings), list[str](), list[str]()
@@ -58,7 +63,7 @@ def write_alignments(
                 intervals = getattr(outcome, tier)
                 if form == "ctm":
                     key = files[recording.audio]
-                    parts.append((key, recording.start, _ctm(key, recording.start, intervals)))
+                    parts.append((key, recording.start, _ctm(key, recording, intervals)))
                 else:
                     parts.append(("", index, _mlf(name, intervals, outcome.seconds)))
     for tier, parts in texts.items() if form != "textgrid" else ():
@@ -159,10 +164,11 @@ def _textgrid(alignment: Alignment) -> Iterator[str]:
     yield ""
 
 
-def _ctm(name: str, offset: float, intervals: Sequence[Interval]) -> str:
+def _ctm(name: str, recording: Recording, intervals: Sequence[Interval]) -> str:
     file = re.sub(r"[\s/]|^;", "_", name)
+    channel, offset = 1 + (recording.channel or 0), recording.start
     return "".join(
-        f"{file} 1 {offset + start:.3f} {end - start:.3f} {label.replace(' ', '_')}\n"
+        f"{file} {channel} {offset + start:.3f} {end - start:.3f} {label.replace(' ', '_')}\n"
         for label, start, end in intervals
     )
 

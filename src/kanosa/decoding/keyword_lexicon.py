@@ -11,6 +11,7 @@ from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.decoding.phone_recognition import PhoneRecognizer
 from kanosa.decoding.vocabulary import Vocabulary
+from kanosa.decoding.word_lists import warn_of_homophones
 from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.language.labels import folded
 from kanosa.language.lexicon import Pronunciation
@@ -89,6 +90,7 @@ class KeywordLexicon:
             except KanosaError as error:
                 faults.append(str(error))
         refuse_all(list(dict.fromkeys(faults)), "keywords cannot be used")
+        warn_of_homophones({str(keyword.name): keyword.words for keyword in keywords})
         typed = [phrase for _, phrase in phrases if isinstance(phrase, TypedPhrase)]
         near = [each for phrase in typed for each in self._near_misses(phrase)][:MOST_KEYWORDS]
         used = {keyword.words for keyword in keywords}

@@ -15,6 +15,7 @@ from kanosa.language.network import SILENCE, WordNetwork, word_loop
 from kanosa.language.ngram import END, NEVER, START, NGram
 from kanosa.language.opposites import opposites_of
 from kanosa.model.model import Model
+from kanosa.notices import warn
 
 MOST_WORDS = 200_000
 
@@ -65,6 +66,7 @@ class Vocabulary:
         )
         self._g2p = model.g2p and model.g2p.speaking(language, model.inventory.units)
         words = model.inventory.words
+        self._spellings = set(words)
         self._folded = {folded(word): word for word in words}
         self._keyed = {word_key(word): word for word in words}
         self._longest_phrase = 1 + max((word.count(" ") for word in words), default=0)
@@ -97,17 +99,22 @@ class Vocabulary:
             for stop in range(min(start + self._longest_phrase, len(typed)), start, -1):
                 phrase = " ".join(typed[start:stop])
                 bare = words_of(phrase)
-                if taught := [each for each in (phrase, " ".join(bare)) if self.known(each)]:
-                    bare = taught[:1]
+                # Punctuation stays only where it is part of the model's own spelling.
+                whole = phrase if phrase in self._spellings or not bare else " ".join(bare)
+                if self.known(whole):
+                    bare = [whole]
                     break
             words += bare
             start = stop
         return words
 
-    def is_pause(self, word: str) -> bool:
-        """Tell whether grammars give pauses this name. In HTK's, SILENCE in capitals is one."""
-        named = folded(word) in _PAUSE_WORDS or word == "SILENCE"
-        return named and not self.known(word)
+    def is_pause(self, word: str, in_grammar: bool = False) -> bool:
+        """Tell whether a word only names a pause, as sil does.
+
+        SILENCE in capitals is one too in a grammar, as in HTK's, or where it cannot be a word.
+        """
+        is_silence = word == "SILENCE" and (in_grammar or not self._g2p)
+        return (is_silence or folded(word) in _PAUSE_WORDS) and not self.known(word)
 
     def extended(self, words: Iterable[str]) -> tuple[Model, dict[str, str]]:
         """Return a model that has the words, and its spelling of each that it can say."""
@@ -138,6 +145,10 @@ class Vocabulary:
             return (
                 f"{word}: has no pronunciation; say which language it is in, or spell it otherwise"
             )
+        return self.untaught(word)
+
+    def untaught(self, word: str) -> str:
+        """Say that the model was not taught a word, and name any that are spelt much like it."""
         near = difflib.get_close_matches(folded(word), self._folded, 3)
         hint = f"; near: {', '.join(self._folded[key] for key in near)}" if near else ""
         return f"{word}: is not a word that the model was taught{hint}"
@@ -162,9 +173,8 @@ class Vocabulary:
         ]
         model, spellings = self.extended(words)
         require(spellings, "the n-gram and the model have no word in common")
-        if missing := [word for word in words if word not in spellings]:
-            listed = ", ".join(missing[:_SHOWN]) + "…" * (len(missing) > _SHOWN)
-            _log.warning("The model cannot say %d of the n-gram's words: %s", len(missing), listed)
+        missing = (word for word in words if word not in spellings)
+        warn(_log, "The model cannot say these words of the n-gram", missing, _SHOWN)
 
         symbols: dict[object, int] = {}
         loop: dict[str, float] = {}

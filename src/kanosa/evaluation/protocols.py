@@ -16,8 +16,10 @@ from kanosa.errors import KanosaError, refuse_all
 from kanosa.evaluation.scores import Evaluation, Trial, pooled
 from kanosa.language.labels import folded
 from kanosa.language.word_errors import paired
+from kanosa.notices import warn, without_repeats
 from kanosa.workers import Progress
 
+_EXPECT_SENTENCES = "give a grammar or an n-gram"
 _log = logging.getLogger(__name__)
 
 
@@ -46,9 +48,7 @@ def evaluate(
     said = {text: list(map(spelt, words)) for text, words in texts.items()}
     expected, is_isolated = set(decoder.words), decoder.expects_one_word
     if is_isolated and any(len(words) > 1 and expected >= set(words) for words in said.values()):
-        _log.warning(
-            "The model expects one word, but these are sentences: give a grammar or an n-gram."
-        )
+        warn(_log, "The model expects one word, but these are sentences", [_EXPECT_SENTENCES])
     model.warm_up()  # Loading or compiling kernels is no part of an utterance's time.
     started = time.perf_counter()
     outcomes = list(
@@ -111,4 +111,5 @@ def crossvalidate(
         listener = model.expecting(**expected)
         return evaluate(listener, parts[number].test, jobs, report, cluster=cluster)
 
-    return pooled([run(number) for number in range(len(parts))])
+    with without_repeats():
+        return pooled([run(number) for number in range(len(parts))])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import jinja2
 from kanosa.evaluation.pictures import picture_of
 from kanosa.evaluation.scores import Evaluation, Trial
 from kanosa.files import PathLike, write_text
+from kanosa.outputs import REPORT, require_replaceable
 
 _WORDS_AT_A_GLANCE = 24
 _SECONDS_DRAWN = 400
@@ -41,6 +43,7 @@ def write_report(
     Sentences get a spectrogram, the worst first, up to a limit. So does any recording whose name
     holds one of the strings in `draw`.
     """
+    require_replaceable(Path(path), REPORT)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("kanosa.evaluation", "templates"),
         autoescape=True,
@@ -49,12 +52,11 @@ def write_report(
         lstrip_blocks=True,
     )
     templates.filters["percent"] = "{:.1%}".format
-    name = (
-        "sentences.html"
-        if evaluation.has_sentences or (draw and evaluation.trials)
-        else "words.html"
-    )
-    parts = _sentences(evaluation, draw) if name == "sentences.html" else _words(evaluation)
+    for part in draw:
+        if not any(part in trial.recording.name for trial in evaluation.trials):
+            _log.warning("No recording's path holds %s, so it draws none.", part)
+    name = "sentences.html" if evaluation.has_sentences else "words.html"
+    parts = (_sentences if evaluation.has_sentences else _words)(evaluation, draw)
     page = templates.get_template(name)
     write_text(
         Path(path),
@@ -68,13 +70,12 @@ def write_report(
     )
 
 
-def _sentences(evaluation: Evaluation, draw: Sequence[str]) -> dict[str, Any]:
-    def is_named(trial: Trial) -> bool:
-        return any(part in trial.recording.name for part in draw)
+def _is_named(trial: Trial, draw: Sequence[str]) -> bool:
+    return any(part in trial.recording.name for part in draw)
 
-    for part in draw:
-        if not any(part in trial.recording.name for trial in evaluation.trials):
-            _log.warning("No recording's path holds %s, so it draws none.", part)
+
+def _sentences(evaluation: Evaluation, draw: Sequence[str]) -> dict[str, Any]:
+    is_named = partial(_is_named, draw=draw)
     utterances, seconds = [], 0.0
     for trial in sorted(evaluation.trials, key=lambda each: (not is_named(each), -each.errors)):
         picture = picture_of(trial) if seconds < _SECONDS_DRAWN or is_named(trial) else None
@@ -83,7 +84,7 @@ def _sentences(evaluation: Evaluation, draw: Sequence[str]) -> dict[str, Any]:
     return {"utterances": utterances}
 
 
-def _words(evaluation: Evaluation) -> dict[str, Any]:
+def _words(evaluation: Evaluation, draw: Sequence[str]) -> dict[str, Any]:
     words = list(evaluation.words)
     only_heard = sorted({heard for _, heard in evaluation.matrix} - set(words))
     return {
@@ -91,6 +92,7 @@ def _words(evaluation: Evaluation) -> dict[str, Any]:
         "large": len(words) > _WORDS_AT_A_GLANCE,
         "excerpt": _most_confused(evaluation),
         "mistakes": [trial for trial in evaluation.trials if trial.errors],
+        "drawn": [(own, picture_of(own)) for own in evaluation.trials if _is_named(own, draw)],
     }
 
 

@@ -11,7 +11,8 @@ from kanosa.audio.clips import Clip
 from kanosa.corpus.analysis import clip_of
 from kanosa.errors import KanosaError, require
 from kanosa.features import FrontEnd, temporal
-from kanosa.files import PathLike, require_replaceable, write_atomically
+from kanosa.files import PathLike, write_atomically
+from kanosa.outputs import PLOT, require_replaceable
 
 _RATE = 16_000
 _THRESHOLDS = {"log-area": 18.0, "cepstra": 60.0}  # These give one or two targets a phone.
@@ -46,7 +47,7 @@ def decompose(
 
 def _draw(clip: Clip, found: temporal.Decomposition, front_end: FrontEnd, path: Path) -> None:
     require(path.suffix.lower() in _PICTURES, f"{path}: must end in {', '.join(_PICTURES)}")
-    require_replaceable(path, *_PICTURES)
+    require_replaceable(path, PLOT)
     try:
         from matplotlib.figure import Figure
     except ImportError as error:

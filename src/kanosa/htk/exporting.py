@@ -27,6 +27,7 @@ from kanosa.language.network import SILENCE
 from kanosa.language.ngram import END, START
 from kanosa.model.model import Model
 from kanosa.model.tying import Context, Place
+from kanosa.outputs import HTK_EXPORT, require_replaceable
 
 COMMAND = "HVite -C config -H hmmdefs -w network -S features.scp -i heard.mlf dict hmmlist"
 
@@ -42,6 +43,8 @@ def export(model: Model, folder: Path) -> None:
         not any(folder.glob("*")) or (folder / "README").exists(),
         f"{folder}: holds other files; give a new folder",
     )
+    if folder.is_dir():
+        require_replaceable(folder / "README", HTK_EXPORT)
     exporter = _Exporter(model)
     folder.mkdir(parents=True, exist_ok=True)
     crossing = "T" if model.inventory.tying and model.inventory.tying.cross_word else "F"

@@ -18,6 +18,8 @@ from kanosa.language.smoothing import MOST_ORDER
 MOST_GRAMS = 10_000_000
 _COUNT = re.compile(r"ngram\s*(\d{1,3})\s*=\s*(\d{1,15})", re.IGNORECASE)
 _SECTION = re.compile(r"\\(\d{1,3})-grams:|\\end\\", re.IGNORECASE)
+_BLANKS = " \t\r\n"  # Other spaces, such as the no-break one, may be part of a word.
+_FIELD = re.compile(f"[^{_BLANKS}]+")
 _LN10 = math.log(10)
 
 
@@ -51,7 +53,7 @@ class _Section:
 
 def read_arpa(path: Path) -> NGram:
     """Read a back-off n-gram, and turn the file's logarithms to base 10 into natural ones."""
-    lines = ((number, text) for number, line in text_lines(path) if (text := line.strip()))
+    lines = ((number, text) for number, line in text_lines(path) if (text := line.strip(_BLANKS)))
     # Prose may come first, and may mention \data\ in passing.
     require(
         any(text.lower() == "\\data\\" for _, text in lines),
@@ -70,7 +72,7 @@ def read_arpa(path: Path) -> NGram:
                 require(expected in promised, f"needs a line ngram {expected}=… after \\data\\")
                 sections.append(_Section(expected))
             elif sections:
-                sections[-1].add(text.split(), numbers)
+                sections[-1].add(_FIELD.findall(text), numbers)
                 if len(sections[-1].weights) > 2 * promised[len(sections)]:
                     raise KanosaError(f"is one {len(sections)}-gram more than \\data\\ lists")
             elif count := _COUNT.fullmatch(text):
@@ -89,8 +91,13 @@ def read_arpa(path: Path) -> NGram:
         held = f"holds {found.get(length, 0):,} of its {count_promised:,} {length}-grams"
         require(found.get(length, 0) == count_promised, f"{path}: {held}; is it cut short?")
     require(numbers, f"{path}: lists no words")
-    words = [word.lower() if word.lower() in (START, END) else normalised(word) for word in numbers]
-    return _complete(words, [section.arrays() for section in sections])
+    return _complete(list(map(_word, numbers)), [section.arrays() for section in sections])
+
+
+def _word(field: str) -> str:
+    if field.lower() in (START, END):
+        return field.lower()
+    return normalised(field).replace(" ", "\N{NO-BREAK SPACE}") or field
 
 
 def _complete(words: list[str], tables: list[tuple[Integers, Floats]]) -> NGram:

@@ -1,37 +1,49 @@
 """English text normalisation: CMU's dictionary, and the ways to read numerals and signs aloud."""
 
+import gzip
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib.metadata import distribution
 from itertools import islice, product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kanosa.language.lexicon import Entry, Lexicon, Pronunciation
 
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
+
+DICTIONARY_FILE = Path(__file__).with_name("cmudict") / "cmudict.dict.gz"
+"""CMU's pronouncing dictionary. Its licence lies beside it."""
+
+_SIGNS = {
+    "&": ["and"],
+    "%": ["percent"],
+    "+": ["plus"],
+    "@": ["at"],
+    "=": ["equals"],
+    "°": ["degrees"],
+    "#": ["sharp", "hash", "number", "pound"],
+    "*": ["star", "times"],
+    "\u00d7": ["times"],
+    "\u2212": ["minus", "negative"],
+    "/": ["slash", "over", ""],
+}
 _PARTS = re.compile(
-    r"[\d,]*\d(?:st|nd|rd|th)\b|\d+(?:,\d{3})*(?:\.\d+)?|[^\W\d_]+(?:'[^\W\d_]+)*|[&%+@=°]"
+    r"[\d,]*\d(?:st|nd|rd|th)\b|\d+(?:,\d{3})*(?:\.\d+)?|(?<!\w)\.\d+"
+    rf"|[^\W\d_]+(?:'[^\W\d_]+)*|[{''.join(_SIGNS)}]"
 )
-_SIGNS = {"&": "and", "%": "percent", "+": "plus", "@": "at", "=": "equals", "°": "degrees"}
+_MINUS = re.compile(r"^-(?=[\d.$£€₹])")
 _MONEY = {"$": "dollar", "£": "pound", "€": "euro", "₹": "rupee"}
-_MOST_DIGITS, _MOST_READINGS, _LONGEST_INITIALS = 15, 6, 5
-
-
-def dictionary_file() -> Path:
-    """Return the path of CMU's pronouncing dictionary.
-
-    PocketSphinx's package holds it, under a BSD licence. Nothing else of that is used.
-    """
-    inside = "pocketsphinx/model/en-us/cmudict-en-us.dict"
-    return Path(str(distribution("pocketsphinx").locate_file(inside)))
+_MOST_DIGITS, _MOST_READINGS, _LONGEST_INITIALS = 15, 8, 5
 
 
 class _LazyEntries(Mapping[str, list[Entry]]):
     """The dictionary's entries, each parsed when asked for: all of them would take a second."""
 
     def __init__(self) -> None:
-        lines = dictionary_file().read_text("utf-8").splitlines()
+        lines = gzip.decompress(DICTIONARY_FILE.read_bytes()).decode().splitlines()
         self._phones = dict(line.split(" ", 1) for line in lines)
 
     def __getitem__(self, word: str) -> list[Entry]:
@@ -54,38 +66,73 @@ def dictionary() -> Lexicon:
 
 
 def readings(typed: str) -> list[list[str]]:
-    """Return the ways to say in plain words one that the dictionary lacks, such as R2-D2 or $5."""
-    if any(c.isalpha() and not unicodedata.name(c, "").startswith("LATIN") for c in typed):
+    """Return the ways to say in plain words one that the dictionary lacks, such as R2-D2 or $5.
+
+    There are none if it holds a letter or a symbol that has no English reading.
+    """
+    rest = _MINUS.sub("", typed)
+    ways = [_SIGNS["\u2212"]] if rest != typed else []
+    money = _MONEY.get(rest[:1]) or _MONEY.get(rest[-1:])
+    if not all(map(_is_readable, rest := rest.strip("".join(_MONEY)))):
         return []
-    ways = [_read(part) for part in _PARTS.findall(typed)]
-    if money := _MONEY.get(typed[:1]) or _MONEY.get(typed[-1:]):
-        whole, _, cents = typed.strip("".join(_MONEY)).partition(".")
-        ways = [_read(part) for part in _PARTS.findall(whole)] + [[money + "s" * (whole != "1")]]
+    if money:
+        whole, _, cents = rest.partition(".")
+        ways += [*map(_read, _PARTS.findall(whole)), [money + "s" * (whole != "1")]]
         ways += [_read(str(int(cents[:2])))] if cents.isdecimal() and int(cents[:2]) else []
-    elif decade := re.fullmatch(r"(\d{1,3}0)'?s", typed):
-        ways = [[re.sub("y$", "ie", way) + "s" for way in _read(decade[1])]]
+    elif decade := re.fullmatch(r"(\d{1,3}0)'?s", rest):
+        ways.append([re.sub("y$", "ie", way) + "s" for way in _read(decade[1])])
+    else:
+        ways += map(_read, _PARTS.findall(rest))
     joined = (" ".join(parts) for parts in islice(product(*ways), _MOST_READINGS))
     return [words for text in joined if (words := re.findall(r"[^\s,-]+", text))]
 
 
+def _is_readable(character: str) -> bool:
+    if character.isalpha():
+        return unicodedata.name(character, "").startswith("LATIN")
+    is_silent = unicodedata.category(character)[0] in "PZM"
+    return is_silent or character.isdecimal() or character in _SIGNS
+
+
 def _read(part: str) -> list[str]:
+    if part[0] == ".":
+        return [f"{zero} point {_digit_by_digit(part)}" for zero in ("", "zero")]
     if part[0].isdecimal():
         return _read_number(part.replace(",", ""))
     letters = " ".join(f"{letter}." for letter in part)
     if part.isupper() and len(part) <= _LONGEST_INITIALS and part not in dictionary():
         return [letters, part]
-    return [letters if len(part) == 1 and part.isalpha() else _SIGNS.get(part, part)]
+    return _SIGNS.get(part) or [letters if len(part) == 1 else part]
 
 
 def _read_number(digits: str) -> list[str]:
-    from num2words import num2words
-
-    one_by_one = " ".join(num2words(int(digit)) for digit in digits if digit.isdecimal())
+    whole, point, fraction = digits.partition(".")
+    if point:
+        return [f"{way} point {_digit_by_digit(fraction)}" for way in _read_number(whole)[:2]]
+    one_by_one = _digit_by_digit(digits)
     if len(digits) > _MOST_DIGITS or (digits[0] == "0" and digits.isdecimal() and digits != "0"):
         return [one_by_one, one_by_one.replace("zero", "oh")]
+    # The verbose rules say "a hundred and one", and the others leave out the "and".
     if digits[-1].isalpha():
-        return [num2words(int(digits[:-2]), to="ordinal")]
-    ways = [whole := num2words(digits), whole.replace(" and", "")]
-    if digits.isdecimal() and len(digits) > 2:
-        ways += [num2words(int(digits), to="year")] * (len(digits) == 4) + [one_by_one]
+        return _spelt_out(digits[:-2], "ordinal-verbose", "ordinal")
+    years = ["numbering-year"] if len(digits) == 4 else []
+    ways = _spelt_out(digits, "cardinal-verbose", "cardinal", *years)
+    return [*ways, one_by_one] if len(digits) > 2 else ways
+
+
+def _digit_by_digit(text: str) -> str:
+    return " ".join(_spelt_out(digit, "cardinal")[0] for digit in text if digit.isdecimal())
+
+
+def _spelt_out(digits: str, *rule_sets: str) -> list[str]:
+    """Return the distinct readings of a whole number by these of CLDR's English rule sets."""
+    number, rules = int(digits), _number_rules()
+    ways = ("".join(rules.iter_format_number(number, f"spellout-{own}")) for own in rule_sets)
     return list(dict.fromkeys(ways))
+
+
+@cache
+def _number_rules() -> RbnfEngine:
+    from unicode_rbnf import RbnfEngine
+
+    return RbnfEngine.for_language("en")

@@ -12,6 +12,7 @@ from kanosa.errors import KanosaError, require
 from kanosa.language import borrowing, english
 from kanosa.language.lexicon import ANY_PHONE, Lexicon, Pronunciation, joined
 from kanosa.language.spelling import spelt
+from kanosa.notices import warn
 
 if TYPE_CHECKING:
     from kanosa.language.letter_to_sound import LetterToSound
@@ -105,10 +106,9 @@ class GraphemeToPhoneme:
         guesses = {
             word: self._letter_to_sound(word) for word in sorted(words) if word not in self.lexicon
         }
-        if guessed := {word: units for word, units in guesses.items() if units}:
-            lines = (self._describe(word, units) for word, units in guessed.items())
-            heading = f"Not in the lexicon, so guessed from the spelling ({len(guessed):,}):"
-            _log.warning("\n  ".join([heading, *lines]))
+        guessed = {word: units for word, units in guesses.items() if units}
+        lines = (self._describe(word, units) for word, units in guessed.items())
+        warn(_log, "Not in the lexicon, so guessed from the spelling", lines)
         return {word: (Pronunciation(units),) for word, units in guessed.items()}
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:

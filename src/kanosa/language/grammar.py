@@ -29,7 +29,7 @@ class WordReader(Protocol):
     def grouped(self, typed: Sequence[str]) -> list[str]:
         """Return the words without punctuation, and any phrase that was taught whole as one."""
 
-    def is_pause(self, word: str) -> bool:
+    def is_pause(self, word: str, in_grammar: bool) -> bool:
         """Tell whether a word only names a pause."""
 
 
@@ -44,7 +44,9 @@ def grammar_network(text: str, reader: WordReader, empty_loops: bool = False) ->
     for expression in rules.public:
         expansion.expand(expression, 0, _END, 0.0, frozenset())
     arcs = [
-        arc._replace(word=None) if isinstance(arc.word, str) and reader.is_pause(arc.word) else arc
+        arc._replace(word=None)
+        if isinstance(arc.word, str) and reader.is_pause(arc.word, True)
+        else arc
         for arc in expansion.arcs
     ]
     network = WordNetwork(_remove_epsilon_loops(_trim(arcs, expansion.nodes)), {_END: 0.0})
@@ -71,10 +73,12 @@ class _Expansion:
         self.arcs: list[WordArc] = []
         self.nodes = 2
         self._bodies, self._reader = rules.bodies, reader
-        self._empty_loops = empty_loops
+        self._own_names, self._empty_loops = rules.names, empty_loops
         self._parts = self._depth = 0
         # The rules being expanded, and between which nodes.
         self._open: dict[str, tuple[int, int]] = {}
+        # For each node that only a tag leaves: that tag, and where it leads.
+        self._tag_from: dict[int, tuple[Tag, int]] = {}
 
         numbers = {name: number for number, name in enumerate(rules.bodies)}
         uses = [
@@ -131,6 +135,7 @@ class _Expansion:
                 empty = self._loop(part, source, target, weight, left_rules)
             case "tagged":
                 _, middle, _ = self._path(source, target, 2)
+                self._tag_from[middle] = _tag_of(part), target
                 empty = self.expand(children[0], source, middle, weight, left_rules)
                 self._add(middle, target, _tag_of(part))
             case "reference":
@@ -196,7 +201,8 @@ class _Expansion:
     def _rule_name(self, reference: Expression) -> str:
         """Return the name of the rule meant. JSGF may put the grammar's name before it."""
         name = str(reference.children[0])
-        return name if name in self._bodies else re.sub(r"^<.*\.", "<", name)
+        grammar, _, rule = name[1:].rpartition(".")
+        return f"<{rule}" if name not in self._bodies and grammar in self._own_names else name
 
     def _rule(
         self, part: Expression, source: int, target: int, weight: float, left_rules: frozenset[str]
@@ -204,15 +210,17 @@ class _Expansion:
         name = self._rule_name(part)
         if name in ("<NULL>", "<VOID>"):
             return name == "<NULL>" and self._add(source, target, None, weight)
+        if name not in self._bodies and name[0] == "<" and "." in name:
+            raise _error_at(
+                part, f"{name} is another grammar's, and those are not read; copy it in"
+            )
         if name not in self._bodies:
             near = difflib.get_close_matches(name, self._bodies, 1)
             raise _error_at(part, f"{name} is not defined{f'; is it {near[0]}?' if near else ''}")
         if name in left_rules:
             raise _error_at(part, f"{name} begins with itself (left recursion); write it as a loop")
         if name in self._open:
-            if self._open[name][1] != target:
-                raise _error_at(part, f"{name} may use itself only at its very end; write a loop")
-            self._add(source, self._open[name][0], None, weight)
+            self._recur(part, name, source, target, weight)
             return False
         if name in self._recursive:  # Its way back must not lead into its neighbours too.
             _, start, _ = self._path(source, target, 2)
@@ -222,6 +230,21 @@ class _Expansion:
         empty = self.expand(self._bodies[name], source, target, weight, left_rules | {name})
         del self._open[name]
         return empty
+
+    def _recur(self, part: Expression, name: str, source: int, target: int, weight: float) -> None:
+        """Go back to the start of an open rule, from its very end.
+
+        A network cannot count, so any tags after the reference are passed before it instead.
+        """
+        start, end = self._open[name]
+        while target != end and target in self._tag_from:
+            tag, target = self._tag_from[target]
+            _, after, _ = self._path(source, start, 2)
+            self._add(source, after, tag)
+            source = after
+        if target != end:
+            raise _error_at(part, f"{name} may use itself only at its very end; write a loop")
+        self._add(source, start, None, weight)
 
 
 def _error_at(part: Expression, cause: str) -> GrammarError:

@@ -2,12 +2,14 @@
 
 import re
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import lark
 from lark import Token, Tree
 
 from kanosa.errors import KanosaError
+from kanosa.files import read_text
 
 Expression = Tree[Token]
 """Its kind is choice, option, sequence, optional, star, plus, tagged, word, quoted or reference."""
@@ -29,13 +31,13 @@ _HTK = r"""
     WORD: /(?:\\.|[^\s{}\[\]<>|=$();\\\/*])+/
 """
 _JSGF = r"""
-    start: HEADER? _TITLE? (rule | IMPORT)*
+    start: HEADER? TITLE? (rule | IMPORT)*
     rule: PUBLIC? NAME "=" choice ";"
     option: WEIGHT? sequence
     ?item: WORD -> word | QUOTED -> quoted | NAME -> reference | "(" choice ")"
         | "[" choice "]" -> optional | item "*" -> star | item "+" -> plus | item TAG -> tagged
     HEADER: /#JSGF[^;\n]*;?/i
-    _TITLE: /grammar\s+[^\s;]+\s*;/i
+    TITLE: /grammar\s+[^\s;]+\s*;/i
     IMPORT: /import\s*<[^>]*>\s*;/i
     PUBLIC: "public"i
     NAME: /<[^<>\s]+>/
@@ -48,7 +50,15 @@ _JSGF = r"""
 _LOOKS_LIKE_JSGF = re.compile(
     r"^[ \t]*(?:#JSGF|grammar\s+[^\s;]+\s*;|(?:public\s*)?<[^<>\s]+>\s*=)", re.I | re.M
 )
-_REMARK = re.compile(r"^[ \t]*#(?![ \t]*(?:JSGF|[|;)]|$)).*", re.I | re.M)
+_REMARK = re.compile(r"^[ \t]*#(?![ \t]*JSGF).*", re.I | re.M)
+_LOOKS_LIKE_PROSE = re.compile(r"\s*#+\s+\w")
+# Comments, then what may hold their marks, then all else that tells whether a rule is open.
+_PIECE = re.compile(
+    r"(?P<comment>/\*(?s:.*?)\*/|//.*)|(?P<end>;|#JSGF[^;\n]*)"
+    r'|"(?:\\.|[^\\"\n])*"|\\.|[^\s;/"\\]+',
+    re.I | re.M,
+)
+_DECLARED_ENCODING = re.compile(rb"\s*#JSGF[ \t]+V[\d.]+[ \t]+([\w-]+)", re.I)
 _CLOSERS = {
     "RPAR": ")",
     "RSQB": "]",
@@ -66,6 +76,8 @@ class Rules(NamedTuple):
     """Each rule's expression, by its name as a reference writes it: $digit or <digit>."""
     public: list[Expression]
     """The expressions that may be said."""
+    names: set[str]
+    """The names by which a JSGF grammar may refer to itself, as com.acme.lights and lights."""
 
 
 class GrammarError(KanosaError):
@@ -75,10 +87,33 @@ class GrammarError(KanosaError):
         super().__init__(f"line {line}, column {column}: {cause}")
 
 
+def read_grammar(path: Path) -> str:
+    """Return a grammar's text, in the encoding that a JSGF header declares, or else UTF-8.
+
+    Headers get copied into files that are then saved as UTF-8, so valid UTF-8 is read as that.
+    """
+    try:
+        text = read_text(path)
+        if not text.isascii() or "\x1b" not in text:  # JIS is escapes and ASCII.
+            return text
+    except KanosaError:
+        if not (path.is_file() and _DECLARED_ENCODING.match(path.read_bytes())):
+            raise
+    content = path.read_bytes()
+    declared = _DECLARED_ENCODING.match(content)
+    encoding = declared[1].decode() if declared else "UTF-8"
+    try:
+        return content.decode("iso2022_jp" if encoding.upper() == "JIS" else encoding)
+    except LookupError, UnicodeError:
+        raise KanosaError(
+            f"{path}: cannot be read as {encoding}, which its header declares; save it as UTF-8"
+        ) from None
+
+
 def parse_grammar(text: str) -> Rules:
     """Parse a grammar as JSGF if it looks like that, and otherwise as HTK's notation."""
     is_jsgf = bool(_LOOKS_LIKE_JSGF.search(text))
-    text = _REMARK.sub("", text)
+    text = _without_remarks(text, is_jsgf)
     try:
         tree = _parser(is_jsgf).parse(text)
     except lark.UnexpectedCharacters as error:
@@ -92,10 +127,13 @@ def parse_grammar(text: str) -> Rules:
             raise GrammarError(*place, f"the grammar ends too soon{advice}") from None
         raise GrammarError(error.line, error.column, f"{token} cannot stand here{advice}") from None
 
-    rules = Rules({}, [])
+    rules = Rules({}, [], set())
     for part in tree.children:
         if isinstance(part, Token):
-            if part.type == "IMPORT":
+            if part.type == "TITLE":
+                name = part[len("grammar") : -1].strip()
+                rules.names.update((name, name.rpartition(".")[2]))
+            elif part.type == "IMPORT":
                 raise GrammarError(
                     part.line, part.column, "imports are not read; copy the rules in"
                 )
@@ -106,6 +144,24 @@ def parse_grammar(text: str) -> Rules:
     if not rules.public:
         raise KanosaError("no rule is public; write public before each one that may be said")
     return rules
+
+
+def _without_remarks(text: str, is_jsgf: bool) -> str:
+    """Blank the lines that start with #, except within a rule, where # may start a word."""
+    kept, start, is_open = [], 0, False
+    for line in _REMARK.finditer(text):
+        kept.append(before := text[start : line.start()])
+        for piece in _PIECE.finditer(before):
+            is_open = is_open if piece["comment"] else not piece["end"]
+        is_prose = _LOOKS_LIKE_PROSE.match(line[0])
+        if is_open and is_prose and is_jsgf:
+            raise GrammarError(
+                text.count("\n", 0, line.start()) + 1,
+                line[0].index("#") + 1,
+                'within a rule, # is ambiguous; start a comment with //, or write the word as "#"',
+            )
+        start = line.start() if is_open and not is_prose else line.end()
+    return "".join([*kept, text[start:]])
 
 
 def _define(rules: Rules, rule: Expression) -> None:

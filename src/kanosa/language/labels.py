@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Iterable
 
 from kanosa.language.network import SILENCE
+from kanosa.language.orthography import APOSTROPHES, standard_spelling
 
 COUNTER_EXAMPLE = "<other {:04}>"
 """The pattern for the name of a counter-example: a word trained on something to be refused."""
 
-# Zero-width spaces and direction marks come along with pasted text. Joiners are not among them:
-# one tells the Marathi for "valleys" from that for "sea".
+# Zero-width spaces and direction marks come along with pasted text. Joiners stay, as they change
+# how a word is drawn.
 _INVISIBLE = dict.fromkeys(
     [0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, *range(0x2066, 0x206A), 0xFEFF]
 )
-_APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
 _PUNCTUATION = '.,;:!?"()-\u2013…“”„«»¿¡।॥،؛؟。、\uff0c\uff01\uff1f'
+_NUMBER_START = re.compile(r"(?<![-.\u2013])(?:[-\u2013]\.?|\.)$")
 _WORD_BREAK = re.compile(r" |—|--|[,;](?!\d)")
 
 
@@ -26,27 +27,34 @@ def normalised(label: str) -> str:
 
 
 def word_key(label: str) -> str:
-    """Return a key that is the same for yes, Yes and YES.
+    """Return a key that is the same for yes, Yes, YES and "yes.", however the letters were typed.
 
     Capitals inside a word, as in transliterated taL, count.
     """
-    words = unicodedata.normalize("NFKC", normalised(label)).split()
+    spelt = standard_spelling(normalised(label))
+    words = words_of(spelt) or spelt.split()
     return " ".join(w.lower() if w.isupper() or w[1:] == w[1:].lower() else w for w in words)
 
 
 def folded(word: str) -> str:
-    """Return a word without any capitals, and with one kind of apostrophe."""
+    """Return a word without any capitals, in its standard spelling."""
     if word.isascii():
         return word.lower()
-    return unicodedata.normalize("NFKC", normalised(word)).translate(_APOSTROPHES).casefold()
+    return standard_spelling(normalised(word)).casefold()
 
 
 def words_of(text: str) -> list[str]:
     """Split a text into its words, without the punctuation round them."""
-    words = _WORD_BREAK.split(normalised(text).translate(_APOSTROPHES))
-    bare = (word.strip(_PUNCTUATION) for word in words)
-    quoteless = (w[1:-1].strip(_PUNCTUATION) if w[:1] == w[-1:] == "'" else w for w in bare)
-    return list(filter(None, quoteless))
+    words = map(_bare, _WORD_BREAK.split(normalised(text).translate(APOSTROPHES)))
+    return list(filter(None, (_bare(w[1:-1]) if w[:1] == w[-1:] == "'" else w for w in words)))
+
+
+def _bare(word: str) -> str:
+    """Strip punctuation, but not the sign or the point that starts a number, as in -5 and .5."""
+    bare = word.strip(_PUNCTUATION)
+    if bare[:1].isdecimal() and (start := _NUMBER_START.search(word[: word.index(bare)])):
+        return start[0].replace("\u2013", "-") + bare
+    return bare
 
 
 def is_counter_example(word: str) -> bool:

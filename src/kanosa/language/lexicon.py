@@ -1,31 +1,42 @@
 """Pronouncing dictionaries in the forms of CMU, HTK, Kaldi and WikiPron."""
 
 import io
+import logging
 import math
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.errors import refuse_all, require
 from kanosa.files import read_text, without_escapes
 from kanosa.language.labels import folded, word_key
+from kanosa.notices import warn
 
 PAUSE_PHONES = ("sil", "sp")
 ANY_PHONE = "<any>"
 """The garbage phone, which stands for noises and for any phone that training never met."""
 
 _MOST_VARIANTS = 32
+_MOST_TITLES, _LONGEST_PHONE = 5, 4
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _OUTPUT_SYMBOL = re.compile(r"\s\[[^\]\s]*\](?=\s|$)")
 _COMMENT = re.compile(r"^(?:;;;|#\s|##).*|\s#(?:\s.*|[^\W\d]{2}.*)?$")
-_PROBABILITY = re.compile(r"\d*\.\d+(?:e-?\d+)?|\de-\d+|1\.?")
+_FRACTION = re.compile(r"\d*\.\d+(?:e-?\d+)?|\de-\d+", re.IGNORECASE)
+_PROBABILITY = re.compile(rf"{_FRACTION.pattern}|1\.?", re.IGNORECASE)
+_NUMBER = re.compile(rf"{_FRACTION.pattern}|\d+\.?", re.IGNORECASE)
 _STRESSED_VOWEL = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]", re.IGNORECASE)
-_HEADER = re.compile(r"words?\W+(?:pronunciations?|phones|phonemes|ipa)\W*", re.IGNORECASE)
+_HEADER = re.compile(
+    r"\W*(?:(?:head)?words?|orthography|spelling|graphemes?|entry)\W+(?:\w+\W+)*"
+    r"(?:pron|pronunciations?|phones?|phonemes?|phonetics?|ipa|transcriptions?)(?:\W.*)?",
+    re.IGNORECASE,
+)
 _SPREADSHEET_ROW = re.compile(r'^"?([^\s,;"]+)"?[,;]"?([^,;"\t]*)"?(?:[,;].*)?$')
+_log = logging.getLogger(__name__)
 
 
 class Pronunciation(NamedTuple):
@@ -124,27 +135,62 @@ def read_lexicon(path: Path) -> Lexicon:
     if 2 * sum(bool(_SPREADSHEET_ROW.fullmatch(line)) for line in lines.values()) > len(lines):
         lines = {n: _SPREADSHEET_ROW.sub(r"\1\t\2", line, count=1) for n, line in lines.items()}
     rows = _rows({number: _cells(line) for number, line in lines.items()})
+    if titles := _titles(rows, lines):
+        warn(_log, f"{path}: taken for a title, and not for an entry", map(lines.pop, titles))
+        rows = _rows({number: _cells(line) for number, line in lines.items()})
     require(rows, f"{path}: holds no pronunciations; write a word and its phones on each line")
     refuse_all(
         [
             f"{path}, line {number}: {word} has no phones; add them after a space or a tab"
             for number, (word, fields) in rows.items()
-            if all(map(_PROBABILITY.fullmatch, fields))
+            if not fields or (fields != ["1"] and all(map(_PROBABILITY.fullmatch, fields)))
         ],
         "lines cannot be used",
     )
 
-    symbols = {field for _, fields in rows.values() for field in fields}
-    numbers = set(filter(_PROBABILITY.fullmatch, symbols))
-    if numbers == {"1"} and any(fields[0] != "1" for _, fields in rows.values()):
-        numbers = set()  # It is a phone, as in X-SAMPA.
-    renamed = _plain_phones(symbols - numbers)
+    # In X-SAMPA, 1 is a phone. So it is a probability only where others show that column.
+    firsts = [fields[0] for _, fields in rows.values()]
+    is_one_a_phone = not all(map(_NUMBER.fullmatch, firsts)) and not any("." in f for f in firsts)
 
-    def entry(word: str, fields: list[str]) -> Entry:
-        weight = math.log(max(float(fields[0]), 1e-10)) if fields[0] in numbers else 0.0
-        return word, Pronunciation(tuple(filter(None, map(renamed.get, fields))), weight)
+    def weighted(fields: list[str]) -> tuple[float, list[str]]:
+        if not _PROBABILITY.fullmatch(fields[0]) or (is_one_a_phone and fields[0] == "1"):
+            return 0.0, fields
+        # Kaldi and the Montreal Forced Aligner may add three numbers about pauses.
+        has_four = len(fields) > 4 and all(map(_NUMBER.fullmatch, fields[1:4]))
+        phones = dropwhile(_FRACTION.fullmatch, fields[4 if has_four else 1 :])
+        return math.log(max(float(fields[0]), 1e-10)), list(phones)
 
-    return Lexicon(entry(*row) for row in rows.values())
+    entries = [(word, *weighted(fields)) for word, fields in rows.values()]
+    renamed = _plain_phones({phone for _, _, phones in entries for phone in phones})
+    return Lexicon(
+        (word, Pronunciation(tuple(filter(None, map(renamed.get, phones))), weight))
+        for word, weight, phones in entries
+    )
+
+
+def _titles(rows: Mapping[int, tuple[str, list[str]]], lines: Mapping[int, str]) -> list[int]:
+    """Return the numbers of the first lines, if they are a title or a header in any language.
+
+    Such a line has a word in place of its phones, or lacks the tab that all the others have.
+    """
+    numbers = list(rows)
+    count = min(_MOST_TITLES, len(numbers) // 2)
+    rest = numbers[count:]
+    phones = {field for number in rest for field in rows[number][1] if not _NUMBER.fullmatch(field)}
+    # In a lexicon of whole words, a long name in place of phones is nothing odd.
+    has_phones = any(len(rows[number][1]) > 1 for number in rest)
+    longest = max(map(len, phones), default=0) if has_phones else math.inf
+    has_tabs = all("\t" in lines[number] for number in rest)
+
+    def is_title(number: int) -> bool:
+        fields = [field for field in rows[number][1] if not _NUMBER.fullmatch(field)]
+        words = [field for field in fields if field[0].isalpha()]  # Not +NOISE+.
+        has_word = longest <= _LONGEST_PHONE < max(map(len, words), default=0)
+        is_unparted = has_tabs and "\t" not in lines[number]
+        is_mostly_phones = 2 * sum(field in phones for field in fields) > len(fields)
+        return (has_word or is_unparted) and not is_mostly_phones
+
+    return list(takewhile(is_title, numbers[:count]))
 
 
 def _cells(line: str) -> list[list[str]]:

@@ -1,22 +1,26 @@
 """Rule-based G2P, from the spelling alone: by espeak-ng, by epitran, or with letters for phones."""
 
 import re
-import shutil
-import subprocess
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from kanosa.audio import espeak
 from kanosa.errors import KanosaError, require
 from kanosa.language.labels import folded
+from kanosa.language.orthography import standard_spelling
 
 Phones = tuple[str, ...]
 
 _EPITRAN_CODE = re.compile(r"[a-z]{3}-[A-Z][a-z]{3}(?:-\w+)*")
 _ESPEAK_CODE = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]+)*")
 _NOT_PHONES = re.compile(r"\([\w-]+\)|[ˈˌ\u200d-]")
+_NOT_READ = re.compile(r"[.,:](?!\d)|[\0;!?\[\]<>]")
+_LONE_POINT = re.compile(r"(?<!\w)\.")
+_LATIN_LETTER = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff]")
+_MOST_PHONES_A_LETTER = 6  # A Chinese character has up to four.
 _VIRAMA = 9  # Its combining class.
 
 
@@ -27,6 +31,7 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
     """
     if language is None:
         return list(map(_as_letters, words))
+    words = list(map(standard_spelling, words))
     if _EPITRAN_CODE.fullmatch(language):
         return [
             tuple(filter(_is_pronounced, _epitran(language).trans_list(word))) for word in words
@@ -35,7 +40,7 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
         _ESPEAK_CODE.fullmatch(language),
         f"{language} is no language code; give espeak-ng's, as mr, or epitran's, as mar-Deva",
     )
-    return _by_espeak([" ".join(re.findall(r"[^\s.,;:!?\[\]<>]+", w)) for w in words], language)
+    return _by_espeak(words, language)
 
 
 def _is_pronounced(symbol: str) -> bool:
@@ -71,18 +76,26 @@ def _epitran(code: str) -> Any:
 
 
 def _by_espeak(words: Sequence[str], language: str) -> list[Phones]:
-    require(
-        shutil.which("espeak-ng"),
-        f"the language {language} needs the program espeak-ng; install it, or train with a lexicon",
-    )
-    command = ["espeak-ng", "-q", "-b", "1", "--ipa", "--sep= ", "-v", language]
-    text = "".join(f"{word}\n" for word in words)
-    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=False)
-    require(not done.returncode, f"espeak-ng does not know {language}; see espeak-ng --voices")
-    lines = _NOT_PHONES.sub("", done.stdout).splitlines()
-    if len(words) == 1:
-        return [tuple(" ".join(lines).split())]
-    if len(lines) == len(words):
-        return [tuple(line.split()) for line in lines]
-    half = len(words) // 2  # Some word gave several lines, or none.
-    return _by_espeak(words[:half], language) + _by_espeak(words[half:], language)
+    """Return each word's phones, or none where espeak-ng only describes letters that it lacks.
+
+    It reads a Latin word amid another script as English, which suits loans such as TV. But it
+    says "Chinese letter" for one that it cannot read, in English or in the language itself.
+    """
+    texts = [_LONE_POINT.sub("0.", _NOT_READ.sub(" ", word)) for word in words]
+    others = [_LATIN_LETTER.sub("", text) for text in texts]
+    asked = list(dict.fromkeys([*texts, *others]))
+    said = dict(zip(asked, espeak.phonemes(asked, language), strict=True))
+
+    def is_described(text: str) -> bool:
+        is_letters = all(unicodedata.category(each)[0] in "LMZ" for each in text)
+        is_long = is_letters and len(_phones(said[text])) > _MOST_PHONES_A_LETTER * len(
+            text.strip()
+        )
+        return is_long or ("(en)" in said[text] and any(map(str.isalnum, text)))
+
+    pairs = zip(texts, others, strict=True)
+    return [() if is_described(other) else _phones(said[text]) for text, other in pairs]
+
+
+def _phones(transcription: str) -> Phones:
+    return tuple(_NOT_PHONES.sub("", transcription).split())

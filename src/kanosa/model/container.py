@@ -35,12 +35,15 @@ class Contents(NamedTuple):
         return total
 
 
-def write_contents(path: Path, contents: Contents, durable: bool = True) -> None:
-    """Write the whole file or, if that fails, leave the old one."""
+def write_contents(
+    path: Path, contents: Contents, durable: bool = True, mode: int | None = None
+) -> None:
+    """Write the whole file, as `write_atomically` does."""
     header = {"format": FORMAT_VERSION, "crc32": contents.checksum(), "model": contents.description}
     # safetensors copies memory as it lies, whatever an array's strides are.
     arrays = {name: np.asarray(array, order="C") for name, array in contents.arrays.items()}
-    write_atomically(path, safetensors.numpy.save(arrays, {"kanosa": json.dumps(header)}), durable)
+    content = safetensors.numpy.save(arrays, {"kanosa": json.dumps(header)})
+    write_atomically(path, content, durable, mode)
 
 
 def read_contents(path: Path) -> Contents:

@@ -1,6 +1,7 @@
 """A *book* is a story with its media: opened from a folder, a file, a pack or a URL."""
 
 import io
+import ntpath
 import re
 import tempfile
 import unicodedata
@@ -77,7 +78,8 @@ class Book(NamedTuple):
 def name_for(title: str) -> str:
     """Turn a title into a short name that is safe for a file or a folder."""
     letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in title.lower())
-    return "-".join("".join(letters)[:50].split()) or "story"
+    name = "-".join("".join(letters)[:50].split()) or "story"
+    return f"{name}-story" if ntpath.isreserved(name) else name
 
 
 def is_medium(path: PurePosixPath | Path) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from kanosa.api import Recognizer
+from kanosa.audio.espeak import read_aloud
 from kanosa.audio.files import read_sound
 from kanosa.audio.live import Loudspeaker, microphone
 from kanosa.audio.sound import Sound
-from kanosa.audio.synthesis import read_aloud
 from kanosa.corpus import Recording
 from kanosa.errors import KanosaError
 from kanosa.story.books import Book

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
 from kanosa.api import Recognizer
+from kanosa.audio.espeak import read_aloud
 from kanosa.audio.files import as_wav
-from kanosa.audio.synthesis import read_aloud
 from kanosa.errors import KanosaError, require
 from kanosa.story.books import Book, name_for, opened
 from kanosa.story.checks import problems_in

@@ -11,12 +11,12 @@ from typing import cast
 import kanosa
 from kanosa.api import Recognizer
 from kanosa.corpus import Recording
-from kanosa.corpus.collecting import folder_for
+from kanosa.corpus.folder_names import find_folder, folder_for, name_of
 from kanosa.corpus.folders import recordings_below
-from kanosa.errors import require
+from kanosa.errors import KanosaError, require
 from kanosa.evaluation.scores import Evaluation, pooled
 from kanosa.files import set_aside
-from kanosa.language.labels import normalised, word_key
+from kanosa.model.storage import save_model
 from kanosa.training.options import Method
 
 _FOLDS = 3
@@ -35,23 +35,27 @@ class WordLibrary:
         """Return each word's takes, the oldest first."""
         folders = self._corpus.glob("[!.]*/")
         return {
-            normalised(own.name): sorted(
-                recordings_below(own), key=lambda take: take.stat().st_mtime_ns
-            )
-            for own in sorted(folders, key=lambda own: own.name.casefold())
+            name_of(own): sorted(recordings_below(own), key=lambda take: take.stat().st_mtime_ns)
+            for own in sorted(folders, key=lambda own: name_of(own).casefold())
         }
 
     def folder(self, word: str) -> Path:
-        """Return a word's folder, whatever its capitals, or else the one that it would get."""
-        alike = (own for own in self._corpus.glob("[!.]*/") if word_key(own.name) == word_key(word))
-        return next(alike, None) or folder_for(self._corpus, word, None)
+        """Return a word's folder, whatever its capitals."""
+        if not (folder := find_folder(self._corpus, word)):
+            raise KanosaError("that word is no longer there")
+        return folder
+
+    def add(self, word: str) -> Path:
+        """Return a word's folder, and make it if the word is new."""
+        return folder_for(self._corpus, word)
+
+    def take_name(self, take: Path) -> str:
+        """Return a take's path within its word's folder."""
+        return "/".join(take.relative_to(self._corpus).parts[1:])
 
     def take(self, word: str, name: str) -> Path:
         """Return the file of a word's take, by its path within the word's folder."""
-        folder = self.folder(word)
-        found = [
-            own for own in recordings_below(folder) if own.relative_to(folder).as_posix() == name
-        ]
+        found = [own for own in recordings_below(self.folder(word)) if self.take_name(own) == name]
         require(found, "that take is no longer there")
         return found[0]
 
@@ -65,7 +69,7 @@ class WordLibrary:
         require(recordings, "record some takes first")
         with self._training, _training_warnings() as warnings:
             recognizer = self._train_on(recordings, method)
-            recognizer.save(self.model_file)
+            save_model(recognizer.model, self.model_file)
             self._recognizer = recognizer
         lacking = [word for word, own in self.takes().items() if not own]
         return warnings + [f"Left out, as they have no takes: {', '.join(lacking)}"] * bool(lacking)

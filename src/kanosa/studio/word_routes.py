@@ -18,17 +18,14 @@ def routes(library: WordLibrary) -> APIRouter:
     @router.get("/words")
     def words() -> dict[str, Any]:
         listed = [
-            {
-                "word": word,
-                "takes": [take.relative_to(library.folder(word)).as_posix() for take in own],
-            }
+            {"word": word, "takes": list(map(library.take_name, own))}
             for word, own in library.takes().items()
         ]
         return {"words": listed, "trained": library.model_file.exists()}
 
     @router.post("/words")
     def add_word(word: str) -> None:
-        library.folder(word).mkdir(parents=True, exist_ok=True)
+        library.add(word)
 
     @router.delete("/words")
     def remove_word(word: str) -> None:
@@ -40,7 +37,7 @@ def routes(library: WordLibrary) -> APIRouter:
 
     @router.post("/takes")
     def add_take(word: str, sound: Spoken) -> None:
-        save_take(sound, library.folder(word))
+        save_take(sound, library.add(word))
 
     @router.delete("/takes")
     def remove_take(word: str, name: str) -> None:

@@ -5,7 +5,6 @@ All of it can be made again, so nothing is lost with a worker, or when another r
 
 import hashlib
 import os
-import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterable
@@ -90,7 +89,8 @@ class Cache:
         with suppress(KanosaError, OSError):  # Without a disk it is slower, but it works.
             folder.mkdir(0o700, parents=True, exist_ok=True)
             if self._make_room(folder, _size(contents), limit):
-                _write_privately(path, contents)
+                # Features give away what was said, so other users may not read them.
+                write_contents(path, contents, durable=False, mode=0o600)
         return contents
 
     def _make_room(self, folder: Path, needed: int, limit: float) -> bool:
@@ -123,7 +123,7 @@ def digest(*parts: object) -> str:
 
 def files_digest(recordings: Iterable[Recording]) -> str:
     """Return a key that changes with the path, the size or the times of any recording's file."""
-    return digest([(_stamp(each.audio), each.start, each.end) for each in recordings])
+    return digest([(_stamp(each.audio), each.start, each.end, each.channel) for each in recordings])
 
 
 def _stamp(path: Path) -> tuple[object, ...]:
@@ -154,18 +154,11 @@ def _trim(folder: Path, most_bytes: float) -> None:
     files, total = [], 0
     for path in folder.glob(f"*{_SUFFIX}"):
         with suppress(FileNotFoundError):
-            about = path.stat()
+            if (about := path.stat()).st_mode & 0o077 and os.name == "posix":
+                with suppress(PermissionError):
+                    path.chmod(0o600)  # The first release left them open to others.
             files.append((about.st_mtime_ns, about.st_size, path))
     for _, size, path in sorted(files, reverse=True):
         total += size
         if total > most_bytes:
             path.unlink(missing_ok=True)
-
-
-def _write_privately(path: Path, contents: Contents) -> None:
-    """Write a file that others can at no time read, since features give away what was said."""
-    with tempfile.TemporaryDirectory(prefix=".kanosa-", dir=path.parent) as private:
-        draft = Path(private, path.name)
-        write_contents(draft, contents, durable=False)
-        draft.chmod(0o600)
-        draft.replace(path)

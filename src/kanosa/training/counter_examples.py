@@ -13,6 +13,7 @@ from kanosa.corpus import Recording
 from kanosa.corpus.reading import Inputs, read_all_inputs
 from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.language.labels import COUNTER_EXAMPLE, word_key
+from kanosa.notices import warn
 
 MOST_COUNTER_EXAMPLES = 1000
 _log = logging.getLogger(__name__)
@@ -62,8 +63,6 @@ def _is_audible(example: Recording) -> bool:
         if error.reason == "too long":
             advice = "cut out what was taken for a word, or give it as --noise instead"
             raise KanosaError(f"{example.name}: is too long for an example; {advice}") from error
-        _log.warning(
-            "%s: is %s, so it is refused without being learnt.", example.name, error.reason
-        )
+        warn(_log, "Refused without being learnt", [f"{example.name}: is {error.reason}"])
         return False
     return True

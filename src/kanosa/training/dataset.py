@@ -4,9 +4,11 @@ Each step of training is a function of a shard or a task, whose small results ad
 with the worker that made them, be it a thread or a computer of a cluster.
 """
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import chain
@@ -16,15 +18,20 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kanosa.arrays import Floats
-from kanosa.corpus.analysis import at_lowest_rate
+from kanosa.audio.clips import working_rate
+from kanosa.corpus import Recording
 from kanosa.emissions import Accumulator
+from kanosa.errors import KanosaError, refuse_all
 from kanosa.features import FeatureExtractor
+from kanosa.notices import warn
 from kanosa.training.extraction import UnreadableError
 from kanosa.training.feature_store import FeatureStore, ShardSummary
 from kanosa.training.shards import Shard, Task, TrainingUtterance
 from kanosa.workers import Workers, chunks
 
 _MOST_RESULTS = 200  # In a pass. Each is sent back, and one computer adds them all up.
+_SHOWN = 20
+_log = logging.getLogger(__name__)
 
 
 class WordSummary(NamedTuple):
@@ -61,20 +68,41 @@ class Dataset:
 
         It raises a KanosaError that lists every recording that cannot be used.
         """
+        rate = 8_000
+        with suppress(KanosaError):  # Reported below, with any others.
+            rate = working_rate(next(tasks[0][0].recordings[0].blocks()).rate)
+        dataset = cls(tasks, store_at(rate), workers, {})._summarised(stage)
+        if (lowest := working_rate(min(rate for _, rate in dataset.rates))) < rate:
+            dataset = cls(tasks, store_at(lowest), workers, {})._summarised(stage)
+        highest = working_rate(max(rate for _, rate in dataset.rates))
+        if highest > lowest and dataset.front_end.rate < store_at(highest).front_end.rate:
+            heading = (
+                f"The whole model will hear only {dataset.front_end.rate:,} Hz audio, because of "
+                "these. If they are few, record them again or leave them out"
+            )
+            names = (f"{each.name} ({own:,} Hz)" for each, own in dataset.rates if own < highest)
+            warn(_log, heading, names, _SHOWN)
+        return dataset
 
-        def read_at(rate: int) -> tuple[Self, list[int], list[str]]:
-            unread = cls(tasks, store_at(rate), workers, {})
-            outcomes = unread.map(partial(_summary_or_problems, unread.features), stage)
-            summaries, problems = {}, []
-            for shard, outcome in zip(unread.shards, outcomes, strict=True):
-                if isinstance(outcome, ShardSummary):
-                    summaries[shard.key] = outcome
-                else:
-                    problems += outcome
-            rates = [summary.lowest_rate for summary in summaries.values()]
-            return replace(unread, summaries=summaries), rates, problems
+    def _summarised(self, stage: str) -> Self:
+        outcomes = self.map(partial(_summary_or_problems, self.features), stage)
+        summaries, problems = {}, []
+        for shard, outcome in zip(self.shards, outcomes, strict=True):
+            if isinstance(outcome, ShardSummary):
+                summaries[shard.key] = outcome
+            else:
+                problems += outcome
+        refuse_all(problems, "recordings cannot be used")
+        return replace(self, summaries=summaries)
 
-        return at_lowest_rate(tasks[0][0].recordings[0], read_at)
+    @property
+    def rates(self) -> list[tuple[Recording, int]]:
+        """Each recording, with the rate at which it was recorded."""
+        return [
+            pair
+            for shard in self.shards
+            for pair in zip(shard.recordings, self.summaries[shard.key].rates, strict=True)
+        ]
 
     @property
     def front_end(self) -> FeatureExtractor:

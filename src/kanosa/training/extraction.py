@@ -33,7 +33,8 @@ class ExtractedFeatures(NamedTuple):
     """Where the speech lies, as in `ShardFeatures`."""
     speech_lengths: Array
     """For each utterance, how many frames its speech lasts."""
-    lowest_rate: int
+    rates: list[int]
+    """For each utterance, the rate at which it was recorded."""
 
 
 class UnreadableError(KanosaError):
@@ -88,7 +89,7 @@ def _word_features(
     frames = front_end(Ragged.of([clip.samples for clip in clips]))
     spans = speech_spans(clips, frames, front_end)
     lengths = np.diff(spans)[:, 0] * frames.lengths
-    return ExtractedFeatures(frames, spans, lengths[: len(shard.utterances)], min(rates))
+    return ExtractedFeatures(frames, spans, lengths[: len(shard.utterances)], rates)
 
 
 def _sentence_features(
@@ -106,7 +107,7 @@ def _sentence_features(
         Ragged.of([each.frames for each in sequences]),
         np.concatenate(is_speech),
         np.array([flags.sum() for flags in is_speech[: len(originals)]]),
-        min(each.rate for each in originals),
+        [each.rate for each in originals],
     )
 
 

@@ -14,7 +14,7 @@ from kanosa.hmm.initial import moments_of
 from kanosa.model.container import Contents
 from kanosa.training.augmentation import AugmentationSource
 from kanosa.training.cache import Cache, digest
-from kanosa.training.extraction import extract_features
+from kanosa.training.extraction import ExtractedFeatures, extract_features
 from kanosa.training.shards import Shard
 
 _MOMENT_FRAMES = 1_000  # Of each shard: plenty for a mean and a variance.
@@ -42,7 +42,8 @@ class ShardSummary(NamedTuple):
     """For each utterance, how many frames its speech lasts."""
     moments: Floats
     """The `moments_of` a sample of the front end's frames."""
-    lowest_rate: int
+    rates: list[int]
+    """For each utterance, the rate at which it was recorded."""
 
 
 FeatureMap = Callable[[Shard, ShardFeatures], ShardFeatures]
@@ -68,7 +69,12 @@ class FeatureStore:
         cls, front_end: FeatureExtractor, augmentation: AugmentationSource, cache: Cache
     ) -> Self:
         """Make a store of the front end's own frames."""
-        return cls(front_end, augmentation, cache, digest(_settings(front_end), augmentation.key))
+        return cls(
+            front_end,
+            augmentation,
+            cache,
+            digest(_settings(front_end), augmentation.key, ExtractedFeatures._fields),
+        )
 
     def __call__(self, shard: Shard) -> ShardFeatures:
         """Return the shard's features, after the maps."""
@@ -101,7 +107,7 @@ class FeatureStore:
         description, arrays = self._stored(shard, self._extracted)
         frames = Ragged(arrays["frames"], arrays["offsets"])
         moments = moments_of(frames.values[:: 1 + len(frames.values) // _MOMENT_FRAMES])
-        return ShardSummary(frames.lengths, arrays["speech_lengths"], moments, description["rate"])
+        return ShardSummary(frames.lengths, arrays["speech_lengths"], moments, description["rates"])
 
     def _mapped(self, shard: Shard) -> ShardFeatures:
         arrays = self._stored(shard, self._extracted_again).arrays
@@ -121,7 +127,7 @@ class FeatureStore:
             "speech": extracted.speech,
             "speech_lengths": extracted.speech_lengths,
         }
-        return Contents({"rate": extracted.lowest_rate}, arrays)
+        return Contents({"rates": extracted.rates}, arrays)
 
     def _extracted_again(self, shard: Shard) -> Contents:
         require(

@@ -1,7 +1,7 @@
 """Incremental training: a model of isolated words gains or loses some, without its old takes."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -28,8 +28,8 @@ from kanosa.training.trainer import Trainer
 from kanosa.workers import Workers
 
 _NOT_GROWABLE = (
-    "only a model that was taught single words can lose them, or gain whole ones; "
-    "for this one, give recognize --words, --grammar or --lm"
+    "a model of whole words that was trained on sentences cannot gain or lose any; "
+    "give recognize --words, --grammar or --lm"
 )
 _log = logging.getLogger(__name__)
 
@@ -61,12 +61,30 @@ def with_words(
 
 def without_words(model: Model, words: Sequence[str]) -> Model:
     """Remove some words, and leave the models of the others as they are."""
-    require(model.kind.is_isolated_words, _NOT_GROWABLE)
+    require(model.kind.is_isolated_words or model.kind.has_phones, _NOT_GROWABLE)
     vocabulary = Vocabulary(model)
-    refuse_all([vocabulary.fault(w) for w in words if not vocabulary.known(w)], "words are unknown")
+    unknown = [vocabulary.untaught(word) for word in words if not vocabulary.known(word)]
+    refuse_all(unknown, "words are unknown")
     dropped = set(map(vocabulary.known, words))
-    require(set(model.takes) - dropped, "that would leave no words; train a new model instead")
+    require(set(model.takes) - dropped, "that would leave no words; start from a new model instead")
+    if model.kind.has_phones:
+        return _without_pronunciations(model, dropped)
     return _assembled((model, [unit for unit in model.inventory.units if unit not in dropped]))
+
+
+def _without_pronunciations(model: Model, dropped: Collection[str | None]) -> Model:
+    """Take words out of a phone model's lexicon. Its phones serve the others as before."""
+    advice = "is in the model's n-gram; give recognize --words, --grammar or --lm without it"
+    in_ngram = [word for word in (model.ngram.words if model.ngram else ()) if word in dropped]
+    refuse_all([f"{word}: {advice}" for word in in_ngram], "words cannot be removed")
+
+    def kept[Value](table: Mapping[str, Value]) -> dict[str, Value]:
+        return {word: value for word, value in table.items() if word not in dropped}
+
+    inventory = replace(model.inventory, lexicon=kept(model.inventory.lexicon))
+    return replace(
+        model, inventory=inventory, takes=kept(model.takes), durations=kept(model.durations)
+    )
 
 
 def _without_garbage_words_like(model: Model, new: Dataset) -> Model:

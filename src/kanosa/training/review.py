@@ -1,7 +1,7 @@
 """What a teacher should know of her takes: those that disagree, and words that sound alike."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from kanosa.hmm.initial import mean_and_spread
 from kanosa.language.labels import is_counter_example
 from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
+from kanosa.notices import warn
 from kanosa.training.dataset import Dataset
 from kanosa.training.shards import Shard
 from kanosa.training.shortlists import shortlists
@@ -38,13 +39,17 @@ class Rival(NamedTuple):
 
 def review(model: Model, dataset: Dataset) -> None:
     """Warn of takes that are unlike the others of their word, and of words that sound alike."""
-    _warn(
+    warn(
+        _log,
         "These takes sound unlike the others of their word. Listen, and replace any that is wrong",
         odd_takes(model, dataset),
+        _SHOWN,
     )
-    _warn(
+    warn(
+        _log,
         "These sound alike, and may be confused. Record more takes, or choose another word",
         _pairs(close_rivals(model, dataset)),
+        _SHOWN,
     )
 
 
@@ -60,10 +65,12 @@ def review_additions(model: Model, dataset: Dataset) -> None:
         frames = model.acoustic.transformed(dataset.features.takes(shard).frames)
         pairs = zip(shard.recordings, decoder.fits(frames, str(shard.word)), strict=False)
         doubtful += [f"{take.name} ({shard.word})" for take, fit in pairs if fit < _DOUBTFUL]
-    _warn(
+    warn(
+        _log,
         "These takes sound unlike the word that the model has. Listen, and if any is wrong, "
         "remove the word and add it again",
         doubtful,
+        _SHOWN,
     )
 
 
@@ -109,12 +116,6 @@ def _pairs(rivals: Mapping[str, Rival]) -> list[str]:
         for word, (rival, _) in sorted(rivals.items(), key=lambda item: -item[1].confidence)
     )
     return list(dict.fromkeys(map(" and ".join, pairs)))
-
-
-def _warn(heading: str, lines: Sequence[str]) -> None:
-    if lines:
-        rest = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
-        _log.warning("\n  ".join([f"{heading}:", *lines[:_SHOWN], *rest]))
 
 
 def odd_takes(model: Model, dataset: Dataset) -> list[str]:

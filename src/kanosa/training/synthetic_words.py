@@ -7,8 +7,8 @@ from pathlib import Path
 
 from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.audio.endpoints import find_speech
+from kanosa.audio.espeak import read_aloud
 from kanosa.audio.files import as_wav
-from kanosa.audio.synthesis import read_aloud
 from kanosa.corpus import Recording
 from kanosa.features import Encoder
 from kanosa.model.model import Model

@@ -3,10 +3,19 @@
 import os
 from pathlib import Path
 
+from kanosa.errors import KanosaError
+
 # Its builds report to their maker unless told otherwise, and must be told before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-import onnxruntime
+try:
+    import onnxruntime
+except (ImportError, OSError) as error:
+    raise KanosaError(
+        f"the encoder needs ONNX Runtime, which cannot be loaded ({error}). Run pip install "
+        "--force-reinstall onnxruntime, and on Windows install Microsoft's Visual C++ "
+        "Redistributable. The method gmm and the model en-gmm do without it"
+    ) from error
 
 type Session = onnxruntime.InferenceSession
 

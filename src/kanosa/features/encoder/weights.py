@@ -3,7 +3,10 @@
 import hashlib
 import logging
 import os
+import shutil
+import tempfile
 import threading
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 _FILE, _PREFIX = "model.safetensors", "model.encoder."
 _NETWORK_VERSION = 1  # Raise it with any change to how the network is built.
+_DOWNLOAD_BYTES = 1_000_000_000
 _PREPARING = threading.Lock()
 _log = logging.getLogger(__name__)
 
@@ -62,19 +66,31 @@ def _session(pretrained: Pretrained, folder: Path | str | None) -> Session:
     from kanosa.features.encoder.runtime import session_for
 
     weights = read_weights(Path(folder).expanduser(), pretrained) if folder else None
-    kept = Path(HF_ASSETS_CACHE, "kanosa", f"{pretrained.sha256[:16]}-{_NETWORK_VERSION}.onnx")
-    with suppress(Exception):  # Missing or damaged. The runtime's errors have no common class.
-        return session_for(kept)
+    kept, stem = Path(HF_ASSETS_CACHE, "kanosa"), f"{pretrained.sha256[:16]}-{_NETWORK_VERSION}"
+    # A file's name ends in its checksum. With a few bytes wrong, it would load and mishear.
+    for path in kept.glob(f"{stem}-*.onnx"):
+        with suppress(OSError):
+            if path.stem == f"{stem}-{_checksum(path)}":
+                return session_for(path)
+            path.unlink()
 
     from kanosa.features.encoder.network import build_network
 
-    weights = weights or read_weights(_downloaded(pretrained), pretrained)
+    weights = weights or _downloaded_weights(pretrained)
     _log.warning("Preparing the encoder for this computer. It happens once, in a few seconds.")
     network = build_network(weights, pretrained.layers)
     with suppress(OSError, KanosaError):  # Without a cache, every start is slow, but it works.
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(kept, network)
+        kept.mkdir(parents=True, exist_ok=True)
+        write_atomically(kept / f"{stem}-{zlib.crc32(network):08x}.onnx", network)
     return session_for(network)
+
+
+def _checksum(path: Path) -> str:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return f"{total:08x}"
 
 
 def read_weights(path: Path, pretrained: Pretrained) -> dict[str, Floats]:
@@ -101,14 +117,41 @@ def read_weights(path: Path, pretrained: Pretrained) -> dict[str, Floats]:
     return weights
 
 
-def _downloaded(pretrained: Pretrained) -> Path:
-    from huggingface_hub import hf_hub_download
+def _downloaded_weights(pretrained: Pretrained) -> dict[str, Floats]:
+    """Return the weights from Hugging Face's cache. A damaged copy is downloaded again."""
+    path = _download(pretrained, afresh=False)
+    with suppress(KanosaError):
+        return read_weights(path, pretrained)
+    _log.warning("The downloaded weights are damaged, so they are fetched again.")
+    return read_weights(_download(pretrained, afresh=True), pretrained)
+
+
+def _download(pretrained: Pretrained, afresh: bool) -> Path:
+    from huggingface_hub import constants, hf_hub_download
 
     try:
-        return Path(hf_hub_download(pretrained.name, _FILE, revision=pretrained.revision))
+        return Path(
+            hf_hub_download(
+                pretrained.name, _FILE, revision=pretrained.revision, force_download=afresh
+            )
+        )
     except Exception as error:  # Those of its several transports have no common class.
+        weights, folder = f"the encoder's weights ({pretrained.name}, 1 GB)", constants.HF_HUB_CACHE
+        if fault := _why_unusable(Path(folder)):
+            raise KanosaError(
+                f"{folder}: cannot hold {weights}: {fault}. Set HF_HOME to a folder that can"
+            ) from error
         raise KanosaError(
-            f"the encoder's weights ({pretrained.name}, 1 GB) are not on this computer, and could "
-            f"not be downloaded ({type(error).__name__}). Go online once, or give --weights a "
-            f"folder with its {_FILE}, or train with --method gmm, which needs none"
+            f"{weights} are not on this computer, and could not be downloaded "
+            f"({type(error).__name__}). Go online once, or give --weights a folder with its "
+            f"{_FILE}, or train with --method gmm, which needs none"
         ) from error
+
+
+def _why_unusable(folder: Path) -> str | None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return "its disk is full" if shutil.disk_usage(folder).free < _DOWNLOAD_BYTES else None
+    except OSError as error:
+        return error.strerror

@@ -17,7 +17,7 @@ class _VerbatimReader:
     def grouped(self, typed: Sequence[str]) -> list[str]:
         return [word.partition("%")[0] or word for word in typed]
 
-    def is_pause(self, word: str) -> bool:
+    def is_pause(self, word: str, in_grammar: bool) -> bool:
         return False
 
 

@@ -16,6 +16,7 @@ from kanosa.hmm.alignment import widening_beams
 from kanosa.model.acoustic import AcousticModel
 from kanosa.model.inventory import Variants
 from kanosa.model.model import Model, ModelKind, SearchSettings
+from kanosa.notices import warn
 from kanosa.training.dataset import Dataset
 from kanosa.training.decision_trees import TreeLimits
 from kanosa.training.flat_start import equal_sentence_alignment, with_phones_alike
@@ -279,7 +280,7 @@ def _aligned(trainer: Trainer, model: Model, is_last: bool = False) -> ForcedAli
     flags = trainer.dataset.map(lambda shard: alignment.is_aligned(shard)[: len(shard.utterances)])
     is_aligned = np.concatenate(list(flags))
     require(is_aligned.any(), "every recording is too short for its transcript; check the text")
-    if is_last and (lost := list(compress(trainer.dataset.utterances, ~is_aligned))):
-        heading = f"Too short for their transcripts, and so not trained on ({len(lost):,}):"
-        _log.warning("\n  ".join([heading, *(each.recording.name for each in lost)]))
+    if is_last:
+        lost = (each.recording.name for each in compress(trainer.dataset.utterances, ~is_aligned))
+        warn(_log, "Too short for their transcripts, and so not trained on", lost)
     return alignment

@@ -1,0 +1,41 @@
+"""Spellings that look alike on the screen, though Unicode's normal forms keep them apart."""
+
+import re
+import unicodedata
+
+APOSTROPHES = str.maketrans("\u2018\u2019\u02bc\u00b4`", "'''''")
+
+# Keyboards let a vowel be built from two signs, as it is drawn. Each entry is that, and the vowel.
+_BUILT_VOWELS = """
+    ाे:ो  ेा:ो  ाै:ौ  ैा:ौ  ाॅ:ॉ  ॅा:ॉ  अा:आ  अो:ओ  अौ:औ  अॉ:ऑ  अॅ:ॲ  आे:ओ  आै:औ  आॅ:ऑ  एे:ऐ  एॅ:ऍ  ॅं:ँ
+    ાે:ો  ાૈ:ૌ  ાૅ:ૉ  અા:આ  અે:એ  અૈ:ઐ  અો:ઓ  અૌ:ઔ  অা:আ
+"""
+# Older text writes these consonants with a virama and a zero-width joiner.
+_JOINED_CONSONANTS = "र्:ऱ्  ত্:ৎ  ണ്:ൺ  ന്:ൻ  ര്:ർ  ല്:ൽ  ള്:ൾ  ക്:ൿ"
+
+_JOINER, _NON_JOINER = "\u200d", "\u200c"
+_VOWELS = dict(entry.split(":") for entry in _BUILT_VOWELS.split())
+_CONSONANTS = {
+    old + _JOINER: new for old, new in (entry.split(":") for entry in _JOINED_CONSONANTS.split())
+}
+_VOWEL = re.compile("|".join(_VOWELS))
+# Any other joiner changes only how letters are drawn. So does one that ends a Devanagari word.
+_FINAL_RA = f"र्{_JOINER}(?!\\w)"
+_CONSONANT_OR_JOINER = re.compile(
+    f"(?!{_FINAL_RA})(?:{'|'.join(_CONSONANTS)})|[{_JOINER}{_NON_JOINER}]"
+)
+
+
+def standard_spelling(text: str) -> str:
+    """Return one spelling for all the ways to type the same letters.
+
+    The Marathi for "valleys" stays apart from that for "sea": its joiner becomes part of a letter.
+    """
+    if text.isascii() and "`" not in text:
+        return text
+    text = unicodedata.normalize("NFKC", text.translate(APOSTROPHES))
+    text = _CONSONANT_OR_JOINER.sub(lambda found: _CONSONANTS.get(found[0], ""), text)
+    count = 1
+    while count:  # One vowel may have been built from three signs.
+        text, count = _VOWEL.subn(lambda found: _VOWELS[found[0]], text)
+    return unicodedata.normalize("NFC", text)
