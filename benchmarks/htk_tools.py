@@ -19,7 +19,7 @@ from benchmarks.sentences import word_errors
 from kanosa.corpus import read_corpus
 from kanosa.htk.launchers import link
 from kanosa.htk.running import run_tool
-from kanosa.language.lexicon import read_lexicon
+from kanosa.language.lexicon_files import read_lexicon
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from benchmarks.teaching import lesson_by
 from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language.borrowing import borrowed
-from kanosa.language.lexicon import read_lexicon
+from kanosa.language.lexicon_files import read_lexicon
 from kanosa.language.spelling import spelt
 from kanosa.language.word_errors import WordErrors, paired
 from kanosa.model.bundled import NAMES

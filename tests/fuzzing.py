@@ -29,7 +29,7 @@ from kanosa.audio.files import as_wav
 from kanosa.cli.demo import SAMPLE
 from kanosa.corpus import read_corpus
 from kanosa.htk.running import run_tool
-from kanosa.language.lexicon import read_lexicon
+from kanosa.language.lexicon_files import read_lexicon
 from kanosa.model.container import Contents, read_contents, write_contents
 from kanosa.story import books, checks
 from kanosa.story.story import Story

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from benchmarks.data import AN4, DATA
 from benchmarks.peers.htk import Htk, definition
 from kanosa.corpus import Recording
-from kanosa.language.lexicon import read_lexicon
+from kanosa.language.lexicon_files import read_lexicon
 
 _REFERENCE = DATA / "htk-reference" / "common" / "an4"
 _BEAMS = "-t 250 150 1000"

@@ -3,7 +3,6 @@
 Kinds are told by content, since a name says little: holiday.zip may be a story or the photographs.
 """
 
-import gzip
 import re
 import zipfile
 import zlib
@@ -16,6 +15,7 @@ from kanosa.errors import require
 from kanosa.files import PathLike, require_writable
 
 _HEAD_BYTES = 20_000
+_GZIP = b"\x1f\x8b"
 
 
 class FileKind(NamedTuple):
@@ -28,8 +28,11 @@ class FileKind(NamedTuple):
 
 def _starting_with(pattern: bytes) -> Callable[[Path], bool]:
     def matches(path: Path) -> bool:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            return bool(re.match(pattern, file.read(_HEAD_BYTES), re.DOTALL))
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if head.startswith(_GZIP) and path.suffix.lower() == ".gz":
+            head = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(head, _HEAD_BYTES)
+        return bool(re.match(pattern, head, re.DOTALL))
 
     return matches
 
@@ -48,13 +51,17 @@ def _is_checkpoint(path: Path) -> bool:
 
 MODEL = FileKind("Kanosa model", _is_container)
 CHECKPOINT = FileKind("checkpoint", _is_checkpoint)
-NGRAM = FileKind("ARPA n-gram", _starting_with(rb"(?i).*\\data\\\s+ngram\s*1\s*="))
+NGRAM = FileKind(
+    "ARPA n-gram", _starting_with(rb"(?i).*\\data\\\s+(?:ngram[\s\d=]+)+\\1-grams:\s+-?\d")
+)
 REPORT = FileKind("report of Kanosa's", _starting_with(rb"<!doctype html>.*\.utterance\b.*<main>"))
 STORY_PACK = FileKind("story pack", _is_story_pack)
 PLOT = FileKind("plot", lambda path: b"Matplotlib" in path.read_bytes())
 HTK_MACROS = FileKind("file of HTK's models", _starting_with(rb"\s*~[a-z]\b"))
 HTK_EXPORT = FileKind("note of Kanosa's", _starting_with(rb"Exported by Kanosa"))
-FAULT_LIST = FileKind("list of faults", _starting_with(rb"[^\n]+: "))
+# A fault starts with the path of a recording or a folder, or with a place in a manifest.
+FAULT_LIST = FileKind("list of faults", _starting_with(rb"[^\n]*(?:\w\.\w|[/\\])[^\n:]*: "))
+POOR_FIT_LIST = FileKind("list of poor fits", _starting_with(rb"[^\n]*: fit \d\.\d\d; "))
 FIT_LIST = FileKind("list of fits", _starting_with(rb'\{"audio": [^\n]*"fit": '))
 
 

@@ -73,9 +73,12 @@ def test_a_name_that_the_user_did_not_choose_destroys_nothing():
     assert_refused("story pack st", pack)
 
     shutil.copy(next(Path("words").rglob("*.wav")), "unaligned.wav")
-    Path("unaligned.txt").write_text("होय: ", "utf-8")
+    Path("unaligned.txt").write_text("होय/a.b: ", "utf-8")
     assert_refused("align m.kanosa unaligned.wav -o .", "unaligned.txt")
     Path("mine").mkdir()
+    for name in ("poor_fits.txt", "unaligned.txt"):
+        Path("mine", name).write_text("Note: record these again")
+        assert_refused("align m.kanosa words -o mine", f"mine/{name}")
     Path("mine/README").write_text("My own recipe")
     assert_refused("htk export m.kanosa -o mine", "mine/README")
 

@@ -24,7 +24,14 @@ TONES = np.sin(np.arange(32_000)[:, None] * [0.1, 0.3]).astype(np.float32) / 2
         ("a.lab", "1 2 3\n4 5 6", "1 2 3 4 5 6"),
         ("a.txt", "0 1000 dollars", "0 1000 dollars"),
         ("a.txt", "98220 98765 call me", "98220 98765 call me"),
-        ("a.txt", "1.5 2.5 metres", "1.5 2.5 metres"),
+        ("a.txt", "1.5 7.5 metres", "1.5 7.5 metres"),
+        ("a.txt", "0.25 1.30 hello world", "hello world"),
+        ("a.txt", "1,5\t2,0\tworld\n\\\t100.0\t3000.0\n0,25\t1,3\thello", "hello world"),
+        ("a.txt", "1\t2\tyes", "yes"),
+        ("a.lab", "0 2 hello", "hello"),
+        ("a.txt", "0 9000 she had", "she had"),
+        ("a.txt", "5000000 12000000 yes", "yes"),
+        ("a.lab", "0 900000 n -1.000000 no\n900000 2000000 ow -2.000000", "no"),
         ("a.TXT", "0 32000 She had 2.", "She had 2."),
         ("a.txt", "0.100000\t1.500000\t6 7\n1.600000\t1.700000\t\n", "6 7"),
         ("a.lab", "0 5000000 one -812.500000\n5000000 9000000 2", "one 2"),
@@ -75,6 +82,7 @@ def test_a_command_that_only_decodes_is_read_without_being_run(kaldi, command, c
     [
         "sox a.flac -t wav - speed 0.9 |",
         "sox a.flac b.flac -t wav - |",
+        "sox -r 8000 a.flac -t wav - |",
         "sph2pipe -t 1:2 a.sph |",
         "flac -cds a.flac | sox - -t wav - vol 2 |",
         "flac 'a.flac |",
@@ -111,7 +119,7 @@ def lay_out(recordings, folder, pattern):
     return folder
 
 
-@pytest.mark.parametrize("pattern", ["{speaker}/{word}/{n}", "{speaker}/{word}_{n}"])
+@pytest.mark.parametrize("pattern", ["{speaker}/{word}/{n}", "{speaker}/{word}_{speaker}_{n}"])
 def test_speakers_are_not_trained_as_words(sample, tmp_path, pattern):
     with pytest.raises(KanosaError, match=r"sound like speakers.*kanosa-layout\.txt"):
         read_corpus(lay_out(sample[0], tmp_path, pattern))

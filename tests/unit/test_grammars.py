@@ -149,7 +149,9 @@ def test_a_hash_within_a_rule_is_never_lost():
     assert set(sentences(rule.format("#"))) == {"one", "#", "two"}
     with pytest.raises(KanosaError, match="line 4, column 3: within a rule, # is ambiguous"):
         sentences(rule.format("  # key"))
-    assert set(sentences("# Keys\n( one |\n# A remark.\n#1 )\n# The end")) == {"one", "#1"}
+    text = "/* Title\n# Notes\n*/\npublic <a> = one {http://x} | \n#1;\n# A remark"
+    assert set(sentences(text)) == {"one", "#1"}
+    assert set(sentences("# Keys\n( one |\n#maybe |\ntwo )\n# ( three )")) == {"one", "two"}
 
 
 def test_a_qualified_name_binds_only_within_its_own_grammar():
@@ -173,6 +175,7 @@ def test_a_tag_may_follow_right_recursion():
     [
         ("ISO8859-1", "latin-1", "café"),
         ("ISO8859-5 ru", "iso8859-5", "да"),
+        ("GBK", "gbk", "模式"),
         ("JIS ja", "iso2022_jp", "みず"),
         ("ISO8859-1", "utf-8", "café"),
     ],

@@ -7,7 +7,8 @@ import pytest
 from kanosa.errors import KanosaError
 from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.letter_to_sound import LetterToSound
-from kanosa.language.lexicon import Lexicon, read_lexicon
+from kanosa.language.lexicon import Lexicon
+from kanosa.language.lexicon_files import read_lexicon
 from kanosa.language.spelling import spelt
 from kanosa.language.word_errors import WordErrors, paired
 
@@ -111,6 +112,8 @@ def test_an_unknown_language_is_named(language, espeak):
         "Lexicon\t\t\n\n",
         "Word\tTranscription\tNotes\n",
         "शब्द\tउच्चार\n",
+        "Wort\tIPA\n",
+        "単語\t発音\n",
         "Lexicon 2\nword\tprob\tsil\tbefore\tafter\tphones\n",
     ],
 )
@@ -124,3 +127,48 @@ def test_neither_a_title_nor_a_number_becomes_part_of_an_entry(tmp_path, top, nu
 def test_first_entries_that_are_unlike_the_rest_are_no_title(tmp_path):
     for text in ("seven seven\none one\ntwo two\n", "!noise +NOISE+\na AH\nb B IY\nc S IY\n"):
         assert len(list(lexicon_of(tmp_path, text))) == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the;0,5;0,04;2;1;ð ə\nat;1;0,1;1;1;æ t\n",
+        "the,5E-01,0.04,2,1,ð ə\nat,1E+00,0.1,1,1,æ t\n",
+        'the,"0,5",ð ə\nat,\uff11,æ t\n',
+        "\tthe\t0.5\tð ə\n\tat\t1\tæ t\n",
+    ],
+)
+def test_a_spreadsheets_numbers_are_probabilities(tmp_path, text):
+    assert list(lexicon_of(tmp_path, text)) == [
+        ("the", (("ð", "ə"), math.log(0.5))),
+        ("at", (("æ", "t"), 0)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("ð ə\tthe\næ t\tat\n", "has phones in its first column"),
+        ("1\tcat\tk a t\n2\tdog\td o g\n", "a column of text too many"),
+        ("the\tð ə\n\tæ t\nit\ti t\n", "line 2: has no word"),
+        ("the\t1\tð ə\nat\t#N/A\tæ t\nit\t1\ti t\n", 'line 2: has "#N/A" where'),
+        ("the\t1\tð ə\nat\t\tæ t\nit\t1\ti t\n", 'line 2: has "" where'),
+    ],
+)
+def test_a_table_that_would_be_misread_is_refused(tmp_path, text, cause):
+    with pytest.raises(KanosaError, match=cause):
+        lexicon_of(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat\t1\t0.04\t2\t1\tk a t\nentry\te n\nice cream\ta i s\n",
+        "cat\tk a t\tanimal\nentry\te n\tsee IPA chart\nice cream\ta i s\tfood\n",
+        "cat\t23\t/k a t/\nentry\t4\t[e n]\nice cream\t1\ta i s\n",
+        'cat,k a t\nentry,e n\n"ice cream","a i s"\n',
+    ],
+)
+def test_every_entry_keeps_its_own_phones_and_no_others(tmp_path, text):
+    found = {word: " ".join(way.units) for word, way in lexicon_of(tmp_path, text)}
+    assert found == {"cat": "k a t", "entry": "e n", "ice cream": "a i s"}

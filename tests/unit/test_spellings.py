@@ -37,6 +37,9 @@ def en():
         ("द\u0931्या", f"दर्{JOINER}या"),
         ("द\u0931्या", "दर\u093c्या"),
         ("अक्षर", f"अक्{JOINER}षर"),
+        ("दुःख", "दु:ख"),
+        ("-5", "\u22125"),
+        ("\u06a9تاب", "\u0643ت\u0640اب"),
         ("അവൻ", f"അവന്{JOINER}"),
     ],
 )
@@ -47,7 +50,16 @@ def test_ways_to_type_one_word_are_one_word(usual, other):
 
 
 @pytest.mark.parametrize(
-    "pair", [("दर्या", f"दर्{JOINER}या"), ("taL", "tal"), ("5", "-5"), ("5", ".5"), ("C", "C#")]
+    "pair",
+    [
+        ("दर्या", f"दर्{JOINER}या"),
+        ("taL", "tal"),
+        ("5", "-5"),
+        ("5", ".5"),
+        ("C", "C#"),
+        ("A", "A-"),
+        ("net", ".net"),
+    ],
 )
 def test_different_words_stay_apart(pair):
     assert len(set(map(word_key, pair))) == 2
@@ -74,6 +86,9 @@ def test_punctuation_goes_but_the_start_of_a_number_stays():
         (".5", "point five"),
         ("-2.05", "minus two point zero five"),
         ("-$3", "minus three dollars"),
+        ("$1.5", "one dollar fifty"),
+        ("$1.5m", "one point five million dollars"),
+        ("1,00,000", "one hundred thousand"),
         ("C#", "C. sharp"),
         ("*9", "star nine"),
         ("105", "one hundred and five"),
@@ -82,7 +97,7 @@ def test_punctuation_goes_but_the_start_of_a_number_stays():
     ],
 )
 def test_signs_are_read_aloud(typed, said):
-    assert said.split() in english.readings(typed)
+    assert said.split() in english.readings(*words_of(typed))
 
 
 def test_no_entry_of_a_list_vanishes_or_merges_unsaid(en, caplog):
@@ -104,7 +119,9 @@ def test_silence_in_capitals_is_a_pause_only_in_a_grammar(en):
     assert en.expecting(rules="( SILENCE go SILENCE )").decoder.words == ["go"]
 
 
-@pytest.mark.parametrize(("word", "language"), [("水", "ja"), ("水", "de"), ("да", "mr")])
+@pytest.mark.parametrize(
+    ("word", "language"), [("水", "ja"), ("食べる", "ja"), ("水", "de"), ("да", "mr")]
+)
 def test_a_letter_that_is_only_described_has_no_pronunciation(word, language, en):
     assert spelt([word], language) == [()]
     with pytest.raises(kanosa.KanosaError, match=f"{word}: has no pronunciation"):
@@ -113,7 +130,10 @@ def test_a_letter_that_is_only_described_has_no_pronunciation(word, language, en
 
 def test_loans_and_other_scripts_are_still_pronounced():
     assert spelt(["TV", "पाणी"], "mr") == [("t", "iː", "v", "iː"), ("p", "aː", "ɳ", "i")]
-    assert all(spelt(["みず"], "ja") + spelt(["水"], "cmn") + spelt(["eau"], "fr-fr"))
+    assert spelt(["अ\u0945प", "\u0972प"], "mr") == [("ɛ", "p")] * 2
+    assert all(
+        spelt(["й"], "ru") + spelt(["みず"], "ja") + spelt(["水"], "cmn") + spelt(["eau"], "fr-fr")
+    )
     assert spelt(["ह\u093e\u0947", ".5"], "mr") == spelt(["हो", "0.5"], "mr")
 
 

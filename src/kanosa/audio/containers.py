@@ -27,9 +27,9 @@ def demuxer_for(path: Path) -> str | None:
     with suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as file:
-                head = file.read(8)
-            if head.startswith(b"ID3") and path.suffix.lower() == ".aac":
-                return "aac"
+                if (head := file.read(10)).startswith(b"ID3"):  # Its size has 7 bits a byte.
+                    file.seek(10 + sum(byte << 7 * n for n, byte in enumerate(head[:5:-1])))
+                    head = file.read(10)
             found = (name for name, own in _SIGNATURES.items() if re.match(own, head, re.DOTALL))
             return next(found, None)
     return None

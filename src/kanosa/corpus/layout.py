@@ -7,7 +7,7 @@ more alike than takes of two words by one. That is too unsure to act on, so the 
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -32,6 +32,8 @@ _MOST_FOLDERS, _MOST_NAMES, _MOST_TAKES = 6, 8, 2
 _STEPS, _MOST_WARPING = 20, 6
 # In mean cosines: any lead under the first is chance, and so is more where there are few folders.
 _LEAST_LEAD, _CHANCE_LEAD = 0.04, 0.3
+_NUMBERED = re.compile(r"(?:[a-z]{1,3}|speaker|subject|user|person|voice)[ _-]?\d+", re.IGNORECASE)
+_NUMBERED_LEAD = 0.1
 _TAKE_NUMBER = re.compile(r"[\s_-]*\(?\d+\)?$")
 _log = logging.getLogger(__name__)
 
@@ -52,7 +54,7 @@ def with_layout(listing: Listing, corpus: Path) -> Listing:
     In SPEAKER/WORD, the word is the second folder or else the file's name, less any take number.
     """
     recordings = listing.recordings
-    inner = [r.speaker or normalised(_TAKE_NUMBER.sub("", r.audio.stem)) for r in recordings]
+    inner = [r.speaker or _name_in(r.audio.stem, r.text) for r in recordings]
     if (stated := stated_layout(corpus)) == WORDS_FIRST:
         return listing
     if stated:
@@ -70,6 +72,17 @@ def with_layout(listing: Listing, corpus: Path) -> Listing:
         return listing._replace(faults=[*listing.faults, f"{doubt}; {advice}"])
     warn(_log, doubt, [advice])
     return listing
+
+
+def _name_in(stem: str, folder: str) -> str:
+    """Return a file's name without its take number, and without its folder's name."""
+    name = re.sub(rf"[_-]{re.escape(folder)}(?=[_-]|$)|^{re.escape(folder)}[_-]", "", stem)
+    return normalised(_TAKE_NUMBER.sub("", name))
+
+
+def _are_numbered(names: Iterable[str]) -> bool:
+    """Tell whether names are those of numbered speakers, as s01 and speaker 2 are."""
+    return all(map(_NUMBERED.fullmatch, names))
 
 
 def _lead_of_inner_names(
@@ -105,14 +118,15 @@ def _lead_of_inner_names(
     if not (by_folder.any() and by_name.any()):
         return 0.0, 0
     likeness = _likeness(np.array(outlines))
-    return float(likeness[by_name].mean() - likeness[by_folder].mean()), len(set(keys))
+    lead = float(likeness[by_name].mean() - likeness[by_folder].mean())
+    # Speakers are far more often numbered than words are.
+    return lead + _NUMBERED_LEAD * (_are_numbered(folders) - _are_numbered(names)), len(set(keys))
 
 
 def _look_like_rhymes(labels: Sequence[str]) -> bool:
     """Tell whether labels share most letters, as bat and pat do. Such words sound alike anyway."""
-    letters = [re.sub(r"\d", "", label) for label in labels]
-    likeness = (SequenceMatcher(None, *pair).ratio() for pair in combinations(letters, 2))
-    return len(set(letters)) == len(labels) and mean(likeness) > 0.5
+    likeness = (SequenceMatcher(None, *pair).ratio() for pair in combinations(labels, 2))
+    return mean(likeness) > 0.5 and not _are_numbered(labels)
 
 
 def _outline(take: Recording) -> Floats:

@@ -1,5 +1,6 @@
 """From a path that the user gave to the recordings that it stands for."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,9 +13,14 @@ from kanosa.corpus.transcribed import read_transcribed, transcript_beside
 from kanosa.errors import refuse_all, require
 from kanosa.files import PathLike
 from kanosa.language.labels import label_fault, usual_spellings
+from kanosa.notices import warn
 
 Corpus = PathLike | Sequence[Recording]
 Inputs = PathLike | Sequence[PathLike | Recording]
+
+_MARKS = set("?!")  # These may have been meant to tell two tunes of one word apart.
+_SHOWN = 20
+_log = logging.getLogger(__name__)
 
 
 def read_corpus(corpus: Corpus, blanks: bool = False) -> list[Recording]:
@@ -38,6 +44,12 @@ def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
     require(recordings or faults, f"{name}: holds no recordings")
     words = usual_spellings(recording.text for recording in recordings)
     speakers = usual_spellings(recording.speaker for recording in recordings)
+    merged = (
+        f"{text} as {word}"
+        for text, word in words.items()
+        if " " not in word and set(text) & _MARKS != set(word) & _MARKS
+    )
+    warn(_log, "Labels that differ only in punctuation are one word. Reading", merged, _SHOWN)
     bad_labels = {text: fault for text, word in words.items() if (fault := label_fault(word))}
     if blanks:
         bad_labels.pop("", None)

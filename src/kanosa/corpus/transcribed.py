@@ -1,19 +1,25 @@
 """Recordings whose words lie beside them, in a text file of the same name."""
 
-import operator
+import logging
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from kanosa.corpus.recording import Listing, Recording
 from kanosa.errors import KanosaError
 from kanosa.files import read_text
 from kanosa.language.labels import normalised
+from kanosa.notices import warn
 
 _SUFFIXES = (".txt", ".lab", ".TXT", ".LAB")
-_LABEL = re.compile(r"(?P<start>\d+\.?\d*)\s+(?P<end>\d+\.?\d*)(?:\s+(?P<text>.*))?")
-_SCORE = re.compile(r"(?<=\S) -\d+\.\d{6}$")  # As HVite writes it after a label.
-_LEAST_SAMPLES = 800
+_TIME = r"\d+(?:[.,]\d+)?"
+_LABEL = re.compile(rf"(?P<start>{_TIME})\s+(?P<end>{_TIME})(?:\s+(?P<text>.*))?")
+# HVite follows a label with its score and, if that label is a phone, perhaps with its word.
+_SCORE = re.compile(r"(?<=\S) -\d+\.\d{6}(?: (?P<word>\S+).*)?$")
+_FREQUENCIES = "\\\t"  # Audacity starts such a line so, below a label.
+_LEAST_SECONDS, _OVERSHOOT_SECONDS = 0.1, 0.5
+_log = logging.getLogger(__name__)
 
 
 def transcript_beside(audio: Path) -> Path | None:
@@ -42,29 +48,42 @@ def read_transcribed(files: Sequence[Path], top: Path) -> Listing:
 def _words(path: Path, audio: Path) -> str:
     """Return a transcript's words, without the two times that start each line of a label file."""
     text = read_text(path)
-    lines = [line for line in map(str.strip, text.splitlines()) if line]
+    lines = [line.strip() for line in text.splitlines() if not line.startswith(_FREQUENCIES)]
     labels = [label for line in lines if (label := _LABEL.fullmatch(line))]
-    if labels and len(labels) == len(lines) and _are_times(labels, path, audio):
-        text = " ".join(_SCORE.sub("", label["text"] or "") for label in labels)
-    return normalised(text)
+    if not (labels and len(labels) == sum(map(bool, lines)) and _are_times(labels, path, audio)):
+        return normalised(text)
+    texts = [label["text"] or "" for label in sorted(labels, key=lambda own: _times(own)[0])]
+    words = [score["word"] for own in texts if (score := _SCORE.search(own)) and score["word"]]
+    return normalised(" ".join(words or (_SCORE.sub("", own) for own in texts)))
+
+
+def _times(label: re.Match[str]) -> tuple[float, float]:
+    return float(label["start"].replace(",", ".")), float(label["end"].replace(",", "."))
 
 
 def _are_times(labels: Sequence[re.Match[str]], path: Path, audio: Path) -> bool:
     """Tell whether the numbers are times in the recording, and not its words, as in 6 7 0 0."""
-    starts, ends = ([float(label[side]) for label in labels] for side in ("start", "end"))
-    if starts != sorted(starts) or any(map(operator.gt, starts, ends, strict=True)):
+    spans = list(map(_times, labels))
+    if any(start > end for start, end in spans) or not any(label["text"] for label in labels):
         return False
-    has_points = any("." in label["start"] + label["end"] for label in labels)
-    is_table = len(labels) > 1 or path.suffix.lower() == ".lab" or "\t" in labels[0][0]
-    if has_points or (len(labels) > 1 and starts[1:] == ends[:-1] and starts[0] == 0):
-        return is_table
-    # Whole numbers count samples, as in TIMIT, or units of 100 ns, as in HTK.
-    if (span := max(ends) - starts[0]) < _LEAST_SAMPLES:
-        return False
-    if is_table and starts[0] == 0:
+    has_points = any(not (label["start"] + label["end"]).isdecimal() for label in labels)
+    is_unbroken = len(spans) > 1 and all(a[1] == b[0] for a, b in pairwise([(0.0, 0.0), *spans]))
+    if is_unbroken or all("\t" in label[0] for label in labels):
         return True
-    samples, rate = Recording(audio).read()
-    return any(
-        (0 if is_table else length / 2) < span and max(ends) <= 1.1 * length
-        for length in (len(samples), len(samples) / rate * 1e7)
+
+    # They may be seconds, samples as in TIMIT, or units of 100 ns as in HTK.
+    sound, first, last = Recording(audio).read(), min(spans)[0], max(end for _, end in spans)
+    has_words = any(character.isalpha() for label in labels for character in label["text"] or "")
+    is_label_file = len(labels) > 1 or path.suffix.lower() == ".lab"
+    units = [1.0] if has_points or (has_words and is_label_file) else []
+    units += [] if has_points else [1e-7, *([1 / sound.rate] if has_words else [])]
+    fits = any(
+        (last - first) * unit >= _LEAST_SECONDS
+        and last * unit <= sound.seconds + _OVERSHOOT_SECONDS
+        for unit in units
     )
+    if fits and has_points and not is_label_file:
+        warn(
+            _log, "Two numbers were taken for times, and not for words", [f"{path}: {labels[0][0]}"]
+        )
+    return fits

@@ -15,7 +15,7 @@ from kanosa.corpus.transcribed import transcript_beside
 from kanosa.decoding.results import Alignment, Interval
 from kanosa.errors import KanosaError, require
 from kanosa.files import write_text
-from kanosa.outputs import FAULT_LIST, FIT_LIST, require_replaceable
+from kanosa.outputs import FAULT_LIST, FIT_LIST, POOR_FIT_LIST, require_replaceable
 
 _TIERS = ("words", "phones")
 _UNALIGNED, _POOR_FITS, _FITS = "unaligned.txt", "poor_fits.txt", "fits.jsonl"
@@ -40,7 +40,7 @@ def write_alignments(
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     folder.mkdir(parents=True, exist_ok=True)
     transcripts = [path for r in recordings if (path := transcript_beside(r.audio))]
-    for name, kind in ((_UNALIGNED, FAULT_LIST), (_POOR_FITS, FAULT_LIST), (_FITS, FIT_LIST)):
+    for name, kind in ((_UNALIGNED, FAULT_LIST), (_POOR_FITS, POOR_FIT_LIST), (_FITS, FIT_LIST)):
         require_replaceable(folder / name, kind, transcripts)
     faults, output = list(earlier_faults), _Folder(folder)
     texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in _TIERS}

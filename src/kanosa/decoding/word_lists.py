@@ -22,7 +22,9 @@ def distinct_phrases(entries: Iterable[str], vocabulary: Vocabulary) -> list[lis
         require(isinstance(given, str), 'give each word as text, such as "42"')
         words = vocabulary.words_in(entry := normalised(given))
         key = tuple(vocabulary.known(word) or folded(word) for word in words)
-        if key in firsts:
+        if entry.startswith("# "):
+            left_out.append(f"{entry}: is taken for a comment")
+        elif key in firsts:
             left_out.append(f"{entry}: is the same as {firsts[key][0]}")
         elif words:
             firsts[key] = entry, words

@@ -31,11 +31,13 @@ _SIGNS = {
     "/": ["slash", "over", ""],
 }
 _PARTS = re.compile(
-    r"[\d,]*\d(?:st|nd|rd|th)\b|\d+(?:,\d{3})*(?:\.\d+)?|(?<!\w)\.\d+"
+    r"[\d,]*\d(?:st|nd|rd|th)\b|\d+(?:(?:,\d\d)*,\d{3})*(?:\.\d+)?|(?<!\w)\.\d+"
     rf"|[^\W\d_]+(?:'[^\W\d_]+)*|[{''.join(_SIGNS)}]"
 )
 _MINUS = re.compile(r"^-(?=[\d.$£€₹])")
 _MONEY = {"$": "dollar", "£": "pound", "€": "euro", "₹": "rupee"}
+_PRICE = re.compile(r"(?P<whole>\d[\d,]*)(?:\.(?P<cents>\d\d?))?")
+_SCALES = {"k": "thousand", "m": "million", "bn": "billion"}
 _MOST_DIGITS, _MOST_READINGS, _LONGEST_INITIALS = 15, 8, 5
 
 
@@ -75,10 +77,12 @@ def readings(typed: str) -> list[list[str]]:
     money = _MONEY.get(rest[:1]) or _MONEY.get(rest[-1:])
     if not all(map(_is_readable, rest := rest.strip("".join(_MONEY)))):
         return []
-    if money:
-        whole, _, cents = rest.partition(".")
-        ways += [*map(_read, _PARTS.findall(whole)), [money + "s" * (whole != "1")]]
-        ways += [_read(str(int(cents[:2])))] if cents.isdecimal() and int(cents[:2]) else []
+    if money and (price := _PRICE.fullmatch(rest)):
+        whole, cents = price["whole"], int((price["cents"] or "0").ljust(2, "0"))
+        ways += [_read(whole), [money + "s" * (whole != "1")], *[_read(str(cents))] * bool(cents)]
+    elif money:
+        amount = re.sub(r"(?<=\d)(?:k|m|bn)$", lambda own: f" {_SCALES[own[0]]}", rest.lower())
+        ways += [*map(_read, _PARTS.findall(amount)), [f"{money}s"]]
     elif decade := re.fullmatch(r"(\d{1,3}0)'?s", rest):
         ways.append([re.sub("y$", "ie", way) + "s" for way in _read(decade[1])])
     else:

@@ -1,6 +1,9 @@
 """Grammars in HTK's notation and in JSGF, parsed to the same kind of tree."""
 
+import codecs
+import io
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -50,14 +53,15 @@ _JSGF = r"""
 _LOOKS_LIKE_JSGF = re.compile(
     r"^[ \t]*(?:#JSGF|grammar\s+[^\s;]+\s*;|(?:public\s*)?<[^<>\s]+>\s*=)", re.I | re.M
 )
-_REMARK = re.compile(r"^[ \t]*#(?![ \t]*JSGF).*", re.I | re.M)
-_LOOKS_LIKE_PROSE = re.compile(r"\s*#+\s+\w")
-# Comments, then what may hold their marks, then all else that tells whether a rule is open.
-_PIECE = re.compile(
-    r"(?P<comment>/\*(?s:.*?)\*/|//.*)|(?P<end>;|#JSGF[^;\n]*)"
-    r'|"(?:\\.|[^\\"\n])*"|\\.|[^\s;/"\\]+',
+_HTK_REMARK = re.compile(r"^[ \t]*#(?![ \t]*(?:[|;)]|$)).*", re.M)
+_LOOKS_LIKE_PROSE = re.compile(r"#+[ \t]+\w")
+# The parts of JSGF that tell whether a rule is open, with those that may hold such marks as text.
+_JSGF_PIECE = re.compile(
+    r"(?P<end>;|#JSGF[^;\n]*)|^[ \t]*(?P<hash>#)(?!JSGF)|(?P<comment>/\*(?s:.*?)\*/|//.*)"
+    r'|"(?:\\.|[^\\"\n])*"|\{(?:\\.|[^\\}])*\}|[^\s;/"{]+',
     re.I | re.M,
 )
+_WESTERN = ("ascii", "iso8859-1", "cp1252")
 _DECLARED_ENCODING = re.compile(rb"\s*#JSGF[ \t]+V[\d.]+[ \t]+([\w-]+)", re.I)
 _CLOSERS = {
     "RPAR": ")",
@@ -88,32 +92,30 @@ class GrammarError(KanosaError):
 
 
 def read_grammar(path: Path) -> str:
-    """Return a grammar's text, in the encoding that a JSGF header declares, or else UTF-8.
-
-    Headers get copied into files that are then saved as UTF-8, so valid UTF-8 is read as that.
-    """
+    """Return a grammar's text, in the encoding that a JSGF header declares, or else UTF-8."""
+    content = path.read_bytes() if path.is_file() else b""
+    if not (declared := _DECLARED_ENCODING.match(content)):
+        return read_text(path)
+    name = declared[1].decode()
     try:
-        text = read_text(path)
-        if not text.isascii() or "\x1b" not in text:  # JIS is escapes and ASCII.
-            return text
-    except KanosaError:
-        if not (path.is_file() and _DECLARED_ENCODING.match(path.read_bytes())):
-            raise
-    content = path.read_bytes()
-    declared = _DECLARED_ENCODING.match(content)
-    encoding = declared[1].decode() if declared else "UTF-8"
-    try:
-        return content.decode("iso2022_jp" if encoding.upper() == "JIS" else encoding)
+        encoding = codecs.lookup("iso2022_jp" if name.upper() == "JIS" else name).name
+        # The specification's usual header gets copied into files that are then saved as UTF-8.
+        with suppress(KanosaError):
+            if encoding in _WESTERN:
+                return read_text(path)
+        if encoding == "utf-8":
+            return read_text(path)
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except LookupError, UnicodeError:
         raise KanosaError(
-            f"{path}: cannot be read as {encoding}, which its header declares; save it as UTF-8"
+            f"{path}, line 1: cannot be read as {name}; save it as UTF-8, and say so in its header"
         ) from None
 
 
 def parse_grammar(text: str) -> Rules:
     """Parse a grammar as JSGF if it looks like that, and otherwise as HTK's notation."""
     is_jsgf = bool(_LOOKS_LIKE_JSGF.search(text))
-    text = _without_remarks(text, is_jsgf)
+    text = _without_jsgf_remarks(text) if is_jsgf else _HTK_REMARK.sub("", text)
     try:
         tree = _parser(is_jsgf).parse(text)
     except lark.UnexpectedCharacters as error:
@@ -146,21 +148,22 @@ def parse_grammar(text: str) -> Rules:
     return rules
 
 
-def _without_remarks(text: str, is_jsgf: bool) -> str:
+def _without_jsgf_remarks(text: str) -> str:
     """Blank the lines that start with #, except within a rule, where # may start a word."""
-    kept, start, is_open = [], 0, False
-    for line in _REMARK.finditer(text):
-        kept.append(before := text[start : line.start()])
-        for piece in _PIECE.finditer(before):
+    kept, start, at, is_open = [], 0, 0, False
+    while piece := _JSGF_PIECE.search(text, at):
+        at, place = piece.end(), piece.start("hash")
+        if not piece["hash"]:
             is_open = is_open if piece["comment"] else not piece["end"]
-        is_prose = _LOOKS_LIKE_PROSE.match(line[0])
-        if is_open and is_prose and is_jsgf:
+        elif not is_open:
+            kept.append(text[start:place])
+            start = at = end if (end := text.find("\n", at)) >= 0 else len(text)
+        elif _LOOKS_LIKE_PROSE.match(text, place):
             raise GrammarError(
-                text.count("\n", 0, line.start()) + 1,
-                line[0].index("#") + 1,
+                text.count("\n", 0, place) + 1,
+                place - piece.start() + 1,
                 'within a rule, # is ambiguous; start a comment with //, or write the word as "#"',
             )
-        start = line.start() if is_open and not is_prose else line.end()
     return "".join([*kept, text[start:]])
 
 

@@ -16,7 +16,9 @@ COUNTER_EXAMPLE = "<other {:04}>"
 _INVISIBLE = dict.fromkeys(
     [0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0x2060, *range(0x2066, 0x206A), 0xFEFF]
 )
-_PUNCTUATION = '.,;:!?"()-\u2013…“”„«»¿¡।॥،؛؟。、\uff0c\uff01\uff1f'
+_PUNCTUATION = '.,;:!?"()-\u2013…“”„«»¿¡।॥،؛؟。、「」『』\uff0c\uff01\uff1f'
+_OPENING, _CLOSING = re.sub("[-.\u2013]", "", _PUNCTUATION), re.sub("[-\u2013]", "", _PUNCTUATION)
+_NUMBER = re.compile(r"[$£€₹]?\d")
 _NUMBER_START = re.compile(r"(?<![-.\u2013])(?:[-\u2013]\.?|\.)$")
 _WORD_BREAK = re.compile(r" |—|--|[,;](?!\d)")
 
@@ -31,8 +33,9 @@ def word_key(label: str) -> str:
 
     Capitals inside a word, as in transliterated taL, count.
     """
-    spelt = standard_spelling(normalised(label))
-    words = words_of(spelt) or spelt.split()
+    typed = standard_spelling(normalised(label)).split()
+    # A hyphen, or a point at the start, may be what tells two labels apart, as in A- and .net.
+    words = list(filter(None, (w.lstrip(_OPENING).rstrip(_CLOSING) for w in typed))) or typed
     return " ".join(w.lower() if w.isupper() or w[1:] == w[1:].lower() else w for w in words)
 
 
@@ -52,7 +55,7 @@ def words_of(text: str) -> list[str]:
 def _bare(word: str) -> str:
     """Strip punctuation, but not the sign or the point that starts a number, as in -5 and .5."""
     bare = word.strip(_PUNCTUATION)
-    if bare[:1].isdecimal() and (start := _NUMBER_START.search(word[: word.index(bare)])):
+    if _NUMBER.match(bare) and (start := _NUMBER_START.search(word[: word.index(bare)])):
         return start[0].replace("\u2013", "-") + bare
     return bare
 

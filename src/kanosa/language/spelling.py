@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from kanosa.audio import espeak
 from kanosa.errors import KanosaError, require
 from kanosa.language.labels import folded
-from kanosa.language.orthography import standard_spelling
+from kanosa.language.orthography import with_whole_letters
 
 Phones = tuple[str, ...]
 
@@ -20,7 +21,9 @@ _NOT_PHONES = re.compile(r"\([\w-]+\)|[ˈˌ\u200d-]")
 _NOT_READ = re.compile(r"[.,:](?!\d)|[\0;!?\[\]<>]")
 _LONE_POINT = re.compile(r"(?<!\w)\.")
 _LATIN_LETTER = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff]")
+_IDEOGRAPH = re.compile("[\u3400-\u9fff\U00020000-\U000323af]")
 _MOST_PHONES_A_LETTER = 6  # A Chinese character has up to four.
+_CANDRA_A = "\u0972", "\u090d"  # Marathi's letter, which both programs lack, and Hindi's.
 _VIRAMA = 9  # Its combining class.
 
 
@@ -31,7 +34,7 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
     """
     if language is None:
         return list(map(_as_letters, words))
-    words = list(map(standard_spelling, words))
+    words = [with_whole_letters(word).replace(*_CANDRA_A) for word in words]
     if _EPITRAN_CODE.fullmatch(language):
         return [
             tuple(filter(_is_pronounced, _epitran(language).trans_list(word))) for word in words
@@ -82,19 +85,22 @@ def _by_espeak(words: Sequence[str], language: str) -> list[Phones]:
     says "Chinese letter" for one that it cannot read, in English or in the language itself.
     """
     texts = [_LONE_POINT.sub("0.", _NOT_READ.sub(" ", word)) for word in words]
-    others = [_LATIN_LETTER.sub("", text) for text in texts]
-    asked = list(dict.fromkeys([*texts, *others]))
+    # An ideograph is tried alone as well, since within a word it would just be dropped.
+    probes = [[_LATIN_LETTER.sub("", text), *_IDEOGRAPH.findall(text)] for text in texts]
+    asked = list(dict.fromkeys(chain(texts, *probes)))
     said = dict(zip(asked, espeak.phonemes(asked, language), strict=True))
 
     def is_described(text: str) -> bool:
-        is_letters = all(unicodedata.category(each)[0] in "LMZ" for each in text)
-        is_long = is_letters and len(_phones(said[text])) > _MOST_PHONES_A_LETTER * len(
-            text.strip()
-        )
-        return is_long or ("(en)" in said[text] and any(map(str.isalnum, text)))
+        if "(en)" in said[text] and any(map(str.isalnum, text)):
+            return True
+        # A lone letter of the language itself is rightly read by its name, however long.
+        is_word = len(letters := text.strip()) > 1 or bool(_IDEOGRAPH.match(letters))
+        is_letters = all(unicodedata.category(each)[0] in "LMZ" for each in letters)
+        is_long = len(_phones(said[text])) > _MOST_PHONES_A_LETTER * len(letters)
+        return is_word and is_letters and is_long
 
-    pairs = zip(texts, others, strict=True)
-    return [() if is_described(other) else _phones(said[text]) for text, other in pairs]
+    pairs = zip(texts, probes, strict=True)
+    return [() if any(map(is_described, own)) else _phones(said[text]) for text, own in pairs]
 
 
 def _phones(transcription: str) -> Phones:

@@ -8,7 +8,7 @@ from pathlib import Path
 from kanosa.corpus import Recording
 from kanosa.errors import refuse_all, require
 from kanosa.language.g2p import GraphemeToPhoneme
-from kanosa.language.lexicon import read_lexicon
+from kanosa.language.lexicon_files import read_lexicon
 from kanosa.language.smoothing import estimate
 from kanosa.language.texts import transcripts_of
 from kanosa.model.inventory import Variants
