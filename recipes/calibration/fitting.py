@@ -16,8 +16,9 @@ from recipes.calibration.trials import PRIORS, RUNNING_SPEECH, Trial
 
 _FACTORS = 4
 _STARTS = 2
-# Taught words are sought in English talk, where those of other languages seldom raise an alarm.
-_FOREIGN_TO_THE_TALK = ("arabic", "synthetic mr")
+# Taught words are sought in English talk, where those of other languages, or of synthetic voices,
+# seldom raise an alarm. Counting their hours would promise too few.
+_UNLIKE_THE_TALK = ("arabic", "synthetic")
 _OUTLIERS = 0.005  # The share of each feature's values that is clipped, at each end.
 _RIDGE = 3.0  # Over the number of right trials, so that more of them may fit more closely.
 _NEAR_MISSES = ("one word changed", "more said", "less said")
@@ -25,6 +26,9 @@ _SIZE_EDGES = (1.5, 4, 10)  # They part the vocabularies into groups, by their n
 _LEAST_TRIALS = 4
 _COMMAND_SECONDS = 1.2  # In a phrase no longer than this, every word is taken to matter.
 _FALSE_ALARM_RATES = (0.2, 0.5, 1, 2, 5, 10)  # An hour. The trials are too few for lower ones.
+
+FINER_FEATURES = FEATURE_NAMES[FEATURE_NAMES.index("is filtered") + 1 :]
+"""These are made from the others. They help only with the utterances of taught encoder models."""
 
 
 class Examples(NamedTuple):
@@ -128,7 +132,7 @@ def fit_calibrator(examples: Examples, unused: Sequence[str] = ()) -> Calibrator
 def false_alarm_law(hits: Sequence[Trial], calibrator: Calibrator) -> FalseAlarmLaw:
     """Fit a line to the log of the rate of false alarms in running speech, by their log odds."""
     talk = [trial for trial in hits if trial.kind == RUNNING_SPEECH]
-    talk = [trial for trial in talk if not trial.source.startswith(_FOREIGN_TO_THE_TALK)]
+    talk = [trial for trial in talk if not trial.source.startswith(_UNLIKE_THE_TALK)]
     hours = sum(trial.hours for trial in talk)
     features = np.array([trial.features for trial in talk if trial.features is not None])
     log_odds = np.sort(calibrator.log_odds(features))[::-1]
@@ -147,6 +151,5 @@ def least_gain(hits: Sequence[Trial], calibrator: Calibrator, law: FalseAlarmLaw
 
 def unused_features(family: str) -> list[str]:
     """Name the features that would not carry over from the trials to users' own models."""
-    # Only the encoder's cosines mean the same in every model, and only there do the dips help.
-    dips = [name for name in FEATURE_NAMES if name.startswith("log dip")]
-    return [] if family == "encoder words" else ["garbage score", "is the only choice", *dips]
+    # Only the encoder's cosines mean the same in every model.
+    return [*FINER_FEATURES, *["garbage score"] * (family != "encoder words")]

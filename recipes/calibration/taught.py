@@ -71,10 +71,11 @@ class Lesson:
     def trials(self) -> Iterator[Trial]:
         """Yield trials of every task."""
         utterances = [self._utterance() for _ in range(_TESTS)]
-        yield from self._isolated(utterances)
+        prefixed = list(self._prefixed())
+        yield from self._isolated(utterances + prefixed)
         yield from self._connected([each for each in utterances[::2] if len(each.phrase) > 1])
         rare = [each for each in utterances[_SPOTTED:] if each.alteration == "broken off"]
-        yield from self._spotted(utterances[:_SPOTTED] + rare)
+        yield from self._spotted(utterances[:_SPOTTED] + rare, prefixed)
 
     def _changed(self, phrase: Phrase) -> Phrase:
         place = int(self._random.integers(len(phrase)))
@@ -202,7 +203,9 @@ class Lesson:
                     speech, WordNetwork(loop, {1: 0.0}), utterance.phrase, kind, utterance.condition
                 )
 
-    def _spotted(self, utterances: Sequence[Utterance]) -> Iterator[Trial]:
+    def _spotted(
+        self, utterances: Sequence[Utterance], prefixed: Sequence[Utterance]
+    ) -> Iterator[Trial]:
         """Look for phrases in talk that holds them, their near misses, or neither."""
         listener, random, rate = (
             Listener(self.model, self._speakers.name),
@@ -222,8 +225,9 @@ class Lesson:
                     sought.append(Sought(" ".join(phrase), kind))
             samples = _amid_talk(utterance, rate, random)
             yield from listener.keywords(Sound(samples, rate), sought, utterance.condition)
-        if isinstance(self._speakers, SyntheticSpeakers):
-            yield from self._with_prefixes(listener)
+        for samples, phrase, _, condition in prefixed:
+            sought = [Sought(" ".join(phrase), "tail of a word")]
+            yield from listener.keywords(Sound(samples, rate), sought, condition)
         for index in random.permutation(len(talkers(rate)))[:_TALK_SENTENCES]:
             words = set(read_sentences()[index].text.split())
             absent = [each for each in everything if not set(each.text.split()) <= words]
@@ -231,17 +235,16 @@ class Lesson:
                 Sound(talkers(rate)[index], rate), absent, "", is_talk=True
             )
 
-    def _with_prefixes(self, listener: Listener) -> Iterator[Trial]:
-        """Look for phrases whose first word is said as the tail of a longer one."""
+    def _prefixed(self) -> Iterator[Utterance]:
+        """Say each phrase with a syllable joined to its front, as "unlock" has one to "lock"."""
         speakers, random = self._speakers, self._random
         short = [word for word in speakers.words if len(word) == 2]
-        for first, *rest in self._phrases:
-            said = (str(random.choice(short)) + first, *rest)
+        for phrase in self._phrases if isinstance(speakers, SyntheticSpeakers) else ():
+            said = (str(random.choice(short)) + phrase[0], *phrase[1:])
             samples = speakers.say(said, str(random.choice(speakers.voices)), random)
             assert samples is not None
             samples, condition = in_condition(samples, speakers.rate, random)
-            sought = [Sought(" ".join((first, *rest)), "tail of a word")]
-            yield from listener.keywords(Sound(samples, speakers.rate), sought, condition)
+            yield Utterance(samples, phrase, "more said", condition)
 
     def _with_only(self, phrases: Sequence[Phrase]) -> Model:
         dropped = {" ".join(phrase) for phrase in self._phrases if phrase not in phrases}

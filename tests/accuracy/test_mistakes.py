@@ -67,6 +67,14 @@ def test_the_opposite_command_is_refused(way, home, en):
     assert texts_heard(model, map(spoken, OPPOSITES.values())) == [None] * 3
 
 
+def test_a_syllable_before_a_taught_phrase_is_refused_in_other_voices(home):
+    plain, opposite = (
+        texts_heard(home, [spoken(text, voice=voice) for voice in OTHER_VOICES])
+        for text in ("lock the door", "unlock the door")
+    )
+    assert (plain, opposite) == (["lock the door"] * 4, [None] * 4)
+
+
 def test_another_subject_with_the_same_verb_is_refused():
     model = taught_synthetically(["होय", "नाही", "दिवा चालू"], "mr")
     said = [spoken(text, "mr") for text in ("दिवा चालू", "पंखा चालू")]

@@ -56,12 +56,16 @@ FEATURE_NAMES = (
     "is filtered",
     *(f"log dip: {name}" for name in _DIPS),
     "is the only choice",
+    "lone sound just before",
+    "lone sound just after",
 )
 """The columns that `confidence_features` returns. A model file's calibrators weigh these."""
 
 _FITS = len(_FIT_NAMES)
 _FROM_FRAMES = FEATURE_NAMES.index("log margin")
 _MEAN, *_WORST = (FEATURE_NAMES.index(f"score: {name}") for name in ("mean", *_DIPS))
+_BESIDE = [FEATURE_NAMES.index(f"level just {side}") for side in ("before", "after")]
+_BACKGROUND = FEATURE_NAMES.index("level of the background")
 _LOG_SECONDS = FEATURE_NAMES.index("log seconds")
 _LONGEST_LONE_WORD = 1.0  # Seconds. A longer one may be a phrase that is written without spaces.
 _WORD_BREAK = re.compile(r"[\s_-]")
@@ -133,8 +137,18 @@ def confidence_features(
             is_filtered,
             np.log1p(np.maximum(from_frames[:, [_MEAN]] - from_frames[:, _WORST], 0)),
             choices == 1,
+            _lone_sounds(from_frames),
         )
     )
+
+
+def _lone_sounds(from_frames: Floats) -> Floats:
+    """Return how far a sound that touches the words is both loud and alone, before and after them.
+
+    Amid talk, such a sound means nothing. In quiet, it is a syllable, as the "un" of "unlock" is.
+    """
+    loudness, quiet = from_frames[:, _BESIDE] - _LOUD, _FAINT - from_frames[:, [_BACKGROUND]]
+    return np.asarray(np.minimum(loudness, quiet).clip(0))
 
 
 def are_lone_words(texts: Sequence[str], features: Floats) -> Array:

@@ -19,7 +19,7 @@ class EncoderWordRecipe(WordRecipe):
 
     method = "encoder"
     search = SearchSettings(
-        lm_weight=8, word_penalty=20, beam=200, confidence_scale=0.15, strictness=0.7
+        lm_weight=8, word_penalty=20, beam=200, confidence_scale=0.15, strictness=0.68
     )
 
     concentration: float = 25.0
