@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
@@ -62,9 +63,16 @@ def sample():
     return read_corpus(SAMPLE / "train.csv"), read_corpus(SAMPLE / "test.csv")
 
 
+@cache
+def model_of_the_sample(method):
+    """Pytest keeps only one parameter's value at a time, and would train again for each file."""
+    takes = read_corpus(SAMPLE / "train.csv")
+    return kanosa.train(takes[:: 2 if method == "encoder" else 1], method=method)
+
+
 @pytest.fixture(scope="session", params=["encoder", "gmm", "vq"])
-def model(request, sample):
-    return kanosa.train(sample[0][:: 2 if request.param == "encoder" else 1], method=request.param)
+def model(request):
+    return model_of_the_sample(request.param)
 
 
 @pytest.fixture(scope="session")

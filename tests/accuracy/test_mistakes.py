@@ -202,15 +202,20 @@ def test_a_stray_sound_beside_a_word_is_absorbed(kind, commands):
     assert share_accepted(model, takes, [with_stray_sound(r, kind, random) for r in takes]) >= 0.9
 
 
-@pytest.mark.parametrize("least", [0.5, pytest.param(0.8, marks=not_yet("about 55% are"))])
-def test_commands_are_accepted_under_quieter_talk(least, commands, book):
+@pytest.fixture(scope="module")
+def accepted_under_talk(commands, book):
     (model, takes), random, talk = commands, np.random.default_rng(0), joined(book[::40]).samples
     sounds = []
     for take in takes:
         word = take.clip(take.read(), 16_000).samples
         other = excerpt(talk, len(word) + 16_000, random) * word.std() * 10 ** (-10 / 20)
         sounds.append(Sound(np.pad(word, 8_000) + other, 16_000))
-    assert share_accepted(model, takes, sounds) >= least
+    return share_accepted(model, takes, sounds)
+
+
+@pytest.mark.parametrize("least", [0.5, pytest.param(0.8, marks=not_yet("too many are refused"))])
+def test_commands_are_accepted_under_quieter_talk(least, accepted_under_talk):
+    assert accepted_under_talk >= least
 
 
 @pytest.mark.parametrize("kind", STRAY_SOUNDS)

@@ -110,7 +110,7 @@ def test_bad_recordings_and_words_are_listed(sentences, tmp_path):
     soundfile.write(tmp_path / "mute.wav", np.zeros(8000), 8000)
     takes += [replace(takes[0], audio=tmp_path / name) for name in ("long.wav", "mute.wav")]
     with pytest.raises(KanosaError, match=r"(?s)long\.wav: is too long.*mute\.wav: is silent"):
-        kanosa.train(takes)
+        kanosa.train(takes, method="gmm")
     errors = [problem.kind for problem in kanosa.check(takes).problems if problem.stops_training]
     assert errors == ["too long", "silent"]
     with pytest.raises(KanosaError, match=r"(?s)\+: has no pronunciation.*=: has no"):
