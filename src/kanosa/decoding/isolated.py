@@ -16,7 +16,7 @@ from kanosa.corpus.analysis import Source, clip_of
 from kanosa.corpus.recording import turn_to_read
 from kanosa.decoding.interface import Outcome, UtteranceDecoder
 from kanosa.decoding.results import MOST_ALTERNATIVES, Alternative, Result, Word
-from kanosa.decoding.second_hearing import filtered_frames, is_noisy
+from kanosa.decoding.second_hearing import better_hearing, filtered_frames, is_noisy
 from kanosa.errors import KanosaError
 from kanosa.hmm.alignment import align_sequences
 from kanosa.hmm.pruning import Pruning
@@ -184,7 +184,7 @@ class IsolatedWordDecoder(UtteranceDecoder):
                 speech = filtered_frames(acoustic, clip)
                 again = self.hypotheses(Ragged.of([speech.frames]), speech.levels, is_filtered=True)
                 (second,) = self.results(again, [speech.times[0]])
-                results[index] = max(first, second, key=lambda result: result.confidence)
+                results[index] = better_hearing(first, second)
         return results
 
     def _prepared(self, utterances: Ragged, levels: Floats) -> tuple[Ragged, Floats, Floats]:

@@ -6,6 +6,7 @@ from kanosa.arrays import Floats, Ragged
 from kanosa.audio.clips import Clip
 from kanosa.audio.foreground import foreground
 from kanosa.audio.pieces import block_powers
+from kanosa.decoding.results import Result
 from kanosa.features.speech import Speech
 from kanosa.model.acoustic import AcousticModel
 
@@ -13,6 +14,7 @@ _LEAST_SECONDS = 0.6  # In less, the filter cannot tell what is background.
 _NOISY_WITHIN = 28.0  # Decibels below the word's peak. A fainter background is not the trouble.
 _VOICED = 0.25  # As a share of the peak's amplitude.
 _MARGIN_SECONDS = 0.3
+_FILTERED_ALLOWANCE = 3
 
 
 def is_noisy(levels: Floats, span: Floats, frame_seconds: float) -> bool:
@@ -41,6 +43,12 @@ def filtered_frames(acoustic: AcousticModel, clip: Clip) -> Speech:
     frames = np.mean(list(acoustic.frames(both)), axis=0)
     times = clip.start + (first + np.arange(len(frames))) * front_end.frame_seconds
     return Speech(frames, times, 10 * np.log10(block_powers(both[0], shift)[: len(frames)]))
+
+
+def better_hearing(first: Result, filtered: Result) -> Result:
+    """Return the surer result. Where both are unlikely, the filtered one is more often right."""
+    allowance = _FILTERED_ALLOWANCE if first.confidence < 0.5 else 1
+    return first if first.confidence >= allowance * filtered.confidence else filtered
 
 
 def _amplitudes(samples: Floats, shift: int) -> Floats:

@@ -21,17 +21,15 @@ from kanosa.story.story import Branch, Keyword, Node
 PAUSE_SECONDS = 0.6
 _ECHO_SECONDS, _PATIENCE_SECONDS = 0.25, 1.5
 _MOST_MISSES = 5
-_WORTH_LEARNING = 0.95
 _NO_ANSWER = ("silent", "too short", "no speech")
 
 
 class Listener:
-    """It keeps the voice's warp, and how it last said each keyword, until the story is closed."""
+    """Hears the answers to a story's choices, and keeps the voice's warp until it is closed."""
 
     def __init__(self, recognizer: Recognizer, book: Book) -> None:
         self._recognizer, self._book = recognizer, book
         self._voice: OnlineWarpEstimate | None = None
-        self._as_said: dict[tuple[Phrase, ...], Sound] = {}
         self.chooser_at = lru_cache(64)(self._chooser_at)
 
     def phrases_for(self, node: Node, branch: Branch) -> list[Phrase]:
@@ -73,7 +71,7 @@ class Listener:
     def _chooser_at(self, node: Node, choices: tuple[Branch, ...]) -> ChoiceDecoder | None:
         """A keyword that cannot be said leaves its branch to the others, and to taps."""
         usable = {
-            name: [p for p in (*own, self._as_said.get(tuple(own))) if p and not self.fault_in(p)]
+            name: [phrase for phrase in own if not self.fault_in(phrase)]
             for name, own in self._options(node, choices).items()
         }
         with suppress(KanosaError):
@@ -89,17 +87,7 @@ class Listener:
         session = chooser.start(sound.rate, self._voice)
         with single_threaded_blas:
             (result,) = session.feed(sound.samples) + session.finish()
-        result = result.judged(chooser.model.search.strictness)
-        if (
-            result.text
-            and result.confidence > _WORTH_LEARNING
-            and self._recognizer.model.kind.has_phones
-        ):
-            first, stop = (round(seconds * sound.rate) for seconds in result.words[0][1:3])
-            phrases = tuple(self._options(*segment[:2])[result.text])
-            self._as_said[phrases] = Sound(sound.samples[first:stop].copy(), sound.rate)
-            self.chooser_at.cache_clear()
-        return result
+        return result.judged(chooser.model.search.strictness)
 
 
 class Playing:
