@@ -10,6 +10,7 @@ from kanosa.audio.foreground import foreground
 from kanosa.audio.noises import babble
 from kanosa.audio.spectra import samples_of, spectra_of
 from kanosa.corpus import read_corpus
+from kanosa.decoding.second_hearing import better_hearing
 from recipes.foreground import Network
 
 
@@ -69,3 +70,12 @@ def test_a_second_hearing_finds_words_in_chatter(method, digits, talkers, monkey
     assert len(twice) > len(heard()) + 2
     start = np.median([result.words[0].start for result in twice])
     assert start == pytest.approx(0.8, abs=0.3 if method == "vq" else 0.1)
+
+
+@pytest.mark.parametrize(
+    ("first", "filtered", "winner"),
+    [(0.7, 0.6, "first"), (0.6, 0.7, "filtered"), (0.2, 0.1, "filtered"), (0.4, 0.1, "first")],
+)
+def test_the_filtered_hearing_is_favoured_only_when_the_first_is_unlikely(first, filtered, winner):
+    results = kanosa.Result("first", first), kanosa.Result("filtered", filtered)
+    assert better_hearing(*results).text == winner
