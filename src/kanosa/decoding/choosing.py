@@ -26,7 +26,7 @@ _NEGATION_REACH = 1.3  # Seconds between "don't" and "forest" in "don't want to 
 _AGAINST_NONE = 2.5
 """It turns the calibrator's prior odds that an option is there, 1 in 6 against 5 in 6, into those
 against an answer with no option at all, which is 2 in 6."""
-_TWO_ANSWERS = 2.4
+_TWO_ANSWERS = 3.0
 """The weight of an answer with two options. It is high, as a wrong branch is worse than a retry."""
 _FIRST_NEGATION, _LATER_NEGATION = -1.0, 3.0
 """In log odds, against an option: a negating word is rarer, but likely to come again if it came."""
