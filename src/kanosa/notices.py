@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+MOST_SHOWN = 20
+"""The limit for a warning whose list can be as long as a corpus or a vocabulary."""
 _given = ContextVar[set[tuple[str, str]] | None]("given", default=None)
 
 

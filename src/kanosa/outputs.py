@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from kanosa.errors import require
+from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike, require_writable
 
 _HEAD_BYTES = 20_000
@@ -72,10 +72,10 @@ def require_replaceable(path: Path, kind: FileKind, inputs: Iterable[PathLike] =
         return
     is_input = any(Path(each).exists() and path.samefile(each) for each in inputs)
     require(not is_input, f"{path}: is an input too, so it is kept; choose another name")
-    with suppress(OSError, EOFError, zlib.error, zipfile.BadZipFile):
+    with suppress(OSError, zlib.error, zipfile.BadZipFile):
         if path.is_file() and (not path.stat().st_size or kind.matches(path)):
             return
-    require(False, f"{path}: exists and is no {kind.name}, so it is kept; choose another name")
+    raise KanosaError(f"{path}: exists and is no {kind.name}, so it is kept; choose another name")
 
 
 @contextmanager

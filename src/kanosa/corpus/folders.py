@@ -41,19 +41,19 @@ _NOT_RECORDINGS = {
 def read_word_folders(folder: Path) -> Listing:
     """List a folder whose recordings lie at WORD/take.wav or WORD/SPEAKER/take.wav."""
     recordings, faults, entries = [], [], _visible_in(folder)
-    speaker_of = cache(name_of)
+    name = cache(name_of)
     for entry in entries:
         if entry.is_dir():
-            files, word = list(recordings_below(entry)), name_of(entry)
+            files, word = list(recordings_below(entry)), name(entry)
             if not files:
                 faults.append(f"{entry}: holds no recordings; add takes of this word, or remove it")
             for file in files:
                 below = None if file.parent == entry else entry / file.relative_to(entry).parts[0]
-                recordings.append(Recording(file, word, speaker_of(below) if below else ""))
+                recordings.append(Recording(file, word, name(below) if below else ""))
         elif entry.suffix.lower() in AUDIO_SUFFIXES:
             faults.append(f"{entry}: lies outside any word's folder; move it into one")
 
-    words = {word_key(name_of(entry)) for entry in entries if entry.is_dir()}
+    words = {word_key(name(entry)) for entry in entries if entry.is_dir()}
     manifests = {entry.name: labels for entry in entries if (labels := _labels_in(entry))}
     require(
         not manifests or any(labels & words for labels in manifests.values()),

@@ -12,9 +12,8 @@ from kanosa.corpus.recording import Listing, Recording
 from kanosa.errors import KanosaError, require
 from kanosa.files import read_text
 from kanosa.language.labels import normalised
-from kanosa.notices import warn
+from kanosa.notices import MOST_SHOWN, warn
 
-_SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
@@ -72,7 +71,7 @@ def read_kaldi_directory(folder: Path, need_text: bool, blanks: bool = False) ->
         except KanosaError as error:
             problems.append(str(error))
     warn(_log, "Left out, as their transcripts are empty", empty)
-    warn(_log, f"Paths in {folder / 'wav.scp'} lead to two files. Reading", hidden, _SHOWN)
+    warn(_log, f"Paths in {folder / 'wav.scp'} lead to two files. Reading", hidden, MOST_SHOWN)
     return Listing(recordings, list(dict.fromkeys(problems)))
 
 

@@ -53,10 +53,10 @@ def with_layout(listing: Listing, corpus: Path) -> Listing:
 
     In SPEAKER/WORD, the word is the second folder or else the file's name, less any take number.
     """
-    recordings = listing.recordings
-    inner = [r.speaker or _name_in(r.audio.stem, r.text) for r in recordings]
     if (stated := stated_layout(corpus)) == WORDS_FIRST:
         return listing
+    recordings = listing.recordings
+    inner = [r.speaker or _name_in(r.audio.stem, r.text) for r in recordings]
     if stated:
         pairs = zip(recordings, inner, strict=True)
         return listing._replace(recordings=[replace(r, text=w, speaker=r.text) for r, w in pairs])

@@ -13,13 +13,12 @@ from kanosa.corpus.transcribed import read_transcribed, transcript_beside
 from kanosa.errors import refuse_all, require
 from kanosa.files import PathLike
 from kanosa.language.labels import label_fault, usual_spellings
-from kanosa.notices import warn
+from kanosa.notices import MOST_SHOWN, warn
 
 Corpus = PathLike | Sequence[Recording]
 Inputs = PathLike | Sequence[PathLike | Recording]
 
 _MARKS = set("?!")  # These may have been meant to tell two tunes of one word apart.
-_SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +48,7 @@ def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
         for text, word in words.items()
         if " " not in word and set(text) & _MARKS != set(word) & _MARKS
     )
-    warn(_log, "Labels that differ only in punctuation are one word. Reading", merged, _SHOWN)
+    warn(_log, "Labels that differ only in punctuation are one word. Reading", merged, MOST_SHOWN)
     bad_labels = {text: fault for text, word in words.items() if (fault := label_fault(word))}
     if blanks:
         bad_labels.pop("", None)

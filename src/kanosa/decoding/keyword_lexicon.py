@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.decoding.phone_recognition import PhoneRecognizer
 from kanosa.decoding.vocabulary import Vocabulary
@@ -28,7 +27,7 @@ class TypedPhrase(NamedTuple):
     language: str | None = None
 
 
-Phrase = str | TypedPhrase | Path | Sound
+Phrase = str | TypedPhrase | Path
 """A keyword as text, or a recording of one."""
 Keywords = Iterable[str] | Mapping[str, Iterable[Phrase]]
 """A list of phrases; or names, each with the phrases that stand for it."""
@@ -61,8 +60,6 @@ class KeywordLexicon:
 
     def pronounce(self, phrase: Phrase) -> PronouncedKeyword:
         """Return a phrase as a keyword with no name, or raise KanosaError if it cannot be said."""
-        if isinstance(phrase, Sound):
-            return PronouncedKeyword(None, (tuple(self._phone_recognizer(phrase)),))
         if isinstance(phrase, os.PathLike):
             advice = "a recording as a keyword needs a model of phones, such as en"
             require(self._model.kind.has_phones, advice)

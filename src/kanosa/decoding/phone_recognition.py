@@ -2,7 +2,6 @@
 
 from kanosa.arrays import Ragged
 from kanosa.audio.clips import clip_word
-from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.errors import naming, require
 from kanosa.hmm.viterbi import GraphDecoder
@@ -37,10 +36,10 @@ class PhoneRecognizer:
             loops, inventory, model.acoustic.transitions
         )
 
-    def __call__(self, take: Recording | Sound) -> list[Pronunciation]:
+    def __call__(self, take: Recording) -> list[Pronunciation]:
         """Return one or two pronunciations of the word in a recording."""
-        sound, name = (take, "the samples") if isinstance(take, Sound) else (take.read(), take.name)
-        with naming(name):
+        sound = take.read()
+        with naming(take.name):
             clip = clip_word(sound, self._model.acoustic.front_end.rate)
         frames = self._model.acoustic.frames(Ragged.of([clip.samples]))
         paths = (
@@ -53,6 +52,6 @@ class PhoneRecognizer:
         )
         require(
             found := dict.fromkeys(filter(None, heard)),
-            f"{name}: holds no speech; record it again",
+            f"{take.name}: holds no speech; record it again",
         )
         return list(map(Pronunciation, found))

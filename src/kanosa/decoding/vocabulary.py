@@ -15,7 +15,7 @@ from kanosa.language.network import SILENCE, WordNetwork, word_loop
 from kanosa.language.ngram import END, NEVER, START, NGram
 from kanosa.language.opposites import opposites_of
 from kanosa.model.model import Model
-from kanosa.notices import warn
+from kanosa.notices import MOST_SHOWN, warn
 
 MOST_WORDS = 200_000
 
@@ -23,7 +23,6 @@ _EDGES = dict.fromkeys(("!enter", "sent-start", "!sent_start"), START)
 _EDGES |= dict.fromkeys(("!exit", "sent-end", "!sent_end"), END)
 _PAUSE_WORDS = {START, END, *_EDGES, "<sil>", "<silence>", "sil", "sp", "!sil"}
 _UNKNOWN_WORDS = {"<unk>", "[unk]", "!!unk", "<eps>"}
-_SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
@@ -174,7 +173,7 @@ class Vocabulary:
         model, spellings = self.extended(words)
         require(spellings, "the n-gram and the model have no word in common")
         missing = (word for word in words if word not in spellings)
-        warn(_log, "The model cannot say these words of the n-gram", missing, _SHOWN)
+        warn(_log, "The model cannot say these words of the n-gram", missing, MOST_SHOWN)
 
         symbols: dict[object, int] = {}
         loop: dict[str, float] = {}

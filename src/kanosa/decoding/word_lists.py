@@ -8,9 +8,8 @@ from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import require
 from kanosa.language.labels import folded, normalised
 from kanosa.language.lexicon import Pronunciation
-from kanosa.notices import warn
+from kanosa.notices import MOST_SHOWN, warn
 
-_SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +29,7 @@ def distinct_phrases(entries: Iterable[str], vocabulary: Vocabulary) -> list[lis
             firsts[key] = entry, words
         elif entry:
             left_out.append(f"{entry}: is only punctuation, or the name of a pause")
-    warn(_log, "Left out of the word list", left_out, _SHOWN)
+    warn(_log, "Left out of the word list", left_out, MOST_SHOWN)
     return [words for _, words in firsts.values()]
 
 
@@ -40,4 +39,4 @@ def warn_of_homophones(phrases: Mapping[str, Sequence[Sequence[Pronunciation]]])
     for text, words in phrases.items():
         by_sound[tuple(frozenset(way.units for way in ways) for ways in words)].append(text)
     alike = (" and ".join(texts) for texts in by_sound.values() if len(texts) > 1)
-    warn(_log, "These are pronounced alike, so either may be heard, or neither", alike, _SHOWN)
+    warn(_log, "These are pronounced alike, so either may be heard, or neither", alike, MOST_SHOWN)

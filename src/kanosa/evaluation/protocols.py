@@ -19,7 +19,6 @@ from kanosa.language.word_errors import paired
 from kanosa.notices import warn, without_repeats
 from kanosa.workers import Progress
 
-_EXPECT_SENTENCES = "give a grammar or an n-gram"
 _log = logging.getLogger(__name__)
 
 
@@ -48,7 +47,8 @@ def evaluate(
     said = {text: list(map(spelt, words)) for text, words in texts.items()}
     expected, is_isolated = set(decoder.words), decoder.expects_one_word
     if is_isolated and any(len(words) > 1 and expected >= set(words) for words in said.values()):
-        warn(_log, "The model expects one word, but these are sentences", [_EXPECT_SENTENCES])
+        advice = "give a grammar or an n-gram"
+        warn(_log, "The model expects one word, but these are sentences", [advice])
     model.warm_up()  # Loading or compiling kernels is no part of an utterance's time.
     started = time.perf_counter()
     outcomes = list(

@@ -23,14 +23,13 @@ from kanosa.corpus import Recording
 from kanosa.emissions import Accumulator
 from kanosa.errors import KanosaError, refuse_all
 from kanosa.features import FeatureExtractor
-from kanosa.notices import warn
+from kanosa.notices import MOST_SHOWN, warn
 from kanosa.training.extraction import UnreadableError
 from kanosa.training.feature_store import FeatureStore, ShardSummary
 from kanosa.training.shards import Shard, Task, TrainingUtterance
 from kanosa.workers import Workers, chunks
 
 _MOST_RESULTS = 200  # In a pass. Each is sent back, and one computer adds them all up.
-_SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
@@ -81,7 +80,7 @@ class Dataset:
                 "these. If they are few, record them again or leave them out"
             )
             names = (f"{each.name} ({own:,} Hz)" for each, own in dataset.rates if own < highest)
-            warn(_log, heading, names, _SHOWN)
+            warn(_log, heading, names, MOST_SHOWN)
         return dataset
 
     def _summarised(self, stage: str) -> Self:

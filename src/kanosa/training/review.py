@@ -15,7 +15,7 @@ from kanosa.hmm.initial import mean_and_spread
 from kanosa.language.labels import is_counter_example
 from kanosa.language.network import one_word_of
 from kanosa.model.model import Model
-from kanosa.notices import warn
+from kanosa.notices import MOST_SHOWN, warn
 from kanosa.training.dataset import Dataset
 from kanosa.training.shards import Shard
 from kanosa.training.shortlists import shortlists
@@ -25,7 +25,6 @@ _LEAST_AGREEMENT = 0.55  # Of a take with the others of its word, as a share of 
 _ALIKE = 0.8  # The confidence with which a word would be taken for another, were it not taught.
 _DOUBTFUL = 0.15  # The confidence below which a new take is unlike its word.
 _TAKES_TRIED = 3
-_SHOWN = 20
 _log = logging.getLogger(__name__)
 
 
@@ -43,13 +42,13 @@ def review(model: Model, dataset: Dataset) -> None:
         _log,
         "These takes sound unlike the others of their word. Listen, and replace any that is wrong",
         odd_takes(model, dataset),
-        _SHOWN,
+        MOST_SHOWN,
     )
     warn(
         _log,
         "These sound alike, and may be confused. Record more takes, or choose another word",
         _pairs(close_rivals(model, dataset)),
-        _SHOWN,
+        MOST_SHOWN,
     )
 
 
@@ -70,7 +69,7 @@ def review_additions(model: Model, dataset: Dataset) -> None:
         "These takes sound unlike the word that the model has. Listen, and if any is wrong, "
         "remove the word and add it again",
         doubtful,
-        _SHOWN,
+        MOST_SHOWN,
     )
 
 
