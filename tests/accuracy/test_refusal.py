@@ -38,6 +38,11 @@ def half_taught(arabic):
     return kanosa.evaluate(kanosa.train(lesson), test)
 
 
+@pytest.mark.xfail(reason="16 of 120 are accepted", strict=True, raises=AssertionError)
+def test_untaught_words_in_other_voices_are_seldom_accepted(half_taught):
+    assert half_taught.refusals.outcomes.false_accepts < 0.12 * 120
+
+
 def test_one_real_voice_teaches_others_and_most_untaught_words_are_refused(half_taught, tmp_path):
     found, refusals = half_taught, half_taught.refusals
     assert (refusals.taught, refusals.others, len(found.untaught)) == (120, 120, 20)
