@@ -51,6 +51,14 @@ def test_a_truncated_file_is_refused(tmp_path, suffix, container, codec):
         read_sound(path)
 
 
+def test_an_ogg_file_whose_last_page_is_not_marked_is_whole(tmp_path):
+    """Some recorders write such files. Here, a whole last page is taken off."""
+    noise = np.random.default_rng(0).normal(0, 0.1, 4 * RATE)
+    soundfile.write(path := tmp_path / "open.ogg", noise, RATE)
+    path.write_bytes(path.read_bytes().rpartition(b"OggS")[0])
+    assert read_sound(path).samples == pytest.approx(soundfile.read(path)[0])
+
+
 def test_a_flac_file_that_does_not_know_its_length_is_whole(tmp_path):
     path = tmp_path / "piped.flac"
     soundfile.write(path, tone(20), RATE)

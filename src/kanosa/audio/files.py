@@ -23,7 +23,8 @@ _TRUSTED_SUFFIXES = (".mp3", ".au", ".snd", ".gsm", ".vox")
 
 # libsndfile reads what is left of a truncated file, and admits it only in its log.
 _WRONG_LENGTH = re.compile(r"(?:data|SSND|Size|size|riff) *: (\d+) \(should be (\d+)\)")
-_UNFINISHED_OGG = "lacks an end-of-stream bit"
+# Some recorders never mark the last page, so an Ogg file is cut only if a part of one follows.
+_UNFINISHED_OGG = ("lacks an end-of-stream bit", "Junk after the last page")
 _PLACEHOLDER_LENGTH = 0x7F00_0000  # A recorder that writes to a pipe claims 2 GB or more.
 _MP3_LENGTH_TAG = re.compile(rb"\0{7}(?:Xing|Info)\0\0\0")
 
@@ -138,7 +139,7 @@ def _lost_its_end(log: str) -> bool:
     lengths = _WRONG_LENGTH.findall(log) if "should be" in log else []
     # A missing pad byte is no loss.
     lost = any(int(found) + 1 < int(claimed) < _PLACEHOLDER_LENGTH for claimed, found in lengths)
-    return lost or _UNFINISHED_OGG in log
+    return lost or all(sign in log for sign in _UNFINISHED_OGG)
 
 
 def _promised_by_sphere(path: Path) -> int:
