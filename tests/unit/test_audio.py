@@ -51,6 +51,19 @@ def test_a_truncated_file_is_refused(tmp_path, suffix, container, codec):
         read_sound(path)
 
 
+@pytest.mark.parametrize("codec", ["VORBIS", "OPUS"])
+def test_an_ogg_file_may_end_in_a_tag_but_not_within_a_page(tmp_path, codec):
+    noise = np.random.default_rng(0).normal(0, 0.1, 4 * RATE)
+    soundfile.write(path := tmp_path / "cut.ogg", noise, RATE, codec)
+    content = path.read_bytes()
+    path.write_bytes(content + b"TAG".ljust(128, b"\0"))
+    assert len(read_sound(path).samples) == len(noise)
+    for length in (len(content) - 1, *(content.rfind(b"OggS") + n for n in (10, 28))):
+        path.write_bytes(content[:length])
+        with pytest.raises(KanosaError, match="is truncated"):
+            read_sound(path)
+
+
 def test_an_ogg_file_whose_last_page_is_not_marked_is_whole(tmp_path):
     """Some recorders write such files. Here, a whole last page is taken off."""
     noise = np.random.default_rng(0).normal(0, 0.1, 4 * RATE)

@@ -23,8 +23,8 @@ _TRUSTED_SUFFIXES = (".mp3", ".au", ".snd", ".gsm", ".vox")
 
 # libsndfile reads what is left of a truncated file, and admits it only in its log.
 _WRONG_LENGTH = re.compile(r"(?:data|SSND|Size|size|riff) *: (\d+) \(should be (\d+)\)")
-# Some recorders never mark the last page, so an Ogg file is cut only if a part of one follows.
-_UNFINISHED_OGG = ("lacks an end-of-stream bit", "Junk after the last page")
+_AFTER_OGG_PAGES = "Junk after the last page"
+_LONGEST_OGG_PAGE, _OGG_HEADER = 65_307, 27
 _PLACEHOLDER_LENGTH = 0x7F00_0000  # A recorder that writes to a pipe claims 2 GB or more.
 _MP3_LENGTH_TAG = re.compile(rb"\0{7}(?:Xing|Info)\0\0\0")
 
@@ -112,7 +112,7 @@ def _open(path: Path) -> tuple[_UnseekableFile, int | None]:
     if file.frames >= _PLACEHOLDER_LENGTH or not soundfile.SoundFile.seekable(file):
         return file, None
     promised = _promised_by_sphere(path) if kind == "NIST" else 0
-    require(promised <= file.frames and not _lost_its_end(file.extra_info), _TRUNCATED)
+    require(promised <= file.frames and not _lost_its_end(path, file.extra_info), _TRUNCATED)
     return file, file.frames
 
 
@@ -135,11 +135,23 @@ def _with_open_length(path: Path) -> io.BytesIO:
     )
 
 
-def _lost_its_end(log: str) -> bool:
+def _lost_its_end(path: Path, log: str) -> bool:
     lengths = _WRONG_LENGTH.findall(log) if "should be" in log else []
     # A missing pad byte is no loss.
     lost = any(int(found) + 1 < int(claimed) < _PLACEHOLDER_LENGTH for claimed, found in lengths)
-    return lost or all(sign in log for sign in _UNFINISHED_OGG)
+    return lost or (_AFTER_OGG_PAGES in log and _ends_within_a_page(path))
+
+
+def _ends_within_a_page(path: Path) -> bool:
+    """Tell a cut Ogg file from one with a tag after it. Some recorders never mark the last page."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LONGEST_OGG_PAGE, 0))
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS") :]
+    if len(page) < _OGG_HEADER:
+        return True
+    sizes = page[_OGG_HEADER:][: page[_OGG_HEADER - 1]]
+    return len(page) < _OGG_HEADER + page[_OGG_HEADER - 1] + sum(sizes)
 
 
 def _promised_by_sphere(path: Path) -> int:
