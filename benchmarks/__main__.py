@@ -4,12 +4,15 @@ import compileall
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import get_args
 
 import click
 
 import kanosa
 from benchmarks import (
     accuracy,
+    devices,
+    encoders,
     everything,
     htk_tools,
     keywords,
@@ -31,6 +34,7 @@ from benchmarks import (
 from benchmarks.data import DATA
 from benchmarks.measure import Figure
 from benchmarks.peers import PEERS, Installed
+from kanosa.encoder_sizes import EncoderSize
 
 ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "R1": mistakes.one_digit_changed,
@@ -42,6 +46,10 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "R7": rooms.coffee,
     "R8": mistakes.no_number,
     "calibration": rooms.calibration,
+    "D3": devices.sizes,
+    "D4": teaching_speed.one_word,
+    "D5": devices.always_listening,
+    "D6": devices.teaching,
     "A1": accuracy.official_gmm,
     "A2": accuracy.official_vq,
     "A3": accuracy.unheard_speakers,
@@ -81,7 +89,6 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "S7": sentence_speed.decoding,
     "S8": sentence_speed.alignment,
     "S9": sentence_speed.training,
-    "S10": teaching_speed.one_word,
     "teaching": teaching_speed.whole_commands,
     "S11": keywords.spotting_speed,
     "S12": speed.threads,
@@ -100,23 +107,27 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "fifty-hours-of-words": scale.fifty_hours_of_words,
     "traffic": scale.traffic,
 }
+GROUPS = {"D1": ("A7", "A10", "A11", "A12", "A14"), "D2": ("A16", "A17", "A18"), "S10": ("D4",)}
+"""The targets that are measured by other rows."""
 
 
 @click.command()
-@click.argument("rows", nargs=-1, type=click.Choice(list(ROWS), case_sensitive=False))
+@click.argument("rows", nargs=-1, type=click.Choice([*ROWS, *GROUPS], case_sensitive=False))
 @click.option("--without", multiple=True, type=click.Choice(list(PEERS)), help="Leave out a peer.")
-def main(rows: tuple[str, ...], without: tuple[str, ...]) -> None:
+@click.option("--encoder", type=click.Choice(get_args(EncoderSize)), help="Default: Kanosa's.")
+def main(rows: tuple[str, ...], without: tuple[str, ...], encoder: EncoderSize | None) -> None:
     """Measure the given rows, or all. The exit status is 1 if a target is missed."""
     if not (DATA / "corpora").is_dir():
         raise click.ClickException(
             f"no corpora in {DATA}; set KANOSA_DATA (see docs/benchmarks.md)"
         )
+    encoders.size = encoder
     logging.disable(logging.WARNING)  # Notes on takes and pronunciations would bury the figures.
     compileall.compile_dir(Path(kanosa.__file__).parent, quiet=1)  # As pip does on installing.
     peers = {name: peer for name, peer in PEERS.items() if name not in without and peer.installed()}
     click.echo(f"Peers: {', '.join(peers) or 'none'}")
     missed = False
-    for row in rows or ROWS:
+    for row in [each for name in rows for each in GROUPS.get(name, [name])] or ROWS:
         click.echo(f"\n{row}: {ROWS[row].__doc__}")
         for figure in ROWS[row](peers):
             click.echo(f"  {figure}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import kanosa
+from benchmarks import encoders
 from benchmarks.data import FSDD, synthetic_marathi
 from benchmarks.measure import Figure
 from benchmarks.peers import Installed
@@ -18,7 +19,7 @@ def official_split() -> Fold:
 
 def percent_right(parts: Sequence[Fold], **options: Any) -> float:
     scores = [
-        kanosa.evaluate(kanosa.train(train, **options), test).overall for train, test in parts
+        kanosa.evaluate(encoders.train(train, **options), test).overall for train, test in parts
     ]
     return 100 * sum(score.right for score in scores) / sum(score.total for score in scores)
 
@@ -57,7 +58,7 @@ def synthetic_words(_: Installed) -> Iterator[Figure]:
     """500 synthetic Marathi words, trained on 20 voices"""
     for method in ("vq", "gmm", "encoder"):
         targets = (91.2, 84.5) if method == "vq" else (None, None)
-        model = kanosa.train(synthetic_marathi("train"), method=method)
+        model = encoders.train(synthetic_marathi("train"), method=method)
         for part, target in zip(("new-takes", "unheard-voices"), targets, strict=True):
             accuracy = 100 * kanosa.evaluate(model, synthetic_marathi(part)).accuracy
             yield Figure(f"Kanosa {method}, {part}", accuracy, "%", at_least=target)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import kanosa
+from benchmarks import encoders
 from benchmarks.data import ARABIC, CMU_DICTIONARY, DATA, LIBRISPEECH, SPEECHOCEAN, take_number
 from benchmarks.measure import Figure, cpu_seconds, ratios
 from benchmarks.peers import Installed
@@ -44,9 +45,9 @@ ARABIC_WORDS = dict(entry.strip().rsplit(" ", 1) for entry in _ARABIC.split(",")
 
 def hybrids(_: Installed) -> Iterator[Figure]:
     """LibriSpeech, a trigram of the training text that has the test words too; word error"""
-    train = partial(kanosa.train, LIBRISPEECH / "train.csv", lexicon=CMU_DICTIONARY)
+    train = partial(encoders.train, LIBRISPEECH / "train.csv", lexicon=CMU_DICTIONARY)
     trigram, test = librispeech_trigram(), LIBRISPEECH / "test.csv"
-    yield Figure("gmm", plain := word_error(train().expecting(lm=trigram), test), "%")
+    yield Figure("gmm", plain := word_error(train(method="gmm").expecting(lm=trigram), test), "%")
     targets: dict[Features, int] = {"fbank": 20, "encoder": 50}
     for features, target in targets.items():
         error = word_error(train(method="hybrid", features=features).expecting(lm=trigram), test)
@@ -56,8 +57,8 @@ def hybrids(_: Installed) -> Iterator[Figure]:
 
 def typed_words(_: Installed) -> Iterator[Figure]:
     """500 British English words, typed and not recorded; right"""
-    for name, target in zip(NAMES, (88, 70), strict=True):
-        model = kanosa.load(name).expecting(words=WORDS500 / "words.txt")
+    for name, target in zip(NAMES, (93, 70), strict=True):
+        model = encoders.load(name).expecting(words=WORDS500 / "words.txt")
         yield Figure(
             name, 100 * kanosa.evaluate(model, WORDS500 / "test.csv").accuracy, "%", target
         )
@@ -70,8 +71,8 @@ def choices(_: Installed) -> Iterator[Figure]:
     for name in NAMES:
         for group in ("children", "adults"):
             own = [row for row in rows if (int(row["age"]) <= 10) == (group == "children")]
-            targets = (90, 80, 10) if (name, group) == ("en", "children") else (None,) * 3
-            right, accepted, false = choice_rates(kanosa.load(name), own)
+            targets = (90, 90, 4) if (name, group) == ("en", "children") else (None,) * 3
+            right, accepted, false = choice_rates(encoders.load(name), own)
             yield Figure(f"{name}, {group}: best guess right", right, "%", at_least=targets[0])
             yield Figure("  right and accepted", accepted, "%", at_least=targets[1])
             yield Figure("  false branches, with no answer", false, "%", at_most=targets[2])
@@ -103,7 +104,7 @@ def wake_words(_: Installed) -> Iterator[Figure]:
     for name in NAMES:
         heard = [
             [hit.keyword for hit in hits] if isinstance(hits, list) else []
-            for hits in kanosa.load(name).spot_all([*takes, *talk], phrases)
+            for hits in encoders.load(name).spot_all([*takes, *talk], phrases)
         ]
         missed = [take.text not in own for take, own in zip(takes, heard, strict=False)]
         alarms = sum(
@@ -113,7 +114,7 @@ def wake_words(_: Installed) -> Iterator[Figure]:
             f"{name}: missed",
             100 * float(np.mean(missed)),
             "%",
-            at_most=10 if name == "en" else None,
+            at_most=2 if name == "en" else None,
         )
         yield Figure(
             "  false alarms in 45 minutes", alarms, "", at_most=2 if name == "en" else None
@@ -124,7 +125,7 @@ def marathi_numbers(_: Installed) -> Iterator[Figure]:
     """the numbers 0 to 20, typed in Devanagari"""
     takes = read_corpus(NUMBERS)
     for name in NAMES:
-        model = kanosa.load(name).expecting(words=[take.text for take in takes], language="mr")
+        model = encoders.load(name).expecting(words=[take.text for take in takes], language="mr")
         right = round(len(takes) * kanosa.evaluate(model, takes).accuracy)
         yield Figure(f"{name}: right, of {len(takes)}", right, "", 19 if name == "en" else None)
     wiktionary = read_lexicon(DATA / "lexicons/marathi-wikipron.tsv")
@@ -155,7 +156,7 @@ def typed_arabic(_: Installed) -> Iterator[Figure]:
     test = [
         r for r in read_corpus(ARABIC / "all.csv") if r.speaker != "s01" and take_number(r) == 4
     ]
-    english, lesson = kanosa.load("en"), written(lesson_by("s01"))
+    english, lesson = encoders.load("en"), written(lesson_by("s01"))
     models = {
         "typed": english.expecting(words=ARABIC_WORDS.values(), language="ar"),
         "recorded": english.add(lesson),
@@ -173,7 +174,7 @@ def spotting_speed(_: Installed) -> Iterator[Figure]:
     if find_spec("pocketsphinx"):
         peer["PocketSphinx"] = cpu_seconds(partial(_pocketsphinx, talk), 1) / talk.seconds
     for name, vtln, target in (("en-gmm", "off", 5.0), ("en-gmm", None, None), ("en", None, 0.5)):
-        model = kanosa.load(name).expecting(vtln=vtln)
+        model = encoders.load(name).expecting(vtln=vtln)
         cost = cpu_seconds(partial(model.spot, talk, SIX_PHRASES), 2) / talk.seconds
         task = f"{name}{', with VTLN' * (target is None)}: "
         yield from ratios(

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 
 import kanosa
+from benchmarks import encoders
 from benchmarks.data import FSDD, LIBRISPEECH, SPEECHOCEAN, take_number
 from benchmarks.keywords import WAKE, WORDS500, choice_rates
 from benchmarks.measure import Figure, percent
@@ -68,7 +69,7 @@ def taught_from(takes: Mapping[str, Iterable[Sound]]) -> kanosa.Recognizer:
             for sound in sounds:
                 soundfile.write(path := Path(scratch, f"{len(recordings):03}.wav"), *sound, "FLOAT")
                 recordings.append(Recording(path, text))
-        return kanosa.train(recordings, speech="isolated", units="words")
+        return encoders.train(recordings, speech="isolated", units="words")
 
 
 def taught_synthetically(texts: Iterable[str], language: str = "en-us") -> kanosa.Recognizer:
@@ -122,7 +123,7 @@ def opposites(_: Installed) -> Iterator[Figure]:
                 model = taught_synthetically(commands, language)
             else:
                 foreign = None if language == "en-us" else language
-                model = kanosa.load("en").expecting(words=commands, language=foreign)
+                model = encoders.load("en").expecting(words=commands, language=foreign)
             said = [text for row in rows for text in row for _ in OTHER_VOICES]
             sounds = [spoken(t, language, v) for row in rows for t in row for v in OTHER_VOICES]
             pairs = list(zip(said, texts_heard(model, sounds), strict=True))
@@ -139,7 +140,7 @@ def wake_lesson() -> tuple[kanosa.Recognizer, list[Recording]]:
     """Return a model of the first three takes of each wake phrase, and the other takes."""
     takes = read_corpus(WAKE)
     lesson = [take for take in takes if int(take.audio.stem) < 3]
-    model = kanosa.train(lesson, speech="isolated", units="words")
+    model = encoders.train(lesson, speech="isolated", units="words")
     return model, [take for take in takes if take not in lesson]
 
 
@@ -157,7 +158,7 @@ def cut_short(take: Recording, english: kanosa.Recognizer) -> list[Sound]:
 
 def halves_of_a_phrase(_: Installed) -> Iterator[Figure]:
     """spotting "smart mirror", whole and cut short"""
-    (taught, takes), english, phrase = wake_lesson(), kanosa.load("en"), "smart mirror"
+    (taught, takes), english, phrase = wake_lesson(), encoders.load("en"), "smart mirror"
     versions = Workers().map(
         lambda t: cut_short(t, english), [t for t in takes if t.text == phrase]
     )
@@ -188,7 +189,7 @@ def two_answers(_: Installed) -> Iterator[Figure]:
     """children's choices; and two answers by one child, joined, with both offered"""
     with (SPEECHOCEAN / "choices.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if int(row["age"]) <= 10]
-    model = kanosa.load("en")
+    model = encoders.load("en")
     accepted, false = choice_rates(model, rows)[1:]
     yield Figure("right and accepted", accepted, "%", at_least=90)
     yield Figure("false branches, with no answer", false, "%", at_most=4)
@@ -210,7 +211,7 @@ def two_answers(_: Installed) -> Iterator[Figure]:
 
 def no_number(_: Installed) -> Iterator[Figure]:
     """the numbers 0 to 200, typed as a list, and English words that are none of them"""
-    model = kanosa.load("en").expecting(words=list(map(str, range(201))))
+    model = encoders.load("en").expecting(words=list(map(str, range(201))))
     # These are numbers, or sound exactly like one.
     numbers = {"one", "won", "two", "too", "to", "four", "for", "eight", "ate", "three", "five"}
     numbers |= {"six", "seven", "nine", "ten", "eleven", "twelve", "twenty", "thirty", "forty"}

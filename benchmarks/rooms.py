@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 import kanosa
+from benchmarks import encoders
 from benchmarks.data import AN4, COMMANDS, DATA, LIBRISPEECH
 from benchmarks.measure import Figure, percent
 from benchmarks.mistakes import texts_heard
@@ -94,7 +95,7 @@ def _coffee_orders(decibels: int) -> list[tuple[kanosa.Result, bool]]:
 
 @cache
 def _barista() -> kanosa.Recognizer:
-    return kanosa.load("en").expecting(grammar=COFFEE / "commands.jsgf")
+    return encoders.load("en").expecting(grammar=COFFEE / "commands.jsgf")
 
 
 def coffee(_: Installed) -> Iterator[Figure]:
@@ -130,7 +131,7 @@ def calibration(_: Installed) -> Iterator[Figure]:
     keywords = [str(text) for text in texts[counts >= 3] if len(text) >= 6][:40]
     hits = [
         (hit.confidence, hit.keyword in recording.text.lower())
-        for recording, own in zip(talk, kanosa.load("en").spot_all(talk, keywords), strict=True)
+        for recording, own in zip(talk, encoders.load("en").spot_all(talk, keywords), strict=True)
         if isinstance(own, list)
         for hit in own
     ]

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 
 import kanosa
+from benchmarks import encoders
 from benchmarks.accuracy import official_split, percent_right
 from benchmarks.data import ARABIC, COMMANDS, DATA, take_number
-from benchmarks.measure import Figure
+from benchmarks.measure import Figure, percent
 from benchmarks.peers import Installed
+from benchmarks.peers.wake_words import LocalWake
 from kanosa.audio.noises import excerpt
 from kanosa.corpus import Recording, read_corpus
 from kanosa.corpus.splits import Fold, folds
@@ -31,15 +34,15 @@ def _arabic() -> list[Recording]:
 @cache
 def _taught_by(teacher: str, word_count: int) -> kanosa.Recognizer:
     words = sorted({r.text for r in _arabic()})[:word_count]
-    return kanosa.train([r for r in lesson_by(teacher) if r.text in words])
+    return encoders.train([r for r in lesson_by(teacher) if r.text in words])
+
+
+def _other_voices(teacher: str) -> list[Recording]:
+    return [r for r in _arabic() if r.speaker != teacher and take_number(r) == 4]
 
 
 def _on_other_voices(word_count: int) -> Evaluation:
-    def tried(teacher: str) -> Evaluation:
-        test = [r for r in _arabic() if r.speaker != teacher and take_number(r) == 4]
-        return kanosa.evaluate(_taught_by(teacher, word_count), test)
-
-    return pooled(list(map(tried, _TEACHERS)))
+    return pooled([kanosa.evaluate(_taught_by(t, word_count), _other_voices(t)) for t in _TEACHERS])
 
 
 def _refusals(
@@ -58,8 +61,12 @@ def _refusals(
 def one_voice_teaches_all(_: Installed) -> Iterator[Figure]:
     """Arabic: three takes by one of four speakers; take 4 of all the others"""
     found = _on_other_voices(40)
-    yield Figure("right", 100 * found.accuracy, "%", at_least=96.5)
+    yield Figure("right", 100 * found.accuracy, "%", at_least=97.5)
     yield from _refusals(found)
+    if find_spec("lwake"):
+        pairs = [(LocalWake(lesson_by(each)), _other_voices(each)) for each in _TEACHERS]
+        right = [peer.recognise(take) == take.text for peer, test in pairs for take in test]
+        yield Figure("local-wake: right", percent(right), "%")
 
 
 def own_voice(_: Installed) -> Iterator[Figure]:
@@ -85,7 +92,7 @@ def unheard_speakers(_: Installed) -> Iterator[Figure]:
 @cache
 def commands_model(method: Method) -> kanosa.Recognizer:
     """Return a model of the ten English commands."""
-    return kanosa.train(COMMANDS / "train.csv", method=method)
+    return encoders.train(COMMANDS / "train.csv", method=method)
 
 
 @cache
@@ -97,12 +104,12 @@ def _commands(method: Method) -> Evaluation:
 
 def commands(_: Installed) -> Iterator[Figure]:
     """ten English commands on home microphones, by other speakers"""
-    yield Figure("right", 100 * _commands("encoder").accuracy, "%", at_least=97)
+    yield Figure("right", 100 * _commands("encoder").accuracy, "%", at_least=97.5)
 
 
 def refusing_commands(_: Installed) -> Iterator[Figure]:
     """the same, with other words and noises to refuse"""
-    yield from _refusals(_commands("encoder"), 93, 95)
+    yield from _refusals(_commands("encoder"), 94, 99)
     for method in ("gmm", "vq"):
         yield Figure(f"{method}: right", 100 * _commands(method).accuracy, "%")
         yield from _refusals(_commands(method), name=f"{method}: ")
@@ -116,7 +123,7 @@ def refusing_half(_: Installed) -> Iterator[Figure]:
 def in_babble(_: Installed) -> Iterator[Figure]:
     """FSDD's official split, with 0.3 s added to each side of a test word, in babble"""
     (train, test), random = official_split(), np.random.default_rng(14)
-    model = kanosa.train(train).lenient()
+    model = encoders.train(train).lenient()
     babble = Recording(DATA / "corpora/noise/babble.opus").read().resampled(8_000).samples
     for decibels, target in ((10, 98), (0, 80)):
         sounds = []

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import kanosa
+from benchmarks import encoders
 from benchmarks.data import COMMANDS
 from benchmarks.measure import Figure, cpu_seconds, ratios, run_kanosa, wall_seconds
 from benchmarks.peers import Installed
@@ -20,14 +21,14 @@ from recipes.synthetic_speech import write_manifest
 
 def one_word(_: Installed) -> Iterator[Figure]:
     """a one-second recording of one of ten commands, from samples, one call at a time"""
-    model, test = kanosa.train(COMMANDS / "train.csv"), read_corpus(COMMANDS / "test.csv")[::15]
+    model, test = encoders.train(COMMANDS / "train.csv"), read_corpus(COMMANDS / "test.csv")[::15]
     sounds, costs = [recording.read() for recording in test], {}
     ways: dict[str, Callable[[Sound], object]] = {"Kanosa": model.recognize}
     if find_spec("pocketsphinx"):
         ways["PocketSphinx"] = _pocketsphinx(model.words)
     for name, recognise in ways.items():
         costs[name] = cpu_seconds(lambda: list(map(recognise, sounds)), 3) * 1000 / len(test)  # noqa: B023
-    yield from ratios(costs.pop("Kanosa"), costs, "ms a word", {"PocketSphinx": 0.5})
+    yield from ratios(costs.pop("Kanosa"), costs, "ms a word", {"PocketSphinx": 5})
 
 
 def _pocketsphinx(words: Sequence[str]) -> Callable[[Sound], object]:

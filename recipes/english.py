@@ -1,6 +1,6 @@
-"""Train the bundled English models: python -m recipes.english [en-gmm] [en]
+"""Train the bundled English models: python -m recipes.english [en-gmm] [en-large]
 
-Both learn from the alignments of a first Gaussian model.
+Both learn from the alignments of a first Gaussian model. `recipes.small_encoder` makes `en`.
 Some speakers are held out, for `recipes.calibration`.
 """
 
@@ -23,7 +23,7 @@ from kanosa.language import english
 from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.network import SILENCE
 from kanosa.language.smoothing import estimate
-from kanosa.model.bundled import FOLDER, NAMES
+from kanosa.model.bundled import FOLDER
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
 from kanosa.training.augmentation import AugmentationSource
@@ -103,8 +103,8 @@ def gaussian_model(clean: Sequence[Recording], progress: Progress) -> Model:
 def trained(
     name: str, teacher: Model, recordings: Sequence[Recording], progress: Progress
 ) -> Model:
-    if name == "en":
-        options = TrainingOptions(method="hybrid", units="phones", speech="connected")
+    if name == "en-large":
+        options = TrainingOptions("hybrid", "phones", "connected", encoder="large")
         return train_hybrid(teacher, recordings, options, Workers(None, progress))
     with tempfile.TemporaryDirectory() as scratch:
         return gaussian_model(
@@ -129,6 +129,6 @@ if __name__ == "__main__":
     recordings = split()[0]
     with working() as progress:
         teacher = without_words(gaussian_model(recordings, progress), recordings)
-        for name in sys.argv[1:] or NAMES:
+        for name in sys.argv[1:] or ("en-gmm", "en-large"):
             model = trained(name, teacher, recordings, progress)
             save_model(without_words(model, recordings), FOLDER / f"{name}.kanosa")

@@ -63,11 +63,16 @@ def sample():
     return read_corpus(SAMPLE / "train.csv"), read_corpus(SAMPLE / "test.csv")
 
 
+def quick(method):
+    """Return the options for a method, with the small encoder if it has one."""
+    return {"method": method, "encoder": "small" if method == "encoder" else None}
+
+
 @cache
 def model_of_the_sample(method):
     """Pytest keeps only one parameter's value at a time, and would train again for each file."""
     takes = read_corpus(SAMPLE / "train.csv")
-    return kanosa.train(takes[:: 2 if method == "encoder" else 1], method=method)
+    return kanosa.train(takes, **quick(method))
 
 
 @pytest.fixture(scope="session", params=["encoder", "gmm", "vq"])
@@ -77,8 +82,8 @@ def model(request):
 
 @pytest.fixture(scope="session")
 def taught(sample):
-    """By the default method, from four takes a word."""
-    return kanosa.train(sample[0][::4])
+    """With the small encoder, from four takes a word."""
+    return kanosa.train(sample[0][::4], encoder="small")
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ import safetensors.numpy
 
 from kanosa.arrays import Array
 from kanosa.confidence.defaults import (
-    CEPSTRAL_RATES,
     DEFAULTS_FILE,
     NO_TYPICAL_FRAMES,
     read_defaults,
@@ -30,7 +29,7 @@ from recipes.calibration.fitting import (
     unused_features,
 )
 from recipes.calibration.trials import PRIORS, Trial, of_task
-from recipes.calibration.typical import typical_frames_named
+from recipes.calibration.typical import typical_frame_names, typical_frames_named
 
 
 def fitted(family: str, trials: Sequence[Trial]) -> Calibration:
@@ -39,7 +38,7 @@ def fitted(family: str, trials: Sequence[Trial]) -> Calibration:
         task: fit_calibrator(examples_of(of_task(trials, task)), unused_features(family))
         for task in PRIORS
     }
-    if family == "encoder words":  # With the other families, held-out trials are no better for it.
+    if family.endswith("encoder words"):  # Other families' held-out trials are no better for it.
         parts = phrases_and_lone_words(of_task(trials, "utterance"))
         calibrators["utterance"], calibrators["lone word"] = map(fit_calibrator, parts)
     hits = of_task(trials, "hit")
@@ -62,7 +61,8 @@ def store(calibrations: dict[str, Calibration], typical: dict[str, Array]) -> No
 def main(families: Sequence[str]) -> None:
     """Make the typical frames, and then collect and fit each family's trials."""
     logging.disable(logging.WARNING)
-    for name in ("encoder", *(f"cepstra {rate}" for rate in CEPSTRAL_RATES)):
+    are_small = {family.startswith("small ") for family in families}
+    for name in (each for each in typical_frame_names() if each.startswith("small ") in are_small):
         frames = typical_frames_named(name)._asdict().items()
         store({}, {f"{name}.{part}": own.astype(np.float16) for part, own in frames})
     for family in families:

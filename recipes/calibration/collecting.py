@@ -18,6 +18,7 @@ from kanosa.confidence.defaults import (
 )
 from kanosa.confidence.features import FEATURE_NAMES
 from kanosa.corpus import read_corpus
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.model.calibration import Calibration, Calibrator, FalseAlarmLaw, GarbageSettings, Task
 from kanosa.model.model import Model
 from kanosa.training.options import Method
@@ -39,6 +40,9 @@ PENALTIES = {
     "hybrid": (30.0, 19.0),
     "gmm": (6.0, -1.0),
     "encoder": (5.0, -12.0),
+    "small encoder words": (18.0, 7.5),
+    "small hybrid": (30.0, 19.0),
+    "small encoder": (5.0, -12.0),
 }
 
 Job = Callable[[], list[Trial]]
@@ -49,16 +53,19 @@ _SAMPLES_A_JOB = 50
 
 def jobs_for(family: str) -> list[Job]:
     """Return the jobs that give all the trials of a family of models."""
+    (method,) = (each for each in get_args(Method) if each in family.split())
+    encoder: EncoderSize | None = None
+    if method in ("encoder", "hybrid"):
+        encoder = "small" if family.startswith("small ") else "large"
     if family.endswith(" words"):
-        (method,) = (each for each in get_args(Method) if family == f"{each} words")
         return [
-            partial(_lesson_trials, method, group, number)
+            partial(_lesson_trials, method, encoder, group, number)
             for group in range(len(all_speakers()))
             for number in range(LESSONS)
         ]
     return [
         partial(_examination, examiner, range(first, min(first + _SAMPLES_A_JOB, count)))
-        for examiner, count in _examiners(family)
+        for examiner, count in _examiners(method, encoder)
         for first in range(0, count, _SAMPLES_A_JOB)
     ]
 
@@ -68,7 +75,7 @@ def drafted(model: Model) -> Model:
     typical = NO_TYPICAL_FRAMES
     if needs_typical_frames(model.kind):
         typical = typical_frames_named(front_end_name(model.acoustic.front_end))
-    garbage = GarbageSettings(*PENALTIES[family_of(model.kind)], least_gain=0)
+    garbage = GarbageSettings(*PENALTIES[family_of(model)], least_gain=0)
     count = len(FEATURE_NAMES)
     blank = Calibrator(np.zeros((count, 1)), np.zeros(1), np.zeros((2, count)))
     calibrators = dict.fromkeys(get_args(Task), blank)
@@ -76,38 +83,41 @@ def drafted(model: Model) -> Model:
     return replace(model, calibration=calibration)
 
 
-def _lesson_trials(method: Method, group: int, number: int) -> list[Trial]:
-    return list(Lesson(all_speakers()[group], number, method, drafted).trials())
+def _lesson_trials(
+    method: Method, encoder: EncoderSize | None, group: int, number: int
+) -> list[Trial]:
+    return list(Lesson(all_speakers()[group], number, method, encoder, drafted).trials())
 
 
 def _examination(examiner: Examiner, numbers: range) -> list[Trial]:
     return [trial for number in numbers for trial in examiner.trials(number)]
 
 
-def _examiners(family: str) -> Iterator[tuple[Examiner, int]]:
+def _examiners(method: Method, encoder: EncoderSize | None) -> Iterator[tuple[Examiner, int]]:
     """Yield an examiner for each model and corpus, with its number of recordings."""
-    if family != "encoder":
-        bundled = drafted(kanosa.load("en" if family == "hybrid" else "en-gmm").model)
-        for corpus in _corpora():
+    if method != "encoder":
+        bundled = drafted(kanosa.load("en" if encoder else "en-gmm", encoder=encoder).model)
+        for corpus in _corpora(encoder):
             yield Examiner(bundled, corpus), len(corpus.samples)
-    if family != "hybrid":
+    if method != "hybrid":
         # Users' own models are small, and know only the words of their training.
         recordings = read_corpus(AN4 / "train.csv")
         unheard = sorted({recording.speaker for recording in recordings})[::4]
         training = [each for each in recordings if each.speaker not in unheard]
         samples = whole([each for each in recordings if each.speaker in unheard])
-        method: Method = "encoder" if family == "encoder" else "gmm"
-        small = kanosa.train(training, method=method, units="words", speech="connected").model
+        small = kanosa.train(
+            training, method=method, encoder=encoder, units="words", speech="connected"
+        ).model
         corpus = Corpus("an4", samples, small.inventory.words, is_talk=True)
         yield Examiner(drafted(small), corpus), len(samples)
 
 
 @cache
-def _corpora() -> list[Corpus]:
+def _corpora(encoder: EncoderSize | None) -> list[Corpus]:
     """Return recordings by speakers whom the bundled models have not heard."""
     arabic, digits, commands, english, marathi = all_speakers()
     words, sentences = common_english(), whole(read_sentences())
-    phrases = phrases_cut_from(drafted(kanosa.load("en").model), sentences)
+    phrases = phrases_cut_from(drafted(kanosa.load("en", encoder=encoder).model), sentences)
     learners = whole([each for each in split()[1] if "speechocean" in each.audio.parts])
     malayalam = whole(read_corpus(DATA / "corpora/malayalam/train.csv")[::2])
     malayalam_words = sorted({word for sample in malayalam for word in sample.words})

@@ -10,9 +10,9 @@ from kanosa.audio.sound import Sound
 from kanosa.confidence.verification import Verifier
 from kanosa.decoding.choosing import choice_exposure
 from kanosa.decoding.continuous import ContinuousDecoder
+from kanosa.decoding.frame_streams import frame_stream
 from kanosa.decoding.keyword_lexicon import KeywordLexicon, TypedPhrase
 from kanosa.decoding.keywords import KeywordGraph
-from kanosa.decoding.spotting import frames_of_step, windower_for
 from kanosa.decoding.vocabulary import SearchNetwork, Vocabulary
 from kanosa.features.speech import Speech, analyse
 from kanosa.language.network import WordNetwork
@@ -103,8 +103,8 @@ class Listener:
             self._lexicon.pronounce(TypedPhrase(each.text, self._language)) for each in sought
         ]
         graph = KeywordGraph(model, keywords)
-        windows = windower_for(model, sound.rate).feed(sound.samples, last=True)
-        steps = [frames_of_step(window, model) for window in windows if window.piece]
+        streamed = frame_stream(model, sound.rate).feed(sound.samples, last=True)
+        steps = [step.speech for step in streamed if step.speech]
         if not (steps and (whole := self.speech(sound))):
             return
         scores = graph.scores(model, verifier, *Speech.joined(steps))

@@ -152,4 +152,4 @@ def least_gain(hits: Sequence[Trial], calibrator: Calibrator, law: FalseAlarmLaw
 def unused_features(family: str) -> list[str]:
     """Name the features that would not carry over from the trials to users' own models."""
     # Only the encoder's cosines mean the same in every model.
-    return [*FINER_FEATURES, *["garbage score"] * (family != "encoder words")]
+    return [*FINER_FEATURES, *["garbage score"] * (not family.endswith("encoder words"))]

@@ -15,6 +15,7 @@ from kanosa.audio.sound import Sound
 from kanosa.corpus import Recording
 from kanosa.decoding.isolated import IsolatedWordDecoder
 from kanosa.decoding.second_hearing import filtered_frames, is_noisy
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.language.network import WordArc, WordNetwork
 from kanosa.model.model import Model
 from kanosa.training.incremental import without_words
@@ -46,7 +47,14 @@ class Utterance(NamedTuple):
 class Lesson:
     """One model, taught single words and families of phrases that differ in one word."""
 
-    def __init__(self, speakers: Speakers, number: int, method: Method, draft: Draft) -> None:
+    def __init__(
+        self,
+        speakers: Speakers,
+        number: int,
+        method: Method,
+        encoder: EncoderSize | None,
+        draft: Draft,
+    ) -> None:
         self._speakers, self._random = (
             speakers,
             np.random.default_rng([number, len(speakers.words)]),
@@ -66,7 +74,7 @@ class Lesson:
         self._teachers = list(
             np.roll(speakers.teachers, -number)[: {LESSONS - 2: 3, LESSONS - 1: 5}.get(number, 1)]
         )
-        self.model = draft(self._trained(method))
+        self.model = draft(self._trained(method, encoder))
 
     def trials(self) -> Iterator[Trial]:
         """Yield trials of every task."""
@@ -85,7 +93,7 @@ class Lesson:
             *phrase[place + 1 :],
         )
 
-    def _trained(self, method: Method) -> Model:
+    def _trained(self, method: Method, encoder: EncoderSize | None) -> Model:
         takes = [
             (self._teachers[n % len(self._teachers)], n % 3)
             for n in range(15 if len(self._teachers) > 3 else 3)
@@ -98,7 +106,9 @@ class Lesson:
                     samples = self._speakers.say(phrase, voice, self._random, take)
                     soundfile.write(path, samples, self._speakers.rate, "FLOAT")
                     recordings.append(Recording(path, " ".join(phrase)))
-            return kanosa.train(recordings, method=method, speech="isolated", units="words").model
+            return kanosa.train(
+                recordings, method=method, encoder=encoder, speech="isolated", units="words"
+            ).model
 
     def _utterance(self) -> Utterance:
         """Have a teacher or another voice say a phrase, perhaps with more or less."""

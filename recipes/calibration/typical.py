@@ -1,15 +1,18 @@
 """The typical frames of speech and of noise, which garbage models are made from."""
 
 from functools import cache
+from typing import get_args
 
 import numpy as np
 
 from kanosa.arrays import Floats, Ragged, unit_rows
 from kanosa.audio.noises import excerpt, steady_noise
+from kanosa.confidence.defaults import CEPSTRAL_RATES, front_end_name
 from kanosa.emissions import TypicalFrames
 from kanosa.emissions.clustering import kmeans
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.features import FeatureExtractor
-from kanosa.features.encoder import bundled_basis
+from kanosa.features.encoder import bundled_basis, size_of
 from kanosa.training.front_ends import front_end_for
 from kanosa.training.options import TrainingOptions
 from kanosa.workers import Workers, chunks
@@ -21,14 +24,23 @@ _SPEECH_CENTRES, _NOISE_CENTRES = 128, 48
 _CLEARANCE_SECONDS = 0.08  # Frames nearer to the speech than this still show it.
 
 
+def _front_ends() -> dict[str, FeatureExtractor]:
+    cepstra = TrainingOptions("gmm", "words", "isolated")
+    front_ends = [front_end_for(cepstra, rate) for rate in CEPSTRAL_RATES]
+    for size in get_args(EncoderSize):
+        front_ends.append(front_end_for(TrainingOptions("encoder", encoder=size), 16_000))
+    return {front_end_name(front_end): front_end for front_end in front_ends}
+
+
+def typical_frame_names() -> list[str]:
+    """Return the name of each front end that has typical frames."""
+    return list(_front_ends())
+
+
 @cache
 def typical_frames_named(name: str) -> TypicalFrames:
     """Return the typical frames of the front end that `front_end_name` calls so."""
-    is_encoder = name == "encoder"
-    options = TrainingOptions(
-        method="encoder" if is_encoder else "gmm", speech="isolated", units="words"
-    )
-    front_end = front_end_for(options, 16_000 if is_encoder else int(name.split()[1]))
+    front_end = _front_ends()[name]
     front_end.prepare()
     return typical_frames(front_end)
 
@@ -60,8 +72,8 @@ def typical_frames(front_end: FeatureExtractor) -> TypicalFrames:
     frames = [own for group in groups for own in group]
     end, clear = (round(seconds / front_end.frame_seconds) for seconds in (0.5, _CLEARANCE_SECONDS))
     noise = kmeans(np.concatenate([own[end + clear :] for own in frames]), _NOISE_CENTRES, random)
-    if front_end.kind == "encoder":
-        return TypicalFrames(bundled_basis().speech, _halved(unit_rows(noise)))
+    if size := size_of(front_end):
+        return TypicalFrames(bundled_basis(size).speech, _halved(unit_rows(noise)))
     speech = kmeans(np.concatenate([own[: end - clear] for own in frames]), _SPEECH_CENTRES, random)
     return TypicalFrames(_halved(speech), _halved(noise))
 

@@ -15,15 +15,15 @@ from kanosa.audio.clips import Clip
 from kanosa.audio.endpoints import Span
 from kanosa.audio.noises import steady_noise, unit_power
 from kanosa.emissions import Gaussians
-from kanosa.features.encoder import BASIS_FILE, Basis, Encoder, encoded
-from kanosa.features.encoder.weights import WHISPER
+from kanosa.encoder_sizes import EncoderSize
+from kanosa.features.encoder import Basis, Encoder, basis_file, encoded
 from kanosa.hmm import HMM
 from kanosa.workers import Workers, chunks
 from recipes.encoder_basis.phrases import RATE, Phrase, Take, spoken_phrases, synthetic_phrases
 
 _SPOKEN, _SYNTHETIC = 3600, 1400
 _DIRECTIONS, _SHRINKAGE = 256, 0.3
-_TYPICAL_SPEECH, _TYPICAL_PAUSES = 512, 16
+TYPICAL_SPEECH, TYPICAL_PAUSES = 512, 16
 _FADE_SAMPLES, _EDGE_FRAMES = 160, 3
 
 
@@ -37,12 +37,13 @@ def main() -> None:
     spoken, recordings = spoken_phrases()
     phrases = [spoken[index] for index in random.choice(len(spoken), _SPOKEN, replace=False)]
     basis = learn_basis(phrases + synthetic_phrases(_SYNTHETIC, random), recordings, random)
-    save_basis(basis)
+    save_basis(basis, "large")
 
 
-def save_basis(basis: Basis) -> None:
+def save_basis(basis: Basis, size: EncoderSize) -> None:
+    """Replace an encoder's basis in the package."""
     arrays = {name: array.astype(np.float16, order="C") for name, array in basis._asdict().items()}
-    safetensors.numpy.save_file(arrays, BASIS_FILE)
+    safetensors.numpy.save_file(arrays, basis_file(size))
 
 
 def learn_basis(
@@ -74,7 +75,7 @@ def learn_basis(
         return unit_rows(kmeans2(points, count, minit="points", rng=random)[0])
 
     return Basis(
-        centre, projection, typical(speech, _TYPICAL_SPEECH), typical(pauses, _TYPICAL_PAUSES)
+        centre, projection, typical(speech, TYPICAL_SPEECH), typical(pauses, TYPICAL_PAUSES)
     )
 
 
@@ -101,7 +102,7 @@ def _amid_pauses(take: Take, random: np.random.Generator) -> Clip:
 
 
 def _heard(clip: Clip) -> Heard:
-    frames = encoded(clip.samples, WHISPER).astype(np.float16)
+    frames = encoded(clip.samples, "large").astype(np.float16)
     start, stop = (round(seconds / Encoder.frame_seconds) for seconds in clip.speech)
     pauses = np.delete(frames, np.s_[max(start - _EDGE_FRAMES, 0) : stop + _EDGE_FRAMES], axis=0)
     return Heard(frames[start:stop], pauses)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from conftest import quick
 
 import kanosa
 from kanosa.arrays import Ragged, unit_rows
@@ -67,7 +68,8 @@ def test_muon_steps_as_pytorchs_does(shape):
 
 @pytest.mark.parametrize("features", ["fbank", "encoder"])
 def test_a_hybrid_hears_new_voices_after_saving(sentences, features, tmp_path):
-    model = kanosa.train(sentences[0], method="hybrid", features=features, epochs=8, augment=0)
+    options = {"features": features, "encoder": quick(features)["encoder"]}
+    model = kanosa.train(sentences[0], method="hybrid", **options, epochs=8, augment=0)
     model.save(tmp_path / "m.kanosa")
     loaded, test = kanosa.load(tmp_path / "m.kanosa"), read_corpus(sentences[1])
     assert loaded.recognize(test[0]) == model.recognize(test[0])

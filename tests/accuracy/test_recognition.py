@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from conftest import quick
 
 import kanosa
 from kanosa.corpus import Recording
@@ -127,8 +128,8 @@ def test_each_input_is_accounted_for_in_order(model, sample, tmp_path):
 @pytest.mark.parametrize("method", ["encoder", "gmm", "vq"])
 def test_neither_jobs_nor_row_order_changes_the_model(sample, tmp_path, method):
     corpus = sample[0][:: 5 if method == "encoder" else 1]
-    kanosa.train(corpus, method=method, jobs=1).save(tmp_path / "a")
-    kanosa.train(corpus[::-1], method=method, jobs=3).save(tmp_path / "b")
+    kanosa.train(corpus, **quick(method), jobs=1).save(tmp_path / "a")
+    kanosa.train(corpus[::-1], **quick(method), jobs=3).save(tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 

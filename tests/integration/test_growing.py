@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from conftest import quick
 
 import kanosa
 from kanosa.arrays import Ragged
@@ -22,7 +23,7 @@ def guesses(recognizer, recordings):
 @pytest.mark.parametrize("method", ["encoder", "gmm", "vq"])
 def test_added_words_are_heard_and_take_nothing_from_the_old(sample, method, tmp_path):
     lesson = sample[0][:: 3 if method == "encoder" else 1]
-    kanosa.train([r for r in lesson if r.text not in NEW], method=method).save(tmp_path / "m")
+    kanosa.train([r for r in lesson if r.text not in NEW], **quick(method)).save(tmp_path / "m")
     grown = kanosa.load(tmp_path / "m").add([r for r in lesson if r.text in NEW])
     grown.save(tmp_path / "m")
     words = kanosa.evaluate(kanosa.load(tmp_path / "m"), sample[1]).words

@@ -103,12 +103,13 @@ def test_a_damaged_download_and_a_damaged_network_are_made_again(tmp_path, monke
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
     monkeypatch.setattr("kanosa.features.encoder.network.build_network", lambda *_: b"network")
     monkeypatch.setattr("kanosa.features.encoder.runtime.session_for", content)
+    monkeypatch.setattr(weights, "WHISPER", pretrained)
     load = weights._session.__wrapped__
-    assert (load(pretrained, None), load(pretrained, None)) == (b"network", b"network")
+    assert (load(None), load(None)) == (b"network", b"network")
     assert downloads == [False, True]
     (kept,) = (tmp_path / "kanosa").iterdir()
     kept.write_bytes(b"netw0rk")
-    assert load(pretrained, None) == kept.read_bytes() == b"network"
+    assert load(None) == kept.read_bytes() == b"network"
 
 
 def test_on_windows_only_the_names_of_recordings_are_patterns(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soundfile
+from conftest import quick
 
 import kanosa
 from kanosa.corpus import Recording, read_corpus
@@ -55,7 +56,7 @@ def test_interrupted_words_resume_and_end_the_same(
     method, first, stage, sample, tmp_path, monkeypatch
 ):
     takes, seen = sample[0][: 48 : 8 if method == "encoder" else 1], set()
-    options = {"method": method, "checkpoint": tmp_path / "m.checkpoint"}
+    options = quick(method) | {"checkpoint": tmp_path / "m.checkpoint"}
     with_stages_that_last(60, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         kanosa.train(takes, progress=interrupted_at(stage), **options)

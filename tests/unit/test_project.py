@@ -11,8 +11,8 @@ import kanosa
 DOCS = Path(__file__).parents[2] / "docs"
 SOURCE = Path(kanosa.__file__).parent
 LAYERS = """
-    errors notices files outputs kernel_cache jit vector_math arrays probability blas process
-    cluster workers
+    errors notices files encoder_sizes outputs kernel_cache jit vector_math arrays probability
+    blas process cluster workers
     audio features emissions hmm language corpus model confidence adaptation decoding training
     api evaluation htk story wyoming studio cli __main__
 """.split()  # noqa: SIM905

@@ -6,8 +6,9 @@ from pathlib import Path
 from kanosa.api.recognizer import Recognizer
 from kanosa.corpus import Corpus, read_corpus
 from kanosa.corpus.reading import Inputs
+from kanosa.encoder_sizes import EncoderSize, chosen_encoder, require_encoder
 from kanosa.errors import naming
-from kanosa.features import Encoder
+from kanosa.features.encoder import Encoder, size_of
 from kanosa.files import PathLike
 from kanosa.model.bundled import located
 from kanosa.model.storage import load_model
@@ -49,6 +50,7 @@ def train(
     denoise: bool = False,
     warp_training: bool = False,
     speaker_adaptive: bool | None = None,
+    encoder: EncoderSize | None = None,
     weights: PathLike | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -71,15 +73,18 @@ def train(
     return Recognizer(train_model(read_corpus(corpus), chosen, workers, path))
 
 
-def load(path: PathLike, weights: PathLike | None = None) -> Recognizer:
+def load(
+    path: PathLike, weights: PathLike | None = None, *, encoder: EncoderSize | None = None
+) -> Recognizer:
     """Open a `.kanosa` file, or a bundled model: "en" or "en-gmm". Loading runs no code from it.
 
-    `weights` is a folder with those of the pretrained encoder, if they are not to be downloaded.
+    `encoder` chooses the "small" or the "large" form of "en"; any other model keeps its own.
+    `weights` is a folder with those of the large encoder, if they are not to be downloaded.
     """
-    model = load_model(located(path))
-    if weights and isinstance(model.acoustic.front_end, Encoder):
-        model = model.with_acoustic(
-            front_end=replace(model.acoustic.front_end, folder=Path(weights))
-        )
+    model = load_model(located(path, chosen_encoder(encoder, weights)))
+    front_end = model.acoustic.front_end
     with naming(path):
+        require_encoder(encoder, size := size_of(front_end))
+        if weights and isinstance(front_end, Encoder) and size == "large":
+            model = model.with_acoustic(front_end=replace(front_end, folder=Path(weights)))
         return Recognizer(model)

@@ -44,6 +44,7 @@ _COMMANDS = (
     alignment.align,
     models.lm,
     models.info,
+    models.carry_weights,
     stories.story,
     stories.studio,
     spotting.serve,

@@ -7,6 +7,7 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, working
+from kanosa.encoder_sizes import EncoderSize
 
 
 @click.command()
@@ -21,7 +22,7 @@ from kanosa.cli.terminal import counted, note, working
     show_default=True,
     help="A Praat file for each recording, or one file of words and one of phones.",
 )
-@options.weights
+@options.encoder
 @options.jobs
 @options.cluster
 def align(
@@ -29,6 +30,7 @@ def align(
     corpus: Path,
     output: Path,
     form: str,
+    encoder: EncoderSize | None,
     weights: Path | None,
     jobs: int | None,
     cluster: str | None,
@@ -45,7 +47,10 @@ def align(
 
     release_large_blocks()
     with working() as progress:
-        recognizer, (recordings, unlisted) = kanosa.load(model, weights), list_corpus(corpus)
+        recognizer, (recordings, unlisted) = (
+            kanosa.load(model, weights, encoder=encoder),
+            list_corpus(corpus),
+        )
         outcomes = recognizer.align_all(recordings, jobs, progress, cluster)
         faults, poor_fits = write_alignments(recordings, outcomes, output, form, unlisted)
     for fault in faults:

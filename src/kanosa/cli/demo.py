@@ -17,8 +17,8 @@ Synthetic voices are easier than people. To teach your own words, in any languag
   kanosa train my-words -o words.kanosa
   kanosa recognize words.kanosa --mic
 
-That uses a pretrained encoder, which is downloaded once (1 GB) and understands other voices far
-better than this demo's --method gmm does."""
+That uses the large encoder, which is downloaded once (1 GB). With --encoder small, as in this demo,
+it needs no download and is many times faster, but understands other voices less well."""
 
 
 @click.command()
@@ -30,7 +30,7 @@ def demo() -> None:
     check_report(_REPORT)
     note("Training on synthetic Marathi speech, made with espeak-ng.")
     with working() as progress:
-        model = kanosa.train(SAMPLE / "train.csv", method="gmm", progress=progress)
+        model = kanosa.train(SAMPLE / "train.csv", encoder="small", progress=progress)
         evaluation = kanosa.evaluate(model, SAMPLE / "test.csv", progress=progress)
     learnt = f"{len(model.words)} words from {sum(model.takes.values())} synthetic recordings"
     tested = f"tested on {len(evaluation.speakers)} synthetic voices that it had not heard"

@@ -9,6 +9,7 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, working
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.errors import require
 from kanosa.outputs import REPORT, require_replaceable
 
@@ -34,7 +35,7 @@ _SPLITS = {
 @options.in_turn
 @options.report
 @options.as_json
-@options.weights
+@options.encoder
 @options.jobs
 @options.cluster
 def evaluate(
@@ -42,6 +43,7 @@ def evaluate(
     corpus: Path,
     others: Sequence[Path],
     in_turn: bool,
+    encoder: EncoderSize | None,
     weights: Path | None,
     report: Path | None,
     draw: Sequence[str],
@@ -56,7 +58,7 @@ def evaluate(
     """
     check_report(report, draw)
     with working() as progress:
-        recognizer = kanosa.load(model, weights).expecting(**expected)
+        recognizer = kanosa.load(model, weights, encoder=encoder).expecting(**expected)
         evaluation = kanosa.evaluate(recognizer, corpus, jobs, progress, in_turn, others, cluster)
     present(
         evaluation, as_json, report, f"Evaluation of {model.name}", f"Tested on {corpus}.", draw

@@ -1,4 +1,4 @@
-"""`kanosa train`, `add`, `remove`, `adapt`, `lm` and `info`."""
+"""`kanosa train`, `add`, `remove`, `adapt`, `lm`, `info` and `weights`."""
 
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,8 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, working
+from kanosa.encoder_sizes import EncoderSize, chosen_encoder, require_encoder
+from kanosa.errors import naming
 from kanosa.outputs import MODEL, require_replaceable, revising
 from kanosa.process import returning_freed_memory
 
@@ -53,13 +55,14 @@ def _others(recognizer: kanosa.Recognizer) -> str:
 )
 @options.expecting
 @options.language
-@options.weights
+@options.encoder
 @options.jobs
 def adapt(
     model: Path,
     corpus: Path,
     output: Path,
     method: str | None,
+    encoder: EncoderSize | None,
     weights: Path | None,
     jobs: int | None,
     **expected: Any,
@@ -69,7 +72,7 @@ def adapt(
     Those with no text are recognised first. The rest are held out in turn, as a check.
     """
     with revising(model, output), working() as progress:
-        recognizer = kanosa.load(model, weights).expecting(**expected)
+        recognizer = kanosa.load(model, weights, encoder=encoder).expecting(**expected)
         personal = recognizer.adapt(corpus, method=method, jobs=jobs, progress=progress)
         personal.save(output)
     assert personal.adaptation
@@ -94,14 +97,19 @@ def adapt(
 @options.language
 @options.jobs
 def add(
-    model: Path, corpus: Path | None, output: Path, weights: Path | None, **settings: Any
+    model: Path,
+    corpus: Path | None,
+    output: Path,
+    encoder: EncoderSize | None,
+    weights: Path | None,
+    **settings: Any,
 ) -> None:
     """Teach a model more words, or more takes of its words.
 
     The recordings that it was trained on are not needed.
     """
     with revising(model, output), working() as progress:
-        old = kanosa.load(model, weights)
+        old = kanosa.load(model, weights, encoder=encoder)
         new = old.add(corpus, progress=progress, **settings)
         new.save(output)
     takes = counted(sum(new.takes.values()) - sum(old.takes.values()), "more take")
@@ -142,12 +150,15 @@ def lm(corpus: Path, output: Path, order: int, words: Path | None) -> None:
 @click.command()
 @options.model
 @options.as_json
-def info(model: Path, as_json: bool) -> None:
+@options.encoder_size
+def info(model: Path, as_json: bool, encoder: EncoderSize | None) -> None:
     """Describe a model: its method, size and words."""
     from kanosa.model.bundled import located
     from kanosa.model.summary import summarise
 
-    summary = summarise(located(model))
+    summary = summarise(located(model, chosen_encoder(encoder, None)))
+    with naming(model):
+        require_encoder(encoder, summary.get("encoder"))
     if as_json:
         print_json(summary)
         return
@@ -158,3 +169,18 @@ def info(model: Path, as_json: bool) -> None:
         click.echo("\ntakes  word")
     for word, count in takes.items():
         click.echo(f"{count:>5}  {word}")
+
+
+@click.command("weights")
+@click.argument("folder", type=options.PATH)
+@options.weights
+def carry_weights(folder: Path, weights: Path | None) -> None:
+    """Copy the large encoder, for a computer that is offline.
+
+    It writes one file of 80 MB into FOLDER. On the other computer, give that folder to --weights.
+    """
+    from kanosa.features.encoder.weights import save_network
+
+    with working(show_bar=False):
+        path = save_network(folder, weights)
+    note(f"Wrote {path}. Keep its name, and give its folder to --weights or KANOSA_WEIGHTS.")

@@ -88,9 +88,13 @@ speech = _choice(
     "speech", "Whether transcripts are fixed phrases or sentences. Default: by their look."
 )
 device = click.option("--device", metavar="NAME", help="A microphone other than the default one.")
-weights = click.option(
-    "--weights", type=PATH, metavar="DIR", help="The encoder's weights, instead of a download."
+encoder_size = _choice(
+    "encoder", "Default: large, a download of 1 GB. Small is built in and fast, but errs more."
 )
+weights = click.option(
+    "--weights", type=PATH, metavar="DIR", help="The large encoder's, instead of the download."
+)
+encoder = _together(encoder_size, weights)
 others = _inputs("others", "Recordings that are no command, and should be refused.")
 language = click.option(
     "--language", metavar="CODE", help="Pronounce by espeak-ng (mr) or epitran (mar-Deva)."
@@ -99,7 +103,7 @@ teaching = _together(
     others,
     _inputs("noise", "Recordings of the noise that it will meet, to mix into copies of the takes."),
     _size("augment", "Altered copies of each recording. Default: by the method and --noise."),
-    weights,
+    encoder,
 )
 training = _together(
     _choice(

@@ -11,6 +11,7 @@ import kanosa
 from kanosa.cli import options
 from kanosa.cli.listening import Sources
 from kanosa.cli.terminal import print_json, working
+from kanosa.encoder_sizes import EncoderSize
 
 
 @click.command()
@@ -31,7 +32,7 @@ from kanosa.cli.terminal import print_json, working
 )
 @click.option("--lattices", is_flag=True, help="Print JSON, with each sentence's word lattice.")
 @options.as_json
-@options.weights
+@options.encoder
 @options.jobs
 @options.cluster
 def recognize(
@@ -44,6 +45,7 @@ def recognize(
     in_turn: bool,
     lattices: bool,
     as_json: bool,
+    encoder: EncoderSize | None,
     weights: Path | None,
     jobs: int | None,
     cluster: str | None,
@@ -70,7 +72,7 @@ def recognize(
             click.echo(f"{name}\t{heard}\t{result.confidence:.2f}{tags}")
 
     with working(sources.wants_a_bar) as progress:
-        recognizer = kanosa.load(model, weights).expecting(**expected)
+        recognizer = kanosa.load(model, weights, encoder=encoder).expecting(**expected)
         if sources.is_live:
             recognizer.warm_up()
             with sources.live() as (name, rate, chunks):

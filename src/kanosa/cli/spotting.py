@@ -11,6 +11,7 @@ import kanosa
 from kanosa.cli import options
 from kanosa.cli.listening import Sources
 from kanosa.cli.terminal import note, print_json, working
+from kanosa.encoder_sizes import EncoderSize
 
 _false_alarms = click.option(
     "--false-alarms",
@@ -34,7 +35,7 @@ def _keywords(text: str) -> options.Decorator:
 @_false_alarms
 @options.vtln
 @options.as_json
-@options.weights
+@options.encoder
 @options.jobs
 def spot(
     model: Path,
@@ -45,6 +46,7 @@ def spot(
     keywords: Sequence[str],
     false_alarms: float | None,
     as_json: bool,
+    encoder: EncoderSize | None,
     weights: Path | None,
     jobs: int | None,
     **settings: Any,
@@ -67,7 +69,7 @@ def spot(
             click.echo(f"{name}\t(no keyword)")
 
     with working(sources.wants_a_bar) as progress:
-        recognizer = kanosa.load(model, weights).expecting(**settings)
+        recognizer = kanosa.load(model, weights, encoder=encoder).expecting(**settings)
         if not (wanted := keywords or _taught(recognizer)):
             raise click.UsageError("Say what to listen for, with -k PHRASE.")
         if not sources.is_live:
@@ -98,13 +100,14 @@ def _taught(recognizer: kanosa.Recognizer) -> list[str]:
 @_false_alarms
 @options.expecting
 @click.option("--language", metavar="CODE", help="Of the words, and to tell clients. Default: en.")
-@options.weights
+@options.encoder
 def serve(
     model: Path,
     uri: str,
     keywords: Sequence[str],
     false_alarms: float | None,
     language: str | None,
+    encoder: EncoderSize | None,
     weights: Path | None,
     **expected: Any,
 ) -> None:
@@ -115,7 +118,7 @@ def serve(
     from kanosa.wyoming.conversation import Service
 
     with working():
-        recognizer = kanosa.load(model, weights)
+        recognizer = kanosa.load(model, weights, encoder=encoder)
         g2p = recognizer.model.g2p
         recognizer = recognizer.expecting(language=language if g2p else None, **expected)
         recognizer.warm_up()

@@ -11,6 +11,7 @@ import click
 import kanosa
 from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, print_json, printable, working
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.files import write_atomically
 from kanosa.outputs import STORY_PACK, require_replaceable
 
@@ -49,7 +50,7 @@ def story() -> None:
 )
 @options.device
 @options.as_json
-@options.weights
+@options.encoder
 def play(
     source: str,
     model: Path,
@@ -57,6 +58,7 @@ def play(
     answers: tuple[Path, ...],
     device: str | None,
     as_json: bool,
+    encoder: EncoderSize | None,
     weights: Path | None,
 ) -> None:
     """Tell a story through the speaker, and listen for the answers.
@@ -83,7 +85,7 @@ def play(
             click.echo(printable("\n".join([segment.speech, *menu * (not segment.is_retry), ""])))
 
     with opened(source) as book, working(show_bar=False):
-        recognizer = kanosa.load(model, weights)
+        recognizer = kanosa.load(model, weights, encoder=encoder)
         if not answers:
             recognizer.warm_up(recognizer.words[:1] or ["again"])
             toy.play_live(recognizer, book, _keys(), show, start, device)
@@ -112,14 +114,16 @@ def _keys() -> queue.SimpleQueue[Answer]:
 @_story
 @_model
 @options.as_json
-@options.weights
-def check(source: str, model: Path, as_json: bool, weights: Path | None) -> None:
+@options.encoder
+def check(
+    source: str, model: Path, as_json: bool, encoder: EncoderSize | None, weights: Path | None
+) -> None:
     """List all that is wrong with a story. The exit status is 1 if any of it is an error."""
     from kanosa.story.books import opened
     from kanosa.story.checks import problems_in
 
     with opened(source) as book, working():
-        problems = problems_in(book, kanosa.load(model, weights))
+        problems = problems_in(book, kanosa.load(model, weights, encoder=encoder))
     if as_json:
         print_json(
             {"nodes": len(book.story.nodes), "problems": [each._asdict() for each in problems]}
@@ -159,8 +163,15 @@ def pack(source: str, output: Path | None) -> None:
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @_model
-@options.weights
-def studio(folder: Path, port: int, no_browser: bool, model: Path, weights: Path | None) -> None:
+@options.encoder
+def studio(
+    folder: Path,
+    port: int,
+    no_browser: bool,
+    model: Path,
+    encoder: EncoderSize | None,
+    weights: Path | None,
+) -> None:
     """Teach words, write stories and play them, in the browser.
 
     All is kept in FOLDER (by default kanosa-studio), and no sound leaves this computer.
@@ -173,4 +184,4 @@ def studio(folder: Path, port: int, no_browser: bool, model: Path, weights: Path
         if not no_browser:
             click.launch(address)
 
-    run(folder, model, weights, port, announce)
+    run(folder, model, encoder, weights, port, announce)

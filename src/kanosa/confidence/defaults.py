@@ -11,6 +11,7 @@ import safetensors
 from kanosa.arrays import Array, with_prefix
 from kanosa.emissions import TypicalFrames
 from kanosa.features import FeatureExtractor
+from kanosa.features.encoder import size_of
 from kanosa.model.calibration import Calibration
 from kanosa.model.model import Model, ModelKind
 
@@ -22,17 +23,16 @@ CEPSTRAL_RATES = (8_000, 11_025, 16_000)
 NO_TYPICAL_FRAMES = TypicalFrames(*np.empty((2, 0, 0), np.float32))
 
 
-def family_of(kind: ModelKind) -> str:
-    """Name the calibration for a kind of model. Kinds whose scores behave alike share one."""
-    if kind.is_isolated_words or kind.method == "vq":
-        return f"{kind.method} words"
-    return kind.method
+def family_of(model: Model) -> str:
+    """Name the calibration for a model. Those whose scores behave alike share one."""
+    kind, prefix = model.kind, "small " * (size_of(model.acoustic.front_end) == "small")
+    return prefix + kind.method + " words" * (kind.is_isolated_words or kind.method == "vq")
 
 
 def front_end_name(front_end: FeatureExtractor) -> str:
     """Name the typical frames that suit a front end of whole words."""
-    if front_end.kind == "encoder":
-        return "encoder"
+    if size := size_of(front_end):
+        return f"{size} encoder frames"
     return f"cepstra {min(CEPSTRAL_RATES, key=lambda rate: abs(rate - front_end.rate))}"
 
 
@@ -52,7 +52,7 @@ def typical_frames_for(front_end: FeatureExtractor) -> TypicalFrames:
 
 def default_calibration(model: Model) -> Calibration:
     """Return this version's calibration for a model of that kind."""
-    (settings, arrays), family, typical = read_defaults(), family_of(model.kind), NO_TYPICAL_FRAMES
+    (settings, arrays), family, typical = read_defaults(), family_of(model), NO_TYPICAL_FRAMES
     if needs_typical_frames(model.kind):
         typical = typical_frames_for(model.acoustic.front_end)
     own = with_prefix(arrays, f"{family}.") | typical._asdict()

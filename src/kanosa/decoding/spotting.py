@@ -7,9 +7,8 @@ import numpy as np
 
 from kanosa.adaptation.vtln import OnlineWarpEstimate
 from kanosa.arrays import Floats
-from kanosa.audio.pieces import Piece
-from kanosa.audio.windows import Pace, Window, Windower
 from kanosa.confidence.verification import Verifier, probability
+from kanosa.decoding.frame_streams import frame_stream
 from kanosa.decoding.interface import Decoder
 from kanosa.decoding.keyword_lexicon import PronouncedKeyword
 from kanosa.decoding.keywords import (
@@ -21,14 +20,11 @@ from kanosa.decoding.keywords import (
 )
 from kanosa.decoding.results import Hit
 from kanosa.errors import require
-from kanosa.features.speech import Speech, analyse
 from kanosa.model.model import Model
 
 FALSE_ALARMS = 0.5
 """How many are put up with by default: an hour, for each keyword, in running speech."""
 
-_ENCODER_PACE, _PACE = Pace(0.7, 0.64, 0.2), Pace(1.5, 0.6, 0.1)
-_WORD_PACE = Pace(0.3, 0.2, 0.3)  # Such a model expects frames that are normalised over one word.
 _SECONDS_A_STATE = 0.05
 _DOUBT_SECONDS = 0.6  # A doubtful hit of a whole word waits, as it may be the start of another.
 _WARPS_EVERY = 16  # Windows of speech, and more often just after a silence.
@@ -70,27 +66,12 @@ class KeywordSpotter(Decoder[Hit]):
         return SpottingSession(self, rate, voice or OnlineWarpEstimate(self.vtln))
 
 
-def windower_for(model: Model, rate: int) -> Windower:
-    """Return what cuts a stream into the overlapping windows that suit the model's front end."""
-    front_end = model.acoustic.front_end
-    pace = _WORD_PACE if model.kind.is_isolated_words else _PACE
-    return Windower(rate, front_end.rate, _ENCODER_PACE if front_end.kind == "encoder" else pace)
-
-
-def frames_of_step(window: Window, model: Model) -> Speech:
-    """Analyse a window that holds sound, and return the frames of the step in its midst."""
-    assert window.piece
-    (speech,) = analyse([window.piece], model.acoustic.front_end, model.acoustic.frames)
-    own = slice(*speech.times.searchsorted((window.start - 1e-4, window.end - 1e-4)))
-    return Speech(*(field[own] for field in speech))
-
-
 class SpottingSession:
-    """After each window, it searches the last few seconds for keywords that have ended."""
+    """After each step of frames, it searches the last few seconds for keywords that have ended."""
 
     def __init__(self, spotter: KeywordSpotter, rate: int, voice: OnlineWarpEstimate) -> None:
         self._voice, self._factor = voice, spotter.vtln.fixed
-        self._windower, self._windows_of_speech = windower_for(spotter.model, rate), 0
+        self._steps, self._windows_of_speech = frame_stream(spotter.model, rate, self._warped), 0
         self.listen_for(spotter)
 
     def listen_for(self, spotter: KeywordSpotter) -> None:
@@ -105,7 +86,7 @@ class SpottingSession:
         return self._take(samples, last=False)
 
     def partial(self) -> Hit | None:
-        """Return the hit that would come next if the stream ended with the last whole window."""
+        """Return the hit that would come next if the stream ended with the last whole step."""
         found = self._next_keyword(math.inf)
         return self._hit(*found) if found else None
 
@@ -115,22 +96,21 @@ class SpottingSession:
 
     def _take(self, samples: Floats, last: bool) -> list[Hit]:
         hits = []
-        for window in self._windower.feed(samples, last):
-            if window.piece:
-                self._score(window, window.piece)
-            else:
+        for speech, end in self._steps.feed(samples, last):
+            if not speech:
                 self._windows_of_speech = 0
-            hits += self._settled(window.end if window.piece else math.inf)
+            elif len(speech.frames):
+                spotter = self._spotter.at_warp(self._factor)
+                new = spotter.graph.scores(spotter.model, spotter.verifier, *speech)
+                self._recent = self._recent.followed_by(new) if self._recent else new
+            hits += self._settled(end if speech else math.inf)
         return hits
 
-    def _score(self, window: Window, piece: Piece) -> None:
+    def _warped(self, samples: Floats) -> Model:
         self._windows_of_speech = count = self._windows_of_speech + 1
         if count.bit_count() == 1 or count % _WARPS_EVERY == 0:
-            self._factor = self._voice.update(piece.samples)
-        spotter = self._spotter.at_warp(self._factor)
-        if len((speech := frames_of_step(window, spotter.model)).frames):
-            new = spotter.graph.scores(spotter.model, spotter.verifier, *speech)
-            self._recent = self._recent.followed_by(new) if self._recent else new
+            self._factor = self._voice.update(samples)
+        return self._spotter.at_warp(self._factor).model
 
     def _settled(self, now: float) -> list[Hit]:
         """Return the hits that no later sound can change, and keep the frames that may matter."""
@@ -157,11 +137,16 @@ class SpottingSession:
         if not self._recent:
             return None
         spotter, least = self._spotter, self._spotter.verifier.calibration.garbage.least_gain
-        judged = {
-            candidate: self._verified(candidate)
+        ended = [
+            candidate
             for candidate in spotter.graph.candidates(self._recent)
             if candidate.gain >= least and self._times(candidate)[1] + CONTEXT_SECONDS <= now
-        }
+        ]
+        # One that is past its time matters only as a rival, and a rival can only lower the odds.
+        timely = (each for each in ended if self._due(each, -math.inf) > self._heard_until)
+        if all(self._verified(candidate) < spotter.threshold for candidate in timely):
+            return None
+        judged = {candidate: self._verified(candidate) for candidate in ended}
         log_odds = contested(judged, spotter.model.search.confidence_scale)
         passed = [
             candidate
@@ -182,7 +167,7 @@ class SpottingSession:
         return float(self._times(candidate)[1] + max(CONTEXT_SECONDS, *waits))
 
     def _verified(self, candidate: Candidate) -> float:
-        """Return a candidate's log odds. The same place is found again after every window."""
+        """Return a candidate's log odds. The same place is found again after every step."""
         assert self._recent
         if (key := (candidate.keyword, *self._times(candidate))) not in self._log_odds:
             verifier = self._spotter.verifier

@@ -41,8 +41,11 @@ class VonMisesFisher(Emissions):
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
         """Return the concentration times each frame's cosine to each state's nearest mean."""
-        cosines = frames @ self.means[self.rows_of(states)].T
-        nearest = np.maximum.reduceat(cosines, offsets_of(self.sizes[states])[:-1], axis=1)
+        if 2 * len(states) > self.state_count:  # To pick out most of the means would cost more.
+            nearest = np.maximum.reduceat(frames @ self.means.T, self.offsets[:-1], 1)[:, states]
+        else:
+            cosines = frames @ self.means[self.rows_of(states)].T
+            nearest = np.maximum.reduceat(cosines, offsets_of(self.sizes[states])[:-1], axis=1)
         return np.ascontiguousarray(self.concentration * nearest, np.float32)
 
     def accumulate(self, frames: Array, posteriors: Posteriors) -> Accumulator:

@@ -56,6 +56,13 @@ class AcousticModel:
         """The transitions and emissions, as EM takes them."""
         return Parameters(self.transitions, self.emissions)
 
+    @property
+    def reach(self) -> int:
+        """How many of the front end's frames to each side bear on one that the emissions read."""
+        given = len(self.layers[-1].bias) if self.layers else self.front_end.dimension
+        spliced = 0 if self.transform is None else len(self.transform) // given // 2
+        return spliced + sum(layer.step for layer in self.layers)
+
     def frames(self, recordings: Ragged) -> Ragged:
         """Turn samples at the front end's rate into the frames that the emissions read."""
         return self.transformed(self.front_end(recordings))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from kanosa.arrays import Array
+from kanosa.encoder_sizes import size_named
 from kanosa.errors import KanosaError
 from kanosa.language.labels import is_counter_example
 from kanosa.model.container import DAMAGED
@@ -41,6 +42,7 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
 def _optional_facts(description: dict[str, Any]) -> dict[str, Any]:
     pretrained = description["front_end"].get("pretrained")
     facts = {
+        "encoder": pretrained and size_named(pretrained["name"]),
         "weights": pretrained and f"{pretrained['name']} at {pretrained['revision'][:8]}",
         "layers": len(description.get("layers", ())),
         "denoise": description["front_end"].get("denoise"),

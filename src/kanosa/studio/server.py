@@ -15,7 +15,9 @@ from fastapi.staticfiles import StaticFiles
 
 import kanosa
 from kanosa.api import Recognizer
+from kanosa.encoder_sizes import EncoderSize, chosen_encoder
 from kanosa.errors import KanosaError, require
+from kanosa.model.bundled import located
 from kanosa.studio import sockets, story_routes, word_routes
 from kanosa.studio.guard import Guard
 from kanosa.studio.library import ConflictError, StoryLibrary
@@ -24,11 +26,13 @@ from kanosa.studio.word_library import WordLibrary
 _MOST_MESSAGE_BYTES = 1 << 20
 
 
-def application(folder: Path, recognizer: Recognizer, weights: Path | None) -> FastAPI:
+def application(
+    folder: Path, recognizer: Recognizer, encoder: EncoderSize | None, weights: Path | None
+) -> FastAPI:
     """Return the app for the work in a folder. `recognizer` is what listens to stories."""
     app = FastAPI(openapi_url=None)
     library = StoryLibrary(folder / "stories")
-    app.include_router(word_routes.routes(WordLibrary(folder, weights)))
+    app.include_router(word_routes.routes(WordLibrary(folder, encoder, weights)))
     app.include_router(story_routes.routes(library, recognizer))
     app.include_router(sockets.routes(library, recognizer))
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it wrong.
@@ -47,11 +51,17 @@ def application(folder: Path, recognizer: Recognizer, weights: Path | None) -> F
 
 
 def run(
-    folder: Path, model: Path, weights: Path | None, port: int, announce: Callable[[str], None]
+    folder: Path,
+    model: Path,
+    encoder: EncoderSize | None,
+    weights: Path | None,
+    port: int,
+    announce: Callable[[str], None],
 ) -> None:
     """Serve the studio on 127.0.0.1 until it is interrupted. `announce` is given its address."""
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
-    recognizer = kanosa.load(model, weights)
+    # The size is for the words that are taught, and for a bundled model that has both.
+    recognizer = kanosa.load(located(model, chosen_encoder(encoder, weights)), weights)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -59,7 +69,7 @@ def run(
             f"port {port} cannot be used ({error.strerror}); leave out --port"
         ) from error
     port = listener.getsockname()[1]
-    guard = Guard(application(folder, recognizer, weights), port)
+    guard = Guard(application(folder, recognizer, encoder, weights), port)
 
     def warm_up() -> None:
         with suppress(KanosaError):  # The page is told when it needs the model.

@@ -13,6 +13,7 @@ from kanosa.api import Recognizer
 from kanosa.corpus import Recording
 from kanosa.corpus.folder_names import find_folder, folder_for, name_of
 from kanosa.corpus.folders import recordings_below
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.errors import KanosaError, require
 from kanosa.evaluation.scores import Evaluation, pooled
 from kanosa.files import set_aside
@@ -25,8 +26,9 @@ _FOLDS = 3
 class WordLibrary:
     """The takes in the studio's folder `words`, and their model in `words.kanosa`."""
 
-    def __init__(self, folder: Path, weights: Path | None) -> None:
-        self._corpus, self._removed, self._weights = folder / "words", folder / "removed", weights
+    def __init__(self, folder: Path, encoder: EncoderSize | None, weights: Path | None) -> None:
+        self._corpus, self._removed = folder / "words", folder / "removed"
+        self._encoder, self._weights = encoder, weights
         self.model_file = folder / "words.kanosa"
         self._recognizer: Recognizer | None = None
         self._training = threading.Lock()
@@ -92,12 +94,13 @@ class WordLibrary:
         return pooled(trials) if trials else None
 
     def _train_on(self, recordings: list[Recording], method: str) -> Recognizer:
-        weights = self._weights if method == "encoder" else None
+        encoder, weights = (self._encoder, self._weights) if method == "encoder" else (None, None)
         return kanosa.train(
             recordings,
             method=cast(Method, method),
             units="words",
             speech="isolated",
+            encoder=encoder,
             weights=weights,
         )
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from kanosa.encoder_sizes import chosen_encoder
 from kanosa.features import Encoder, FeatureExtractor, FrontEnd
-from kanosa.features.encoder import bundled_basis
-from kanosa.features.encoder.weights import WHISPER
+from kanosa.features.encoder import bundled_basis, pretrained_of
 from kanosa.training.options import TrainingOptions
 
 _WIDE_FROM = 11_000  # Hertz. Below this rate, the encoder hears only the telephone's band.
@@ -13,9 +13,12 @@ _WIDE_FROM = 11_000  # Hertz. Below this rate, the encoder hears only the teleph
 def front_end_for(options: TrainingOptions, rate: int) -> FeatureExtractor:
     """Return the front end for options whose method is chosen, and recordings at this rate."""
     if options.uses_encoder:
-        basis, folder = bundled_basis(), Path(options.weights) if options.weights else None
+        size = chosen_encoder(options.encoder, options.weights)
+        basis, folder = bundled_basis(size), Path(options.weights) if options.weights else None
         rate = 16_000 if rate >= _WIDE_FROM else 8_000
-        return Encoder(rate, WHISPER, basis.centre, basis.projection, options.denoise, folder)
+        return Encoder(
+            rate, pretrained_of(size), basis.centre, basis.projection, options.denoise, folder
+        )
     if options.method == "hybrid":
         # A network learns its own cepstra and deltas, and half the frame rate halves its work.
         return FrontEnd(

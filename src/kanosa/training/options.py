@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Literal, get_args
 
+from kanosa.encoder_sizes import EncoderSize, chosen_encoder
 from kanosa.errors import require
 from kanosa.files import PathLike
 
@@ -19,6 +20,7 @@ Init = Literal["segmental", "flat", "temporal"]
 
 CHOICES = {
     "method": get_args(Method),
+    "encoder": get_args(EncoderSize),
     "features": get_args(Features),
     "units": get_args(Units),
     "speech": get_args(SpeechKind),
@@ -55,6 +57,7 @@ class TrainingOptions:
     context: PhoneContext | None = None
     tied_states: int | None = None
     questions: PathLike | None = None
+    encoder: EncoderSize | None = None
     weights: PathLike | None = None
     denoise: bool = False
     warp_training: bool = False
@@ -78,6 +81,7 @@ class TrainingOptions:
             self.method in ("hybrid", None) or not (self.features or self.epochs),
             "features and epochs go with the method hybrid",
         )
+        chosen_encoder(self.encoder, self.weights)
         require(
             self.method in ("vq", None) or not self.codewords, "codewords go with the method vq"
         )

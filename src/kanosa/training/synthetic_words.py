@@ -26,7 +26,9 @@ def synthetic_words(texts: Sequence[str], language: str, encoder: Encoder) -> Mo
     if not 1 < len(texts) <= MOST_WORDS:
         return None
     workers, wanted = Workers(), list(product(texts, _VOICES))
-    options = TrainingOptions("encoder", "words", "isolated", weights=encoder.folder)
+    options = TrainingOptions(
+        "encoder", "words", "isolated", encoder=encoder.size, weights=encoder.folder
+    )
     sounds = workers.map(lambda take: read_aloud(take[0], language, *take[1]), wanted)
     with tempfile.TemporaryDirectory() as scratch:
         takes = [

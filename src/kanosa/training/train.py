@@ -84,6 +84,10 @@ def _implied_method(options: TrainingOptions, units: Units) -> Method:
 def _check(options: TrainingOptions, recordings: Sequence[Recording]) -> None:
     """Refuse the options that do not go with the recipe that was chosen."""
     require(options.uses_encoder or not options.weights, "weights go with the encoder")
+    require(
+        options.uses_encoder or not options.encoder,
+        "an encoder's size goes with the method encoder or hybrid",
+    )
     is_sentence_gmm = options.method == "gmm" and not options.is_for_single_words
     require(
         is_sentence_gmm or not (options.warp_training or options.speaker_adaptive),

@@ -20,7 +20,7 @@ from kanosa.features.encoder.spectrogram import CHANNELS, FLOOR
 Weights = Mapping[str, Floats]
 
 _HEAD_SIZE = 64
-_LARGEST_WEIGHT = 63  # With all 8 bits, products overflow on processors that lack VNNI.
+LARGEST_WEIGHT = 63  # With all 8 bits, products overflow on processors that lack VNNI.
 _FIRST_PADDING, _SLOTS, _CLUSTERING_ROUNDS = 60, 32, 6
 
 _GRAPH = """
@@ -156,7 +156,7 @@ def _constants(weights: Weights, depth: int) -> dict[str, Array]:
             if norm:
                 bias += weights[f"{own}{norm}.bias"] @ matrix
                 matrix = weights[f"{own}{norm}.weight"][:, None] * matrix
-            scales = np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT + 1e-12
+            scales = np.abs(matrix).max(axis=0) / LARGEST_WEIGHT + 1e-12
             constants[f"{name}_matrix{layer}"] = np.rint(matrix / scales).astype(np.int8)
             constants |= {f"{name}_scales{layer}": scales, f"{name}_bias{layer}": bias}
     return constants

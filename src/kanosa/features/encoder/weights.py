@@ -1,4 +1,4 @@
-"""Finding the pretrained weights, and keeping the network that is made from them."""
+"""Finding the large encoder's weights, and keeping the network that is made from them."""
 
 import hashlib
 import logging
@@ -30,14 +30,14 @@ _log = logging.getLogger(__name__)
 
 
 class Pretrained(NamedTuple):
-    """The identity of a pretrained encoder: its repository on Hugging Face, and a checksum."""
+    """The identity of a pretrained encoder: where it is published, and a checksum."""
 
     name: str
     revision: str
     sha256: str
-    """The digest of the encoder's weights as float32, in the order of their names."""
+    """The digest of the small one's file, or of the large one's float32 weights by name."""
     layers: tuple[int, ...]
-    """The layers whose outputs are used. Later ones are never run."""
+    """The large one's layers whose outputs are used. Later ones are never run."""
 
 
 WHISPER = Pretrained(
@@ -46,58 +46,96 @@ WHISPER = Pretrained(
     "27a03bc4fcd373e9b7460cfaa752df62ec96d942c13b728eecc058a296a22971",
     (8, 10),
 )
+_STEM = f"{WHISPER.sha256[:16]}-{_NETWORK_VERSION}"
 
 
-def prepared(pretrained: Pretrained, folder: Path | None) -> Session:
-    """Return the encoder, ready to run. It is built on first use, and then cached on disk.
+def prepared(folder: Path | None) -> Session:
+    """Return the large encoder, ready to run. It is built on first use, and then cached on disk.
 
-    The weights come from `folder`, or from that of KANOSA_WEIGHTS, or else from Hugging Face.
+    It comes from `folder`, or from that of KANOSA_WEIGHTS, or else from Hugging Face.
     """
-    # A model file must not be able to choose what is downloaded.
-    require(pretrained == WHISPER, f"the model needs {pretrained.name}; upgrade Kanosa")
     with _PREPARING:
-        return _session(pretrained, folder or os.environ.get("KANOSA_WEIGHTS") or None)
+        return _session(_given(folder))
+
+
+def save_network(destination: Path, folder: Path | None) -> Path:
+    """Write the large encoder into a folder that can serve as the weights, and return its file."""
+    network = _network(_given(folder))
+    return _written(network.read_bytes() if isinstance(network, Path) else network, destination)
+
+
+def _given(folder: Path | None) -> Path | None:
+    named = folder or os.environ.get("KANOSA_WEIGHTS")
+    return Path(named).expanduser() if named else None
 
 
 @cache
-def _session(pretrained: Pretrained, folder: Path | str | None) -> Session:
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
+def _session(folder: Path | None) -> Session:
     from kanosa.features.encoder.runtime import session_for
 
-    weights = read_weights(Path(folder).expanduser(), pretrained) if folder else None
-    kept, stem = Path(HF_ASSETS_CACHE, "kanosa"), f"{pretrained.sha256[:16]}-{_NETWORK_VERSION}"
-    # A file's name ends in its checksum. With a few bytes wrong, it would load and mishear.
-    for path in kept.glob(f"{stem}-*.onnx"):
+    return session_for(_network(folder))
+
+
+def _network(folder: Path | None) -> Path | bytes:
+    """Return the user's file of the network, or the cached one, or else the bytes of a new one."""
+    if folder and (carried := [folder] if folder.suffix == ".onnx" else _networks_in(folder)):
+        if whole := next(filter(_is_whole, carried), None):
+            return whole
+        require(
+            (folder / _FILE).is_file(),
+            f"{carried[0]}: is missing, damaged or renamed; make it again with kanosa weights",
+        )
+
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    weights = read_weights(folder, WHISPER) if folder else None
+    for path in _networks_in(kept := Path(HF_ASSETS_CACHE, "kanosa")):
+        if _is_whole(path):
+            return path
         with suppress(OSError):
-            if path.stem == f"{stem}-{_checksum(path)}":
-                return session_for(path)
             path.unlink()
 
     from kanosa.features.encoder.network import build_network
 
-    weights = weights or _downloaded_weights(pretrained)
+    weights = weights or _downloaded_weights(WHISPER)
     _log.warning("Preparing the encoder for this computer. It happens once, in a few seconds.")
-    network = build_network(weights, pretrained.layers)
-    with suppress(OSError, KanosaError):  # Without a cache, every start is slow, but it works.
-        kept.mkdir(parents=True, exist_ok=True)
-        write_atomically(kept / f"{stem}-{zlib.crc32(network):08x}.onnx", network)
-    return session_for(network)
+    network = build_network(weights, WHISPER.layers)
+    with suppress(KanosaError):  # Without a cache, every start is slow, but it works.
+        _written(network, kept)
+    return network
 
 
-def _checksum(path: Path) -> str:
+def _networks_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{_STEM}-*.onnx"))
+
+
+def _written(network: bytes, folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise KanosaError(f"{folder}: cannot be made a folder: {error.strerror}") from error
+    write_atomically(path := folder / f"{_STEM}-{zlib.crc32(network):08x}.onnx", network)
+    return path
+
+
+def _is_whole(path: Path) -> bool:
+    """A file's name ends in its checksum. With a few bytes wrong, it would load and mishear."""
     total = 0
-    with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:
         while block := file.read(1 << 20):
             total = zlib.crc32(block, total)
-    return f"{total:08x}"
+        return path.stem == f"{_STEM}-{total:08x}"
+    return False
 
 
 def read_weights(path: Path, pretrained: Pretrained) -> dict[str, Floats]:
     """Return the encoder's weights from a safetensors file or its folder, if the digest fits."""
     path = path / _FILE if path.is_dir() else path
     wanted = f"the {_FILE} of {pretrained.name} (revision {pretrained.revision[:8]})"
-    require(path.is_file(), f"{path}: does not exist; it should be {wanted}")
+    require(
+        path.is_file(),
+        f"{path}: does not exist; the folder should hold {wanted}, or what kanosa weights writes",
+    )
     try:
         with safetensors.safe_open(path, "numpy") as file:
             names = sorted(name for name in file.keys() if name.startswith(_PREFIX))  # noqa: SIM118
@@ -136,15 +174,18 @@ def _download(pretrained: Pretrained, afresh: bool) -> Path:
             )
         )
     except Exception as error:  # Those of its several transports have no common class.
-        weights, folder = f"the encoder's weights ({pretrained.name}, 1 GB)", constants.HF_HUB_CACHE
+        weights, folder = (
+            f"the large encoder's weights ({pretrained.name}, 1 GB)",
+            constants.HF_HUB_CACHE,
+        )
         if fault := _why_unusable(Path(folder)):
             raise KanosaError(
                 f"{folder}: cannot hold {weights}: {fault}. Set HF_HOME to a folder that can"
             ) from error
         raise KanosaError(
             f"{weights} are not on this computer, and could not be downloaded "
-            f"({type(error).__name__}). Go online once, or give --weights a folder with its "
-            f"{_FILE}, or train with --method gmm, which needs none"
+            f"({type(error).__name__}). Go online once, or give --weights a folder that kanosa "
+            "weights has filled on another computer. --encoder small and --method gmm need none"
         ) from error
 
 

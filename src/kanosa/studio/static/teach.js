@@ -10,7 +10,7 @@ export async function teachPage(root, signal) {
   const [list, report, trial, verdict] = [h(".words"), h(".report"), h("section.card"), h(".verdict", { "aria-live": "polite" })];
   const typed = h("input", { placeholder: "A word or phrase, in any language", dir: "auto", "aria-label": "New word" });
   const method = h("select", { "aria-label": "Method" },
-    h("option", { value: "encoder" }, "Any voice (1 GB download)"), h("option", { value: "gmm" }, "My voice (no download)"));
+    h("option", { value: "encoder" }, "Any voice (may download 1 GB)"), h("option", { value: "gmm" }, "My voice (no download)"));
   const trainButton = button("Train", train, ".primary");
   const rows = new Map();
   let lesson;

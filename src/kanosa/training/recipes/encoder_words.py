@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kanosa.arrays import Floats
 from kanosa.emissions import VonMisesFisher
-from kanosa.features.encoder import bundled_basis
+from kanosa.features.encoder import Encoder, bundled_basis
 from kanosa.model.model import Model, SearchSettings
 from kanosa.training.dataset import Dataset
 from kanosa.training.recipes.words import WordRecipe
@@ -41,7 +42,7 @@ class EncoderWordRecipe(WordRecipe):
 
     def untrained_emissions(self, trainer: Trainer, states: int) -> VonMisesFisher:
         """Start the silence from the bundled directions of pauses, and the words from nothing."""
-        pauses, word_states = bundled_basis().pauses, states - 1
+        pauses, word_states = _typical_pauses(trainer), states - 1
         means = np.pad(pauses, ((0, word_states), (0, 0)))
         sizes = np.array([len(pauses), *[1] * word_states])
         return VonMisesFisher(means, sizes, self.concentration)
@@ -51,7 +52,7 @@ class EncoderWordRecipe(WordRecipe):
 
         Training moves the silence to the pauses of this room, and the model must work in others.
         """
-        model, pauses = self.find_states(trainer, model), bundled_basis().pauses
+        model, pauses = self.find_states(trainer, model), _typical_pauses(trainer)
         trained = model.acoustic.emissions
         assert isinstance(trained, VonMisesFisher)
         means = np.concatenate((pauses, trained.means))
@@ -60,3 +61,9 @@ class EncoderWordRecipe(WordRecipe):
             emissions=VonMisesFisher(means, sizes, self.concentration),
             occupancy=np.pad(model.acoustic.occupancy, (len(pauses), 0)),
         )
+
+
+def _typical_pauses(trainer: Trainer) -> Floats:
+    encoder = trainer.dataset.front_end
+    assert isinstance(encoder, Encoder)
+    return bundled_basis(encoder.size).pauses

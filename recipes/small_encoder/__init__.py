@@ -1,0 +1,1 @@
+"""Distils the small encoder from the large one. See docs/encoder.md."""
