@@ -57,6 +57,9 @@ def desk(tmp_path_factory, sample, sentences, phones_file, taught, espeak):
         ("three", "fly home"),
     ):
         soundfile.write(folder / f"{name}.wav", *read_aloud(text, "en-us", "m3"))
+    (folder / "interviews").mkdir()
+    shutil.copy(folder / "new.wav", folder / "interviews")
+    (folder / "interviews/new.txt").write_text(f"ASHA: {sample[1][0].text}", "utf-8")
     grammar = "#JSGF V1.0; grammar g; public <a> = होय | नाही;"
     lexicon = "".join(f"{word}\t{' '.join(word)}\n" for word in taught.words)
     texts = {
@@ -64,6 +67,7 @@ def desk(tmp_path_factory, sample, sentences, phones_file, taught, espeak):
         "lights.jsgf": grammar,
         "lexicon.txt": lexicon,
         "stories.txt": "होय नाही",
+        "words.txt": "होय h o j\nनाही n aː h i",  # noqa: RUF001
         "list.txt": "होय\nनाही",
     }
     for name, text in texts.items():

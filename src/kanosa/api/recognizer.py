@@ -337,9 +337,19 @@ class Recognizer:
         keywords = lexicon.keywords(options, language)
         return ChoiceDecoder(model, lexicon, keywords, language, warp, self._verifier)
 
-    def align(self, audio: Audio, text: str) -> Alignment:
-        """Return when each word of the text, and each phone, was said, and how well they fit."""
-        return _only(align_all(self.model, [source_of(audio)], [text], Workers(1)))
+    def align(
+        self,
+        audio: Audio,
+        text: str,
+        *,
+        language: str | None = None,
+        lexicon: PathLike | None = None,
+    ) -> Alignment:
+        """Return when each word of the text, and each phone, was said, and how well they fit.
+
+        Words are said as the file `lexicon` has them, or else as `language` spells them.
+        """
+        return _only(self._aligned([source_of(audio)], [text], Workers(1), language, lexicon))
 
     def align_all(
         self,
@@ -347,10 +357,24 @@ class Recognizer:
         jobs: int | None = None,
         progress: Progress | None = None,
         cluster: str | None = None,
+        *,
+        language: str | None = None,
+        lexicon: PathLike | None = None,
     ) -> Iterator[Alignment | KanosaError]:
         """Yield for each recording in order the alignment of its text, or why there is none."""
         texts = [recording.text for recording in recordings]
-        return align_all(self.model, recordings, texts, Workers(jobs, progress, cluster))
+        return self._aligned(recordings, texts, Workers(jobs, progress, cluster), language, lexicon)
+
+    def _aligned(
+        self,
+        sources: Sequence[Source],
+        texts: Sequence[str],
+        workers: Workers,
+        language: str | None,
+        lexicon: PathLike | None,
+    ) -> Iterator[Alignment | KanosaError]:
+        language, path = language or self._options.language, Path(lexicon) if lexicon else None
+        return align_all(self.model, sources, texts, workers, language, path)
 
     def warm_up(self, keywords: Keywords | None = None) -> None:
         """Load the compiled code now, so that the first recording is as quick as the rest."""

@@ -22,6 +22,13 @@ from kanosa.encoder_sizes import EncoderSize
     show_default=True,
     help="A Praat file for each recording, or one file of words and one of phones.",
 )
+@options.language
+@click.option(
+    "--lexicon",
+    type=options.PATH,
+    metavar="FILE",
+    help="Your own pronunciations, which come first.",
+)
 @options.encoder
 @options.jobs
 @options.cluster
@@ -30,6 +37,8 @@ def align(
     corpus: Path,
     output: Path,
     form: str,
+    language: str | None,
+    lexicon: Path | None,
     encoder: EncoderSize | None,
     weights: Path | None,
     jobs: int | None,
@@ -37,11 +46,12 @@ def align(
 ) -> None:
     """Find when each word and phone of a transcript was said.
 
-    CORPUS may also be one recording, with its words in a .txt file of the same name. Those that
-    cannot be aligned are listed in DIR/unaligned.txt, and those whose transcripts fit poorly in
-    DIR/poor_fits.txt. Either makes the exit status 1. DIR/fits.jsonl has the fit of every word.
+    CORPUS may also be one recording, with its words in a .txt file or a TextGrid of the same name.
+    Those that cannot be aligned are listed in DIR/unaligned.txt, and those whose transcripts fit
+    poorly in DIR/poor_fits.txt. Either makes the exit status 1. DIR/fits.jsonl has the fit of every
+    word.
     """
-    from kanosa.corpus.reading import list_corpus
+    from kanosa.corpus.reading import list_corpus, source_textgrids
     from kanosa.decoding.alignment_files import write_alignments
     from kanosa.process import release_large_blocks
 
@@ -49,10 +59,14 @@ def align(
     with working() as progress:
         recognizer, (recordings, unlisted) = (
             kanosa.load(model, weights, encoder=encoder),
-            list_corpus(corpus),
+            list_corpus(corpus, spoken_only=True),
         )
-        outcomes = recognizer.align_all(recordings, jobs, progress, cluster)
-        faults, poor_fits = write_alignments(recordings, outcomes, output, form, unlisted)
+        outcomes = recognizer.align_all(
+            recordings, jobs, progress, cluster, language=language, lexicon=lexicon
+        )
+        faults, poor_fits = write_alignments(
+            recordings, outcomes, output, form, unlisted, source_textgrids(corpus, recordings)
+        )
     for fault in faults:
         note(f"Error: {fault}")
     for poor_fit in poor_fits:

@@ -5,10 +5,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from kanosa.corpus.folder_names import name_of
 from kanosa.corpus.folders import read_word_folders, recordings_below
 from kanosa.corpus.kaldi import read_kaldi_directory
 from kanosa.corpus.manifest import MANIFEST_SUFFIXES, read_manifest
 from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording
+from kanosa.corpus.textgrids import holds_sentences, textgrid_beside
 from kanosa.corpus.transcribed import read_transcribed, transcript_beside
 from kanosa.errors import refuse_all, require
 from kanosa.files import PathLike
@@ -30,13 +32,14 @@ def read_corpus(corpus: Corpus, blanks: bool = False) -> list[Recording]:
     return _faultless(list_corpus(corpus, blanks))
 
 
-def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
+def list_corpus(corpus: Corpus, blanks: bool = False, spoken_only: bool = False) -> Listing:
     """Return a corpus's usable recordings, and the faults of its other entries.
 
-    Words or speakers that differ only in capitals come out spelt alike.
+    Words or speakers that differ only in capitals come out spelt alike. With `spoken_only`, text
+    files lose what nobody said, such as the names that start their lines.
     """
     if isinstance(corpus, str | os.PathLike):
-        name, (recordings, faults) = corpus, _list_path(Path(corpus), blanks)
+        name, (recordings, faults) = corpus, _list_path(Path(corpus), blanks, spoken_only)
     else:
         name, recordings, faults = "the corpus", list(corpus), []
         require(all(isinstance(r, Recording) for r in recordings), "give a path, or Recordings")
@@ -61,19 +64,42 @@ def list_corpus(corpus: Corpus, blanks: bool = False) -> Listing:
     return Listing(respelt, faults)
 
 
-def _list_path(path: Path, blanks: bool) -> Listing:
+def _list_path(path: Path, blanks: bool, spoken_only: bool) -> Listing:
     require(path.exists(), f"{path}: there is no such file or folder")
     if (path / "wav.scp").exists():
         return read_kaldi_directory(path, need_text=True, blanks=blanks)
     if path.is_dir():
         files = list(recordings_below(path))
-        is_transcribed = 2 * sum(map(bool, map(transcript_beside, files))) >= len(files) > 0
-        return read_transcribed(files, path) if is_transcribed else read_word_folders(path)
+        if 2 * sum(_is_transcribed(file, path) for file in files) >= len(files) > 0:
+            return read_transcribed(files, path, spoken_only)
+        return read_word_folders(path)
     if path.suffix.lower() in AUDIO_SUFFIXES:
         advice = f"give a folder of words or a manifest, or write its words in {path.stem}.txt"
-        require(transcript_beside(path), f"{path}: is one recording; {advice}")
-        return read_transcribed([path], path.parent)
+        require(
+            transcript_beside(path) or textgrid_beside(path), f"{path}: is one recording; {advice}"
+        )
+        return read_transcribed([path], path.parent, spoken_only)
     return read_manifest(path, need_text=True, blanks=blanks)
+
+
+def _is_transcribed(audio: Path, top: Path) -> bool:
+    if transcript_beside(audio):
+        return True
+    if not (grid := textgrid_beside(audio)):
+        return False
+    # Below the top, a folder may be named for its word, and a TextGrid only mark that word's parts.
+    return audio.parent == top or holds_sentences(
+        grid, name_of(top / audio.relative_to(top).parts[0])
+    )
+
+
+def source_textgrids(corpus: Path, recordings: Sequence[Recording]) -> dict[Path, Path]:
+    """Return the TextGrid of each audio file whose segments `list_corpus` took from one."""
+    is_list = not corpus.is_dir() and corpus.suffix.lower() not in AUDIO_SUFFIXES
+    if is_list or (corpus / "wav.scp").exists():
+        return {}
+    segmented = {recording.audio for recording in recordings if recording.end is not None}
+    return {audio: grid for audio in segmented if (grid := textgrid_beside(audio))}
 
 
 def read_inputs(path: Path) -> list[Recording]:

@@ -1,14 +1,17 @@
-"""Recordings whose words lie beside them, in a text file of the same name."""
+"""Recordings whose words lie beside them, in a text file or a TextGrid of the same name."""
 
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from kanosa.corpus.recording import Listing, Recording
+from kanosa.corpus.textgrids import read_utterances, textgrid_beside
 from kanosa.errors import KanosaError
 from kanosa.files import read_text
+from kanosa.language.annotations import spoken_texts
 from kanosa.language.labels import normalised
 from kanosa.notices import warn
 
@@ -29,20 +32,28 @@ def transcript_beside(audio: Path) -> Path | None:
     )
 
 
-def read_transcribed(files: Sequence[Path], top: Path) -> Listing:
-    """List audio files with the transcripts beside them. A folder below `top` names a speaker."""
-    recordings, faults = [], []
+def read_transcribed(files: Sequence[Path], top: Path, spoken_only: bool = False) -> Listing:
+    """List audio files with the transcripts beside them. A folder below `top` names a speaker.
+
+    With `spoken_only`, text files lose their names and marks. These may be part of a word's label.
+    """
+    recordings, faults = list[Recording](), []
     for audio in files:
         speaker = "" if audio.parent == top else audio.relative_to(top).parts[0]
         try:
-            if not (path := transcript_beside(audio)):
+            if path := transcript_beside(audio):
+                recordings.append(Recording(audio, _words(path, audio), normalised(speaker)))
+            elif path := textgrid_beside(audio):
+                recordings += read_utterances(path, audio, normalised(speaker))
+            else:
                 raise KanosaError(
                     f"{audio}: has no transcript; write its words in {audio.stem}.txt"
                 )
-            recordings.append(Recording(audio, _words(path, audio), normalised(speaker)))
         except KanosaError as error:
             faults.append(str(error))
-    return Listing(recordings, faults)
+    written = [recording.text for recording in recordings]
+    texts = map(normalised, spoken_texts(written) if spoken_only else written)
+    return Listing([replace(r, text=t) for r, t in zip(recordings, texts, strict=True)], faults)
 
 
 def _words(path: Path, audio: Path) -> str:
@@ -51,7 +62,7 @@ def _words(path: Path, audio: Path) -> str:
     lines = [line.strip() for line in text.splitlines() if not line.startswith(_FREQUENCIES)]
     labels = [label for line in lines if (label := _LABEL.fullmatch(line))]
     if not (labels and len(labels) == sum(map(bool, lines)) and _are_times(labels, path, audio)):
-        return normalised(text)
+        return text
     texts = [label["text"] or "" for label in sorted(labels, key=lambda own: _times(own)[0])]
     words = [score["word"] for own in texts if (score := _SCORE.search(own)) and score["word"]]
     return normalised(" ".join(words or (_SCORE.sub("", own) for own in texts)))

@@ -4,20 +4,21 @@ import json
 import logging
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.corpus import Recording
+from kanosa.corpus.textgrid_syntax import read_textgrid
 from kanosa.corpus.transcribed import transcript_beside
 from kanosa.decoding.results import Alignment, Interval
+from kanosa.decoding.textgrid_files import TIERS, textgrid_by_speaker, textgrid_of, tiled
 from kanosa.errors import KanosaError, require
 from kanosa.files import write_text
 from kanosa.outputs import FAULT_LIST, FIT_LIST, POOR_FIT_LIST, require_replaceable
 
-_TIERS = ("words", "phones")
 _UNALIGNED, _POOR_FITS, _FITS = "unaligned.txt", "poor_fits.txt", "fits.jsonl"
 _log = logging.getLogger(__name__)
 
@@ -35,16 +36,28 @@ def write_alignments(
     folder: Path,
     form: str,
     earlier_faults: Sequence[str] = (),
+    textgrids: Mapping[Path, Path] | None = None,
 ) -> AlignmentReport:
-    """Write the alignments and their fits, and list those that failed or that fit poorly."""
+    """Write the alignments and their fits, and list those that failed or that fit poorly.
+
+    An audio file whose segments came from one of the `textgrids` gets one TextGrid for them all.
+    """
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     folder.mkdir(parents=True, exist_ok=True)
     transcripts = [path for r in recordings if (path := transcript_beside(r.audio))]
     for name, kind in ((_UNALIGNED, FAULT_LIST), (_POOR_FITS, POOR_FIT_LIST), (_FITS, FIT_LIST)):
         require_replaceable(folder / name, kind, transcripts)
     faults, output = list(earlier_faults), _Folder(folder)
-    texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in _TIERS}
+    texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in TIERS}
     files, poor_fits, fits = _file_names(recordings), list[str](), list[str]()
+    grids = textgrids if textgrids and form == "textgrid" else {}
+    for audio, grid in grids.items():
+        written = folder / f"{files[audio]}.TextGrid"
+        require(
+            not (written.exists() and written.samefile(grid)),
+            f"{grid}: is a transcript, and would be written over; give -o another folder",
+        )
+    utterances = defaultdict[Path, list[tuple[Recording, Alignment]]](list)
     for index, (recording, name, outcome) in enumerate(
         zip(recordings, distinct_names(recordings), outcomes, strict=True)
     ):
@@ -56,8 +69,10 @@ def write_alignments(
             poor_fits.append(
                 f"{recording.name}: fit {outcome.fit:.2f}; {'; '.join(outcome.problems)}"
             )
-        if form == "textgrid":
-            output.write(f"{name}.TextGrid", "\n".join(_textgrid(outcome)))
+        if recording.audio in grids:
+            utterances[recording.audio].append((recording, outcome))
+        elif form == "textgrid":
+            output.write(f"{name}.TextGrid", textgrid_of(outcome))
         else:
             for tier, parts in texts.items():
                 intervals = getattr(outcome, tier)
@@ -66,6 +81,9 @@ def write_alignments(
                     parts.append((key, recording.start, _ctm(key, recording, intervals)))
                 else:
                     parts.append(("", index, _mlf(name, intervals, outcome.seconds)))
+    for audio, own in utterances.items():
+        seconds = max(read_textgrid(grids[audio]).end, *(r.end or 0 for r, _ in own))
+        output.write(f"{files[audio]}.TextGrid", textgrid_by_speaker(own, seconds))
     for tier, parts in texts.items() if form != "textgrid" else ():
         header = "#!MLF!#\n" * (form == "mlf")
         output.write(f"{tier}.{form}", header + "".join(text for *_, text in sorted(parts)))
@@ -86,6 +104,7 @@ def _fits(recording: Recording, alignment: Alignment) -> str:
         for (label, start, end), fit in zip(alignment.words, alignment.word_fits, strict=True)
     ]
     about = {"audio": recording.name, "fit": alignment.fit, "problems": alignment.problems}
+    about |= {"speaker": recording.speaker} if recording.speaker else {}
     return json.dumps(about | {"words": words}, ensure_ascii=False)
 
 
@@ -135,35 +154,6 @@ def _unique(names: Iterable[str]) -> list[str]:
     return unique
 
 
-def _tiled(intervals: Sequence[Interval], seconds: float, pause: str) -> Iterator[Interval]:
-    reached = 0.0
-    for interval in intervals:
-        if interval.start > reached:
-            yield Interval(pause, reached, interval.start)
-        yield interval
-        reached = interval.end
-    if reached < seconds:
-        yield Interval(pause, reached, seconds)
-
-
-def _textgrid(alignment: Alignment) -> Iterator[str]:
-    span = ["xmin = 0", f"xmax = {alignment.seconds}"]
-    yield from ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
-    yield from ["tiers? <exists>", f"size = {len(_TIERS)}", "item []:"]
-    for number, tier in enumerate(_TIERS, 1):
-        intervals = list(_tiled(getattr(alignment, tier), alignment.seconds, ""))
-        about = ['class = "IntervalTier"', f'name = "{tier}"', *span]
-        yield f"    item [{number}]:"
-        yield from (f"        {line}" for line in [*about, f"intervals: size = {len(intervals)}"])
-        for index, (label, start, end) in enumerate(intervals, 1):
-            text = label.replace('"', '""')
-            yield f"        intervals [{index}]:"
-            yield from (
-                f"            {x}" for x in (f"xmin = {start}", f"xmax = {end}", f'text = "{text}"')
-            )
-    yield ""
-
-
 def _ctm(name: str, recording: Recording, intervals: Sequence[Interval]) -> str:
     file = re.sub(r"[\s/]|^;", "_", name)
     channel, offset = 1 + (recording.channel or 0), recording.start
@@ -176,7 +166,7 @@ def _ctm(name: str, recording: Recording, intervals: Sequence[Interval]) -> str:
 def _mlf(name: str, intervals: Sequence[Interval], seconds: float) -> str:
     lines = (
         f"{round(start * 1e7)} {round(end * 1e7)} {_for_htk(label)}\n"
-        for label, start, end in _tiled(intervals, seconds, "sil")
+        for label, start, end in tiled(intervals, seconds, "sil")
     )
     return f"{_quoted(f'*/{name}.lab')}\n{''.join(lines)}.\n"
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 
 from kanosa.arrays import runs_within
 from kanosa.corpus import Recording
 from kanosa.corpus.analysis import Source, analyse_recordings
 from kanosa.decoding.alignment import ForcedAligner
 from kanosa.decoding.results import Alignment
+from kanosa.decoding.user_lexicon import UserLexicon
 from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError
+from kanosa.language.annotations import spoken_texts
 from kanosa.model.model import Model
 from kanosa.workers import Workers
 
@@ -20,13 +23,25 @@ _MOST_WORDS = 40_000
 
 
 def align_all(
-    model: Model, sources: Sequence[Source], texts: Sequence[str], workers: Workers
+    model: Model,
+    sources: Sequence[Source],
+    texts: Sequence[str],
+    workers: Workers,
+    language: str | None = None,
+    lexicon: Path | None = None,
 ) -> Iterator[Alignment | KanosaError]:
-    """Return, for each recording in order, the alignment of its text or why there is none."""
+    """Return, for each recording in order, the alignment of its text or why there is none.
+
+    Words are said as `lexicon` has them, or else as `language` or the model spells them.
+    """
     model.acoustic.front_end.prepare()
-    vocabulary = Vocabulary(model)
-    transcripts = list(map(vocabulary.words_in, texts))
-    model, spellings = vocabulary.extended(chain.from_iterable(transcripts))
+    vocabulary = Vocabulary(model, language)
+    transcripts = list(map(vocabulary.words_in, spoken_texts(texts)))
+    words = list(dict.fromkeys(chain.from_iterable(transcripts)))
+    own = UserLexicon(lexicon, model, words) if lexicon else None
+    listed = {word: word for word in (own.pronunciations if own else ())}
+    model, spellings = vocabulary.extended(word for word in words if word not in listed)
+    model, spellings = own.added_to(model) if own else model, spellings | listed
     if model.g2p and max(map(len, transcripts), default=0) > _MANY_WORDS:
         model.g2p.pack_up()
 
@@ -47,10 +62,11 @@ def align_all(
             [source for source, _ in sound], model.acoustic.front_end, model.acoustic.frames
         )
         aligned = aligner.align_all([words for _, words in sound], heard)
-        return [
+        outcomes = (
             (None if fault else next(aligned)) or _named(source, fault or _NO_PATH)
             for source, _, fault in task
-        ]
+        )
+        return [own.relabelled(o) if own and isinstance(o, Alignment) else o for o in outcomes]
 
     rows = list(zip(sources, transcripts, map(fault, transcripts), strict=True))
     tasks = [
@@ -60,6 +76,8 @@ def align_all(
 
 
 def _named(source: Source, fault: str) -> KanosaError:
-    return KanosaError(
-        f"{source.name if isinstance(source, Recording) else 'the samples'}: {fault}"
-    )
+    if not isinstance(source, Recording):
+        return KanosaError(f"the samples: {fault}")
+    # Speakers' segments of one file may have the same times.
+    speaker = f" ({source.speaker})" if source.speaker and source.end is not None else ""
+    return KanosaError(f"{source.name}{speaker}: {fault}")

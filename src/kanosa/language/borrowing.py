@@ -3,7 +3,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from kanosa.language.lexicon import Pronunciation, joined
 
@@ -29,6 +29,16 @@ _SOUND = re.compile("|".join(sorted(_NEAREST, key=len, reverse=True)))
 _SECOND_CHOICE = -4.0  # In the units of a model's scores.
 
 PHONES = frozenset(phone for ways in _NEAREST.values() for way in ways for phone in way)
+
+
+def has_english_phones(phones: Collection[str]) -> bool:
+    """Tell whether a model has enough of CMU's phones to lend them to other languages."""
+    return len(PHONES.intersection(phones)) > 30
+
+
+def is_ipa(phone: str) -> bool:
+    """Tell whether a phone could be written in the IPA, which has no ASCII capitals or digits."""
+    return not re.search("[A-Z0-9]", phone)
 
 
 def borrowed(phones: Sequence[str]) -> tuple[Pronunciation, ...]:

@@ -65,7 +65,7 @@ class GraphemeToPhoneme:
 
     def speaking(self, language: str | None, phones: Collection[str]) -> GraphemeToPhoneme:
         """Return the G2P for words of another language, for a model that has these phones."""
-        has_english_phones = len(borrowing.PHONES.intersection(phones)) > 30
+        has_english_phones = borrowing.has_english_phones(phones)
         if not language or (has_english_phones and language.lower().split("-")[0] == "en"):
             return self
         require(

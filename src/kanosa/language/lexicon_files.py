@@ -18,10 +18,11 @@ _PROBABILITY = re.compile(rf"{_FRACTION.pattern}|1\.?", re.IGNORECASE)
 _STRESSED_VOWEL = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]", re.IGNORECASE)
 
 
-def read_lexicon(path: Path) -> Lexicon:
+def read_lexicon(path: Path, keep_stress: bool = False) -> Lexicon:
     """Read a dictionary, whose form is told from its content. A spreadsheet's CSV will do too.
 
-    Variant numbers, output symbols, CMU's stress marks and pause phones are dropped.
+    Variant numbers, output symbols and pause phones are dropped, as are CMU's stress marks unless
+    they are to be kept.
     """
     numbered = enumerate(map(_without_comment, read_text(path).split("\n")), 1)
     lines = as_plain_lines(path, {n: line for n, line in numbered if line.strip().strip(",;")})
@@ -53,6 +54,8 @@ def read_lexicon(path: Path) -> Lexicon:
 
     entries = [(word, *weighted(fields)) for word, fields in rows.values()]
     renamed = _plain_phones({phone for _, _, phones in entries for phone in phones})
+    if keep_stress:
+        renamed = {phone: phone for phone in renamed}
     return Lexicon(
         (word, Pronunciation(tuple(filter(None, map(renamed.get, phones))), weight))
         for word, weight, phones in entries

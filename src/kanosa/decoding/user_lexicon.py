@@ -1,0 +1,101 @@
+"""A user's own pronunciations for an alignment, whose phones come back as she spelt them."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from kanosa.decoding.results import Alignment, Interval
+from kanosa.errors import refuse_all, require
+from kanosa.language import borrowing
+from kanosa.language.lexicon import ANY_PHONE, Pronunciation
+from kanosa.language.lexicon_files import read_lexicon
+from kanosa.model.model import Model
+
+_MOST_WAYS = 32
+_NOISE = "spn"  # As Kaldi and the Montreal Forced Aligner call it.
+_log = logging.getLogger(__name__)
+
+type _Way = tuple[tuple[str, ...], tuple[int, ...], float]
+"""A model's units, the place of the user's phone that each stands for, and their log weight."""
+
+
+class UserLexicon:
+    """Says words in a model's units, by a lexicon of its own phones or, for English, of the IPA."""
+
+    def __init__(self, path: Path, model: Model, words: Iterable[str]) -> None:
+        require(model.kind.has_phones, "a lexicon needs a model of phones, such as en")
+        lexicon, self._units = read_lexicon(path, keep_stress=True), model.inventory.units
+        entries = {word: lexicon[word] for word in words if word in lexicon}
+        phones = {phone for own in entries.values() for units, _ in own for phone in units}
+        if not entries:
+            _log.warning("%s has none of the transcripts' words.", path)
+        # The whole lexicon decides, since a few letters could be either the IPA's or the model's.
+        every = {phone for _, (units, _) in lexicon for phone in units}
+        unknown = [phone for phone in every if not self._own_unit(phone)]
+        self._borrows = (
+            borrowing.has_english_phones(self._units)
+            and all(map(borrowing.is_ipa, every))
+            and any(len(phone) == 1 or not phone.isascii() for phone in unknown)
+        )
+        refuse_all(
+            [f"{path}: the model has no phone {p}" for p in sorted(phones) if not self._nearest(p)],
+            "phones cannot be used",
+        )
+        self._spellings: dict[tuple[str, tuple[str, ...]], list[tuple[int, str]]] = {}
+        self.pronunciations: dict[str, tuple[Pronunciation, ...]] = {}
+        """The ways to say each of the words that the lexicon has."""
+        for word, variants in entries.items():
+            weights = {}
+            for spelling, weight in variants:
+                for units, places, cost in self._ways(spelling):
+                    if units and units not in weights:
+                        weights[units] = weight + cost
+                        self._spellings[word, units] = [(at, spelling[at]) for at in places]
+            if weights:
+                self.pronunciations[word] = tuple(map(Pronunciation._make, weights.items()))
+
+    def added_to(self, model: Model) -> Model:
+        """Return the model with these pronunciations in the place of its own."""
+        return replace(model, inventory=model.inventory.with_words(self.pronunciations))
+
+    def relabelled(self, alignment: Alignment) -> Alignment:
+        """Give the phones the lexicon's names. Units that stand for one phone become one."""
+        return alignment._replace(phones=tuple(self._phones(alignment)))
+
+    def _phones(self, alignment: Alignment) -> Iterator[Interval]:
+        phones, first = alignment.phones, 0
+        for word in alignment.words:
+            stop = first
+            while stop < len(phones) and phones[stop].start < word.end:
+                stop += 1
+            own, first = phones[first:stop], stop
+            names = self._spellings.get((word.label, tuple(phone.label for phone in own)))
+            rows = zip(names or enumerate(phone.label for phone in own), own, strict=True)
+            for (_, name), group in groupby(rows, lambda row: row[0]):
+                _, parts = zip(*group, strict=True)
+                yield Interval(name, parts[0].start, parts[-1].end)
+
+    def _ways(self, spelling: tuple[str, ...]) -> list[_Way]:
+        ways: list[_Way] = [((), (), 0.0)]
+        for place, phone in enumerate(spelling):
+            longer = (
+                (units + more, places + (place,) * len(more), weight + cost)
+                for units, places, weight in ways
+                for more, cost in self._nearest(phone)
+            )
+            ways = sorted(longer, key=lambda way: -way[2])[:_MOST_WAYS]
+        return ways
+
+    def _nearest(self, phone: str) -> tuple[Pronunciation, ...]:
+        if phone == _NOISE or not self._borrows:
+            return (Pronunciation((unit,)),) if (unit := self._own_unit(phone)) else ()
+        # English has nothing for a click or a tone, whose time so goes to its neighbours.
+        return borrowing.borrowed([phone]) or (Pronunciation(()),)
+
+    def _own_unit(self, phone: str) -> str | None:
+        if phone == _NOISE and phone not in self._units:
+            return ANY_PHONE
+        names = (own for name in (phone, phone.rstrip("012")) for own in (name, name.upper()))
+        return next((name for name in names if name in self._units), None)
