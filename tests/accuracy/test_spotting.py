@@ -155,7 +155,8 @@ def test_recorded_words_mix_with_typed_ones(en, shared, espeak, tmp_path):
     assert mine.recognize(said("kitchen")).text == "kitchen"
 
 
-def test_words_taught_by_recording_are_spotted_in_talk(taught, sample, talk):
+def test_words_taught_by_recording_are_spotted_in_talk(sample, talk):
+    taught = kanosa.train(sample[0][::4])
     speech, takes = talk[0].read().samples[: 6 * RATE], sample[1][::24]
     parts = [
         part
@@ -164,6 +165,12 @@ def test_words_taught_by_recording_are_spotted_in_talk(taught, sample, talk):
     ]
     hits = taught.spot((np.concatenate(parts), RATE), taught.words, false_alarms=5)
     assert [hit.keyword for hit in hits] == [take.text for take in takes]
+
+
+def test_a_words_tail_is_not_spotted_as_another_word(taught, sample):
+    samples = np.concatenate([np.pad(take.read().samples, RATE // 2) for take in sample[1][::8]])
+    hits = taught.spot((samples, RATE), taught.words, false_alarms=5)
+    assert min(hit.end - hit.start for hit in hits) > 0.11
 
 
 def test_every_method_spots_its_words_in_a_stream(model, sample):

@@ -58,6 +58,8 @@ class KeywordSpotter(Decoder[Hit]):
         sequels = [max(len(b) - b.find(a) - len(a) for b in chains if a in b) for a in chains]
         self.waits = [CONTEXT_SECONDS + _SECONDS_A_STATE * states for states in sequels]
         """For each keyword, the seconds in which a longer one that it starts may yet end."""
+        self.least_frames = [len(chain) * model.kind.is_isolated_words for chain in chains]
+        """By skipping states, a taught word could fit a scrap of sound, such as another's tail."""
         self.memory_seconds = 1.5 + _SECONDS_A_STATE * max(map(len, chains))
         """How far back a keyword that ends now, with its context, may have started."""
 
@@ -140,7 +142,9 @@ class SpottingSession:
         ended = [
             candidate
             for candidate in spotter.graph.candidates(self._recent)
-            if candidate.gain >= least and self._times(candidate)[1] + CONTEXT_SECONDS <= now
+            if candidate.gain >= least
+            and candidate.stop - candidate.start >= spotter.least_frames[candidate.keyword]
+            and self._times(candidate)[1] + CONTEXT_SECONDS <= now
         ]
         # One that is past its time matters only as a rival, and a rival can only lower the odds.
         timely = (each for each in ended if self._due(each, -math.inf) > self._heard_until)
