@@ -173,6 +173,13 @@ def test_a_words_tail_is_not_spotted_as_another_word(taught, sample):
     assert min(hit.end - hit.start for hit in hits) > 0.11
 
 
+def test_a_words_start_is_not_spotted_as_another_word(sample):
+    model, takes = kanosa.train(sample[0], encoder="small"), sample[1][::4]
+    sounds = [(np.pad(take.read().samples, RATE // 2), RATE) for take in takes]
+    heard = [[hit.keyword for hit in hits] for hits in model.spot_all(sounds, model.words)]
+    assert heard == [[take.text] for take in takes]
+
+
 def test_every_method_spots_its_words_in_a_stream(model, sample):
     takes = sample[1][::8]
     samples = np.concatenate([np.pad(take.read().samples, RATE // 2) for take in takes])

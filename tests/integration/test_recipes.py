@@ -62,7 +62,9 @@ def test_interrupted_words_resume_and_end_the_same(
         kanosa.train(takes, progress=interrupted_at(stage), **options)
     resumed = kanosa.train(takes, progress=lambda name, *_: seen.add(name), **options)
     assert stage in seen and first not in seen
-    assert file_bytes(resumed, tmp_path) == file_bytes(kanosa.train(takes, **quick(method)), tmp_path)
+    assert file_bytes(resumed, tmp_path) == file_bytes(
+        kanosa.train(takes, **quick(method)), tmp_path
+    )
 
 
 @pytest.mark.parametrize("change", ["takes", "labels", "states", "augment", "damage"])

@@ -20,6 +20,7 @@ from kanosa.decoding.keywords import (
 )
 from kanosa.decoding.results import Hit
 from kanosa.errors import require
+from kanosa.features.encoder import size_of
 from kanosa.model.model import Model
 
 FALSE_ALARMS = 0.5
@@ -27,6 +28,7 @@ FALSE_ALARMS = 0.5
 
 _SECONDS_A_STATE = 0.05
 _DOUBT_SECONDS = 0.6  # A doubtful hit of a whole word waits, as it may be the start of another.
+_RIVAL_SECONDS = 0.3  # In short steps, a word's start could pass for another before it has ended.
 _WARPS_EVERY = 16  # Windows of speech, and more often just after a silence.
 
 
@@ -56,7 +58,9 @@ class KeywordSpotter(Decoder[Hit]):
             for own in keywords
         ]
         sequels = [max(len(b) - b.find(a) - len(a) for b in chains if a in b) for a in chains]
-        self.waits = [CONTEXT_SECONDS + _SECONDS_A_STATE * states for states in sequels]
+        has_short_steps = size_of(model.acoustic.front_end) == "small"
+        least = _RIVAL_SECONDS * (has_short_steps and len(keywords) > 1)
+        self.waits = [max(CONTEXT_SECONDS + _SECONDS_A_STATE * n, least) for n in sequels]
         """For each keyword, the seconds in which a longer one that it starts may yet end."""
         self.least_frames = [len(chain) * model.kind.is_isolated_words for chain in chains]
         """By skipping states, a taught word could fit a scrap of sound, such as another's tail."""
