@@ -29,6 +29,7 @@ from kanosa.decoding.spotting import KeywordSpotter
 from kanosa.decoding.stream import SpotStream, Stream
 from kanosa.errors import KanosaError, require
 from kanosa.files import PathLike
+from kanosa.language.annotations import spoken_texts
 from kanosa.model.model import Model
 from kanosa.model.storage import save_model
 from kanosa.outputs import MODEL, require_replaceable
@@ -349,7 +350,8 @@ class Recognizer:
 
         Words are said as the file `lexicon` has them, or else as `language` spells them.
         """
-        return _only(self._aligned([source_of(audio)], [text], Workers(1), language, lexicon))
+        texts = spoken_texts([text])
+        return _only(self._aligned([source_of(audio)], texts, Workers(1), language, lexicon))
 
     def align_all(
         self,
@@ -360,9 +362,14 @@ class Recognizer:
         *,
         language: str | None = None,
         lexicon: PathLike | None = None,
+        verbatim: bool = False,
     ) -> Iterator[Alignment | KanosaError]:
-        """Yield for each recording in order the alignment of its text, or why there is none."""
-        texts = [recording.text for recording in recordings]
+        """Yield for each recording in order the alignment of its text, or why there is none.
+
+        With `verbatim`, names such as ANN: and marks such as (laughs) are taken for words too.
+        """
+        written = [recording.text for recording in recordings]
+        texts = written if verbatim else spoken_texts(written)
         return self._aligned(recordings, texts, Workers(jobs, progress, cluster), language, lexicon)
 
     def _aligned(

@@ -51,27 +51,29 @@ def align(
     poorly in DIR/poor_fits.txt. Either makes the exit status 1. DIR/fits.jsonl has the fit of every
     word.
     """
-    from kanosa.corpus.reading import list_corpus, source_textgrids
+    from kanosa.corpus.reading import list_corpus
     from kanosa.decoding.alignment_files import write_alignments
     from kanosa.process import release_large_blocks
 
     release_large_blocks()
     with working() as progress:
-        recognizer, (recordings, unlisted) = (
-            kanosa.load(model, weights, encoder=encoder),
-            list_corpus(corpus, spoken_only=True),
-        )
+        recognizer = kanosa.load(model, weights, encoder=encoder)
+        listing = list_corpus(corpus, spoken_only=True)
         outcomes = recognizer.align_all(
-            recordings, jobs, progress, cluster, language=language, lexicon=lexicon
+            listing.recordings,
+            jobs,
+            progress,
+            cluster,
+            language=language,
+            lexicon=lexicon,
+            verbatim=True,
         )
-        faults, poor_fits = write_alignments(
-            recordings, outcomes, output, form, unlisted, source_textgrids(corpus, recordings)
-        )
+        faults, poor_fits = write_alignments(listing, outcomes, output, form)
     for fault in faults:
         note(f"Error: {fault}")
     for poor_fit in poor_fits:
         note(f"Poor fit: {poor_fit}")
-    total = len(recordings) + len(unlisted)
+    total = len(listing.recordings) + len(listing.faults)
     note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
     if faults or poor_fits:
         raise SystemExit(1)

@@ -67,7 +67,7 @@ def check(
     speech: str | None = None,
 ) -> CorpusReport:
     """Read every recording of a corpus, and list all its problems. `speech` is as in training."""
-    recordings, faults = list_corpus(corpus)
+    recordings, faults, _ = list_corpus(corpus)
     connected = speech == "connected" if speech else holds_sentences(recordings)
     examine = partial(_examine_group, connected=connected)
     groups = Workers(jobs, progress).map(examine, chunks(recordings), "Checking")

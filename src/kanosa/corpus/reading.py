@@ -3,18 +3,19 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from kanosa.corpus.folder_names import name_of
 from kanosa.corpus.folders import read_word_folders, recordings_below
 from kanosa.corpus.kaldi import read_kaldi_directory
 from kanosa.corpus.manifest import MANIFEST_SUFFIXES, read_manifest
 from kanosa.corpus.recording import AUDIO_SUFFIXES, Listing, Recording
-from kanosa.corpus.textgrids import holds_sentences, textgrid_beside
-from kanosa.corpus.transcribed import read_transcribed, transcript_beside
+from kanosa.corpus.textgrids import TEXTGRID_SUFFIXES
+from kanosa.corpus.transcribed import TranscribedFolder, transcript_beside
 from kanosa.errors import refuse_all, require
 from kanosa.files import PathLike
-from kanosa.language.labels import label_fault, usual_spellings
+from kanosa.language.annotations import spoken_texts
+from kanosa.language.labels import label_fault, normalised, usual_spellings
 from kanosa.notices import MOST_SHOWN, warn
 
 Corpus = PathLike | Sequence[Recording]
@@ -35,19 +36,20 @@ def read_corpus(corpus: Corpus, blanks: bool = False) -> list[Recording]:
 def list_corpus(corpus: Corpus, blanks: bool = False, spoken_only: bool = False) -> Listing:
     """Return a corpus's usable recordings, and the faults of its other entries.
 
-    Words or speakers that differ only in capitals come out spelt alike. With `spoken_only`, text
-    files lose what nobody said, such as the names that start their lines.
+    Words or speakers that differ only in capitals come out spelt alike. With `spoken_only`, the
+    texts lose what nobody said, such as the names that start their lines.
     """
     if isinstance(corpus, str | os.PathLike):
-        name, (recordings, faults) = corpus, _list_path(Path(corpus), blanks, spoken_only)
+        name, listing = corpus, _list_path(Path(corpus), blanks)
     else:
-        name, recordings, faults = "the corpus", list(corpus), []
-        require(all(isinstance(r, Recording) for r in recordings), "give a path, or Recordings")
+        name, listing = "the corpus", Listing(given := list(corpus), [])
+        require(all(isinstance(r, Recording) for r in given), "give a path, or Recordings")
+    recordings, faults = _spoken(listing) if spoken_only else listing.recordings, listing.faults
     require(recordings or faults, f"{name}: holds no recordings")
     words = usual_spellings(recording.text for recording in recordings)
     speakers = usual_spellings(recording.speaker for recording in recordings)
     merged = (
-        f"{text} as {word}"
+        f"{normalised(text)} as {word}"
         for text, word in words.items()
         if " " not in word and set(text) & _MARKS != set(word) & _MARKS
     )
@@ -61,45 +63,28 @@ def list_corpus(corpus: Corpus, blanks: bool = False, spoken_only: bool = False)
         for r in recordings
         if r.text not in bad_labels
     ]
-    return Listing(respelt, faults)
+    return Listing(respelt, faults, listing.textgrids)
 
 
-def _list_path(path: Path, blanks: bool, spoken_only: bool) -> Listing:
+def _spoken(listing: Listing) -> list[Recording]:
+    """Return the recordings without annotations. Those from TextGrids have lost them already."""
+    recordings, grids = listing.recordings, listing.textgrids
+    texts = iter(spoken_texts(r.text for r in recordings if r.audio not in grids))
+    return [r if r.audio in grids else replace(r, text=next(texts)) for r in recordings]
+
+
+def _list_path(path: Path, blanks: bool) -> Listing:
     require(path.exists(), f"{path}: there is no such file or folder")
     if (path / "wav.scp").exists():
         return read_kaldi_directory(path, need_text=True, blanks=blanks)
     if path.is_dir():
-        files = list(recordings_below(path))
-        if 2 * sum(_is_transcribed(file, path) for file in files) >= len(files) > 0:
-            return read_transcribed(files, path, spoken_only)
-        return read_word_folders(path)
+        folder = TranscribedFolder(list(recordings_below(path)), path)
+        return folder.listing() if folder.is_transcribed() else read_word_folders(path)
     if path.suffix.lower() in AUDIO_SUFFIXES:
         advice = f"give a folder of words or a manifest, or write its words in {path.stem}.txt"
-        require(
-            transcript_beside(path) or textgrid_beside(path), f"{path}: is one recording; {advice}"
-        )
-        return read_transcribed([path], path.parent, spoken_only)
+        require(transcript_beside(path), f"{path}: is one recording; {advice}")
+        return TranscribedFolder([path], path.parent).listing()
     return read_manifest(path, need_text=True, blanks=blanks)
-
-
-def _is_transcribed(audio: Path, top: Path) -> bool:
-    if transcript_beside(audio):
-        return True
-    if not (grid := textgrid_beside(audio)):
-        return False
-    # Below the top, a folder may be named for its word, and a TextGrid only mark that word's parts.
-    return audio.parent == top or holds_sentences(
-        grid, name_of(top / audio.relative_to(top).parts[0])
-    )
-
-
-def source_textgrids(corpus: Path, recordings: Sequence[Recording]) -> dict[Path, Path]:
-    """Return the TextGrid of each audio file whose segments `list_corpus` took from one."""
-    is_list = not corpus.is_dir() and corpus.suffix.lower() not in AUDIO_SUFFIXES
-    if is_list or (corpus / "wav.scp").exists():
-        return {}
-    segmented = {recording.audio for recording in recordings if recording.end is not None}
-    return {audio: grid for audio in segmented if (grid := textgrid_beside(audio))}
 
 
 def read_inputs(path: Path) -> list[Recording]:
@@ -123,9 +108,15 @@ def read_perhaps_labelled(corpus: Corpus) -> list[Recording]:
         is_flat = all(path in (r.audio, r.audio.parent) for r in recordings)
         if path.suffix.lower() in MANIFEST_SUFFIXES:
             return read_corpus(recordings, blanks=True)
-        if is_flat and not any(transcript_beside(recording.audio) for recording in recordings):
+        if is_flat and not _have_transcripts(recordings):
             return recordings
     return read_corpus(corpus, blanks=True)
+
+
+def _have_transcripts(recordings: Sequence[Recording]) -> bool:
+    """Tell whether labels were meant. A few TextGrids may be no more than someone's markup."""
+    paths = [transcript_beside(recording.audio) for recording in recordings]
+    return all(paths) or any(path and path.suffix not in TEXTGRID_SUFFIXES for path in paths)
 
 
 def read_all_inputs(inputs: Inputs) -> list[Recording]:

@@ -1,7 +1,7 @@
 """One entry of a corpus."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,12 +56,21 @@ class Recording:
             return clip_word(sound, rate)
 
 
+class SourceTextGrid(NamedTuple):
+    """The TextGrid that gave an audio file's segments, and the time at which it ends."""
+
+    path: Path
+    end: float
+
+
 class Listing(NamedTuple):
     """The entries of a corpus, before any audio has been read."""
 
     recordings: list[Recording]
     faults: list[str]
     """What is wrong with each entry that gave no recording."""
+    textgrids: Mapping[Path, SourceTextGrid] = {}
+    """They are listed by audio file, for those files whose segments came from one."""
 
 
 def turn_to_read(recordings: Sequence[Recording]) -> AbstractContextManager[object]:

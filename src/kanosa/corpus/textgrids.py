@@ -2,17 +2,17 @@
 
 import logging
 import re
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from kanosa.corpus.recording import Recording
+from kanosa.corpus.recording import Recording, SourceTextGrid
 from kanosa.corpus.textgrid_syntax import read_textgrid
-from kanosa.errors import KanosaError, require
+from kanosa.errors import require
 from kanosa.language.annotations import without_annotations
 from kanosa.language.labels import folded, normalised
 from kanosa.notices import MOST_SHOWN, warn
 
-_SUFFIXES = (".TextGrid", ".textgrid", ".TEXTGRID", ".Textgrid")
+TEXTGRID_SUFFIXES = (".TextGrid", ".textgrid", ".TEXTGRID", ".Textgrid")
 _NOT_SPEECH = re.compile(
     r"(?i)(?<![^\W\d_])(?:phones|(?:phoneme|note|comment|translation)s?|gloss(?:es)?)(?![^\W\d_])"
 )
@@ -21,33 +21,33 @@ _PAUSE_SECONDS = 0.5  # In a tier of single words, a longer gap ends an utteranc
 _log = logging.getLogger(__name__)
 
 
-def textgrid_beside(audio: Path) -> Path | None:
-    """Return the TextGrid that has a recording's name, if there is one."""
-    return next((path for own in _SUFFIXES if (path := audio.with_suffix(own)).is_file()), None)
+class TextGridTranscript(NamedTuple):
+    """What a TextGrid says was spoken in its recording."""
 
+    source: SourceTextGrid
+    utterances: list[Recording]
+    """There is a segment of the recording for each interval that holds words."""
+    left_out: list[str]
+    """These tiers, names and marks were not taken for speech."""
 
-def holds_sentences(path: Path, label: str) -> bool:
-    """Tell whether a TextGrid is a transcript, and not the markup of a take that has this label."""
-    with suppress(KanosaError):
-        texts = (each.text for each in _utterances(path, path, "")[0])
+    def holds_sentences(self, label: str) -> bool:
+        """Tell whether it is a transcript, and not the markup of a take that has this label."""
+        texts = (each.text for each in self.utterances)
         return any(" " in text and folded(text) != folded(label) for text in texts)
-    return False
+
+    def checked_utterances(self) -> list[Recording]:
+        """Return the utterances, of which there must be some, and warn of what was left out."""
+        warn(_log, "These parts of TextGrids were not taken for speech", self.left_out, MOST_SHOWN)
+        advice = "write each utterance in an interval of its own"
+        require(self.utterances, f"{self.source.path}: holds no words; {advice}")
+        return self.utterances
 
 
-def read_utterances(path: Path, audio: Path, speaker: str) -> list[Recording]:
-    """Return a segment of the recording for each interval that holds words.
-
-    `speaker` is for a tier whose name tells of nobody.
-    """
-    utterances, left_out = _utterances(path, audio, speaker)
-    warn(_log, "These parts of TextGrids were not taken for speech", left_out, MOST_SHOWN)
-    require(utterances, f"{path}: holds no words; write each utterance in an interval of its own")
-    return utterances
-
-
-def _utterances(path: Path, audio: Path, unnamed: str) -> tuple[list[Recording], list[str]]:
+def read_textgrid_transcript(path: Path, audio: Path, unnamed: str) -> TextGridTranscript:
+    """Read the TextGrid of a recording. `unnamed` is the speaker of a tier that names nobody."""
+    grid = read_textgrid(path)
     utterances, left_out, speakers = list[Recording](), list[str](), set[str]()
-    for number, (name, intervals) in enumerate(read_textgrid(path).tiers, 1):
+    for number, (name, intervals) in enumerate(grid.tiers, 1):
         if _NOT_SPEECH.search(name := normalised(name)):
             left_out.append(f"the tier {name}")
             continue
@@ -66,4 +66,5 @@ def _utterances(path: Path, audio: Path, unnamed: str) -> tuple[list[Recording],
             speaker = f"{speaker} (tier {number})".strip()
         speakers.add(folded(speaker))
         utterances += [Recording(audio, text, speaker, start, end) for start, end, text in spans]
-    return utterances, list(dict.fromkeys(left_out))
+    source = SourceTextGrid(path, grid.end)
+    return TextGridTranscript(source, utterances, list(dict.fromkeys(left_out)))

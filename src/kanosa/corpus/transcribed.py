@@ -3,19 +3,19 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from kanosa.corpus.folder_names import name_of
 from kanosa.corpus.recording import Listing, Recording
-from kanosa.corpus.textgrids import read_utterances, textgrid_beside
+from kanosa.corpus.textgrids import TEXTGRID_SUFFIXES, TextGridTranscript, read_textgrid_transcript
 from kanosa.errors import KanosaError
 from kanosa.files import read_text
-from kanosa.language.annotations import spoken_texts
 from kanosa.language.labels import normalised
 from kanosa.notices import warn
 
-_SUFFIXES = (".txt", ".lab", ".TXT", ".LAB")
+_SUFFIXES = (".txt", ".lab", ".TXT", ".LAB", *TEXTGRID_SUFFIXES)
 _TIME = r"\d+(?:[.,]\d+)?"
 _LABEL = re.compile(rf"(?P<start>{_TIME})\s+(?P<end>{_TIME})(?:\s+(?P<text>.*))?")
 # HVite follows a label with its score and, if that label is a phone, perhaps with its word.
@@ -26,34 +26,60 @@ _log = logging.getLogger(__name__)
 
 
 def transcript_beside(audio: Path) -> Path | None:
-    """Return the .txt or .lab file that has a recording's name, if there is one."""
+    """Return the .txt file, .lab file or TextGrid that has a recording's name, if there is one."""
     return next(
         (path for suffix in _SUFFIXES if (path := audio.with_suffix(suffix)).is_file()), None
     )
 
 
-def read_transcribed(files: Sequence[Path], top: Path, spoken_only: bool = False) -> Listing:
-    """List audio files with the transcripts beside them. A folder below `top` names a speaker.
+class TranscribedFolder:
+    """Audio files with transcripts beside them. A folder below `top` names a speaker."""
 
-    With `spoken_only`, text files lose their names and marks. These may be part of a word's label.
-    """
-    recordings, faults = list[Recording](), []
-    for audio in files:
-        speaker = "" if audio.parent == top else audio.relative_to(top).parts[0]
-        try:
-            if path := transcript_beside(audio):
-                recordings.append(Recording(audio, _words(path, audio), normalised(speaker)))
-            elif path := textgrid_beside(audio):
-                recordings += read_utterances(path, audio, normalised(speaker))
-            else:
-                raise KanosaError(
-                    f"{audio}: has no transcript; write its words in {audio.stem}.txt"
-                )
-        except KanosaError as error:
-            faults.append(str(error))
-    written = [recording.text for recording in recordings]
-    texts = map(normalised, spoken_texts(written) if spoken_only else written)
-    return Listing([replace(r, text=t) for r, t in zip(recordings, texts, strict=True)], faults)
+    def __init__(self, files: Sequence[Path], top: Path) -> None:
+        self._transcripts, self._top = {audio: transcript_beside(audio) for audio in files}, top
+        self._textgrids: dict[Path, TextGridTranscript] = {}
+
+    def is_transcribed(self) -> bool:
+        """Tell whether at least half of the files have a transcript."""
+        return 2 * sum(map(self._has_transcript, self._transcripts)) >= len(self._transcripts) > 0
+
+    def listing(self) -> Listing:
+        """List the recordings. A text keeps its line breaks, by which speakers' names are told."""
+        recordings, faults = list[Recording](), []
+        for audio, path in self._transcripts.items():
+            try:
+                if not path:
+                    advice = f"write its words in {audio.stem}.txt"
+                    raise KanosaError(f"{audio}: has no transcript; {advice}")
+                if path.suffix in TEXTGRID_SUFFIXES:
+                    recordings += self._textgrid(path, audio).checked_utterances()
+                else:
+                    recordings.append(Recording(audio, _words(path, audio), self._speaker(audio)))
+            except KanosaError as error:
+                faults.append(str(error))
+        sources = {audio: own.source for audio, own in self._textgrids.items() if own.utterances}
+        return Listing(recordings, faults, sources)
+
+    def _has_transcript(self, audio: Path) -> bool:
+        path = self._transcripts[audio]
+        if not path or path.suffix not in TEXTGRID_SUFFIXES or audio.parent == self._top:
+            return bool(path)
+        # A subfolder may be named for its word, and a TextGrid only mark that word's parts.
+        label = name_of(self._top / self._subfolder(audio))
+        with suppress(KanosaError):
+            return self._textgrid(path, audio).holds_sentences(label)
+        return False
+
+    def _textgrid(self, path: Path, audio: Path) -> TextGridTranscript:
+        if audio not in self._textgrids:
+            self._textgrids[audio] = read_textgrid_transcript(path, audio, self._speaker(audio))
+        return self._textgrids[audio]
+
+    def _subfolder(self, audio: Path) -> str:
+        return "" if audio.parent == self._top else audio.relative_to(self._top).parts[0]
+
+    def _speaker(self, audio: Path) -> str:
+        return normalised(self._subfolder(audio))
 
 
 def _words(path: Path, audio: Path) -> str:

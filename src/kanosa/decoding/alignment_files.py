@@ -5,13 +5,13 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.corpus import Recording
-from kanosa.corpus.textgrid_syntax import read_textgrid
+from kanosa.corpus.recording import Listing
 from kanosa.corpus.transcribed import transcript_beside
 from kanosa.decoding.results import Alignment, Interval
 from kanosa.decoding.textgrid_files import TIERS, textgrid_by_speaker, textgrid_of, tiled
@@ -31,27 +31,26 @@ class AlignmentReport(NamedTuple):
 
 
 def write_alignments(
-    recordings: Sequence[Recording],
+    listing: Listing,
     outcomes: Iterable[Alignment | KanosaError],
     folder: Path,
     form: str,
-    earlier_faults: Sequence[str] = (),
-    textgrids: Mapping[Path, Path] | None = None,
 ) -> AlignmentReport:
     """Write the alignments and their fits, and list those that failed or that fit poorly.
 
-    An audio file whose segments came from one of the `textgrids` gets one TextGrid for them all.
+    An audio file whose segments came from a TextGrid gets one TextGrid for them all.
     """
+    recordings = listing.recordings
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     folder.mkdir(parents=True, exist_ok=True)
     transcripts = [path for r in recordings if (path := transcript_beside(r.audio))]
     for name, kind in ((_UNALIGNED, FAULT_LIST), (_POOR_FITS, POOR_FIT_LIST), (_FITS, FIT_LIST)):
         require_replaceable(folder / name, kind, transcripts)
-    faults, output = list(earlier_faults), _Folder(folder)
+    faults, output = list(listing.faults), _Folder(folder)
     texts: dict[str, list[tuple[str, float, str]]] = {tier: [] for tier in TIERS}
     files, poor_fits, fits = _file_names(recordings), list[str](), list[str]()
-    grids = textgrids if textgrids and form == "textgrid" else {}
-    for audio, grid in grids.items():
+    grids = listing.textgrids if form == "textgrid" else {}
+    for audio, (grid, _) in grids.items():
         written = folder / f"{files[audio]}.TextGrid"
         require(
             not (written.exists() and written.samefile(grid)),
@@ -82,7 +81,7 @@ def write_alignments(
                 else:
                     parts.append(("", index, _mlf(name, intervals, outcome.seconds)))
     for audio, own in utterances.items():
-        seconds = max(read_textgrid(grids[audio]).end, *(r.end or 0 for r, _ in own))
+        seconds = max(grids[audio].end, *(r.end or 0 for r, _ in own))
         output.write(f"{files[audio]}.TextGrid", textgrid_by_speaker(own, seconds))
     for tier, parts in texts.items() if form != "textgrid" else ():
         header = "#!MLF!#\n" * (form == "mlf")

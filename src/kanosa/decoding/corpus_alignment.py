@@ -12,7 +12,6 @@ from kanosa.decoding.results import Alignment
 from kanosa.decoding.user_lexicon import UserLexicon
 from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.errors import KanosaError
-from kanosa.language.annotations import spoken_texts
 from kanosa.model.model import Model
 from kanosa.workers import Workers
 
@@ -36,7 +35,7 @@ def align_all(
     """
     model.acoustic.front_end.prepare()
     vocabulary = Vocabulary(model, language)
-    transcripts = list(map(vocabulary.words_in, spoken_texts(texts)))
+    transcripts = list(map(vocabulary.words_in, texts))
     words = list(dict.fromkeys(chain.from_iterable(transcripts)))
     own = UserLexicon(lexicon, model, words) if lexicon else None
     listed = {word: word for word in (own.pronunciations if own else ())}

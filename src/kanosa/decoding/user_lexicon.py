@@ -1,7 +1,7 @@
 """A user's own pronunciations for an alignment, whose phones come back as she spelt them."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -9,16 +9,23 @@ from pathlib import Path
 from kanosa.decoding.results import Alignment, Interval
 from kanosa.errors import refuse_all, require
 from kanosa.language import borrowing
-from kanosa.language.lexicon import ANY_PHONE, Pronunciation
+from kanosa.language.lexicon import ANY_PHONE, Pronunciation, joined
 from kanosa.language.lexicon_files import read_lexicon
 from kanosa.model.model import Model
 
-_MOST_WAYS = 32
 _NOISE = "spn"  # As Kaldi and the Montreal Forced Aligner call it.
 _log = logging.getLogger(__name__)
 
 type _Way = tuple[tuple[str, ...], tuple[int, ...], float]
 """A model's units, the place of the user's phone that each stands for, and their log weight."""
+
+
+def _ipa_in_units(phone: str, units: Collection[str]) -> tuple[Pronunciation, ...]:
+    """Return the ways to say one phone of the IPA in a model's units, or none if it cannot."""
+    if not borrowing.has_english_phones(units):
+        return ()
+    # English has nothing for a click or a tone, whose time so goes to its neighbours.
+    return borrowing.borrowed([phone]) or (Pronunciation(()),)
 
 
 class UserLexicon:
@@ -34,10 +41,8 @@ class UserLexicon:
         # The whole lexicon decides, since a few letters could be either the IPA's or the model's.
         every = {phone for _, (units, _) in lexicon for phone in units}
         unknown = [phone for phone in every if not self._own_unit(phone)]
-        self._borrows = (
-            borrowing.has_english_phones(self._units)
-            and all(map(borrowing.is_ipa, every))
-            and any(len(phone) == 1 or not phone.isascii() for phone in unknown)
+        self._is_ipa = all(map(borrowing.is_ipa, every)) and any(
+            len(phone) == 1 or not phone.isascii() for phone in unknown
         )
         refuse_all(
             [f"{path}: the model has no phone {p}" for p in sorted(phones) if not self._nearest(p)],
@@ -50,7 +55,7 @@ class UserLexicon:
             weights = {}
             for spelling, weight in variants:
                 for units, places, cost in self._ways(spelling):
-                    if units and units not in weights:
+                    if units not in weights:
                         weights[units] = weight + cost
                         self._spellings[word, units] = [(at, spelling[at]) for at in places]
             if weights:
@@ -77,22 +82,23 @@ class UserLexicon:
                 _, parts = zip(*group, strict=True)
                 yield Interval(name, parts[0].start, parts[-1].end)
 
-    def _ways(self, spelling: tuple[str, ...]) -> list[_Way]:
-        ways: list[_Way] = [((), (), 0.0)]
-        for place, phone in enumerate(spelling):
-            longer = (
-                (units + more, places + (place,) * len(more), weight + cost)
-                for units, places, weight in ways
-                for more, cost in self._nearest(phone)
-            )
-            ways = sorted(longer, key=lambda way: -way[2])[:_MOST_WAYS]
-        return ways
+    def _ways(self, spelling: tuple[str, ...]) -> Iterator[_Way]:
+        # Each unit carries its phone's place through the joining, as in "2 AH".
+        parts = (
+            [
+                Pronunciation(tuple(f"{place} {unit}" for unit in units), weight)
+                for units, weight in self._nearest(phone)
+            ]
+            for place, phone in enumerate(spelling)
+        )
+        for numbered, weight in joined(parts):
+            places, units = zip(*(each.split(" ", 1) for each in numbered), strict=True)
+            yield units, tuple(map(int, places)), weight
 
     def _nearest(self, phone: str) -> tuple[Pronunciation, ...]:
-        if phone == _NOISE or not self._borrows:
-            return (Pronunciation((unit,)),) if (unit := self._own_unit(phone)) else ()
-        # English has nothing for a click or a tone, whose time so goes to its neighbours.
-        return borrowing.borrowed([phone]) or (Pronunciation(()),)
+        if self._is_ipa and phone != _NOISE and (ways := _ipa_in_units(phone, self._units)):
+            return ways
+        return (Pronunciation((unit,)),) if (unit := self._own_unit(phone)) else ()
 
     def _own_unit(self, phone: str) -> str | None:
         if phone == _NOISE and phone not in self._units:
