@@ -30,7 +30,11 @@ class NotAWordError(KanosaError):
     def overlong(cls, seconds: float) -> Self:
         """Return the error for a sentence that is too long to train on."""
         detail = f"{seconds:.0f} s, where training takes {MOST_SENTENCE_SECONDS:.0f} s"
-        return cls("too long", detail, "cut it and its text at pauses")
+        fix = (
+            "cut it at pauses with `kanosa align en CORPUS -o DIR --segments` (add --language CODE "
+            "unless it is English), and give DIR/segments.csv as the corpus"
+        )
+        return cls("too long", detail, fix)
 
     @classmethod
     def silent(cls) -> Self:

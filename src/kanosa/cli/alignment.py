@@ -9,6 +9,8 @@ from kanosa.cli import options
 from kanosa.cli.terminal import counted, note, working
 from kanosa.encoder_sizes import EncoderSize
 
+_SEGMENT_SECONDS = 15
+
 
 @click.command()
 @options.model
@@ -29,6 +31,17 @@ from kanosa.encoder_sizes import EncoderSize
     metavar="FILE",
     help="Your own pronunciations, which come first.",
 )
+@click.option(
+    "--segments",
+    is_flag=True,
+    help="Also cut the recordings at pauses, into DIR/segments.csv, which train and adapt read.",
+)
+@click.option(
+    "--segment-seconds",
+    type=click.IntRange(1, 120),
+    metavar="SECONDS",
+    help=f"The longest segment. It implies --segments. Default: {_SEGMENT_SECONDS}.",
+)
 @options.encoder
 @options.jobs
 @options.cluster
@@ -39,6 +52,8 @@ def align(
     form: str,
     language: str | None,
     lexicon: Path | None,
+    segments: bool,
+    segment_seconds: int | None,
     encoder: EncoderSize | None,
     weights: Path | None,
     jobs: int | None,
@@ -52,10 +67,11 @@ def align(
     word.
     """
     from kanosa.corpus.reading import list_corpus
-    from kanosa.decoding.alignment_files import write_alignments
+    from kanosa.decoding.alignment_files import SEGMENTS, write_alignments
     from kanosa.process import release_large_blocks
 
     release_large_blocks()
+    longest = segment_seconds or (_SEGMENT_SECONDS if segments else None)
     with working() as progress:
         recognizer = kanosa.load(model, weights, encoder=encoder)
         listing = list_corpus(corpus, spoken_only=True)
@@ -68,12 +84,14 @@ def align(
             lexicon=lexicon,
             verbatim=True,
         )
-        faults, poor_fits = write_alignments(listing, outcomes, output, form)
+        faults, poor_fits = write_alignments(listing, outcomes, output, form, longest)
     for fault in faults:
         note(f"Error: {fault}")
     for poor_fit in poor_fits:
         note(f"Poor fit: {poor_fit}")
     total = len(listing.recordings) + len(listing.faults)
     note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
+    if longest:
+        note(f"Their segments are listed in {output / SEGMENTS}")
     if faults or poor_fits:
         raise SystemExit(1)

@@ -1,4 +1,4 @@
-"""Alignments as Praat TextGrids, NIST's CTM and HTK's MLF."""
+"""Alignments as Praat TextGrids, NIST's CTM and HTK's MLF, and the reports that go with them."""
 
 import json
 import logging
@@ -11,14 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kanosa.corpus import Recording
+from kanosa.corpus.manifest import ScoredSegment, manifest_of
 from kanosa.corpus.recording import Listing
 from kanosa.corpus.transcribed import transcript_beside
 from kanosa.decoding.results import Alignment, Interval
+from kanosa.decoding.segmentation import cut_at_pauses
 from kanosa.decoding.textgrid_files import TIERS, textgrid_by_speaker, textgrid_of, tiled
 from kanosa.errors import KanosaError, require
 from kanosa.files import write_text
 from kanosa.outputs import FAULT_LIST, FIT_LIST, POOR_FIT_LIST, require_replaceable
 
+SEGMENTS = "segments.csv"
 _UNALIGNED, _POOR_FITS, _FITS = "unaligned.txt", "poor_fits.txt", "fits.jsonl"
 _log = logging.getLogger(__name__)
 
@@ -35,10 +38,12 @@ def write_alignments(
     outcomes: Iterable[Alignment | KanosaError],
     folder: Path,
     form: str,
+    segment_seconds: float | None = None,
 ) -> AlignmentReport:
     """Write the alignments and their fits, and list those that failed or that fit poorly.
 
     An audio file whose segments came from a TextGrid gets one TextGrid for them all.
+    With `segment_seconds`, a manifest lists the recordings cut into segments no longer than that.
     """
     recordings = listing.recordings
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
@@ -57,6 +62,7 @@ def write_alignments(
             f"{grid}: is a transcript, and would be written over; give -o another folder",
         )
     utterances = defaultdict[Path, list[tuple[Recording, Alignment]]](list)
+    segments = list[ScoredSegment]()
     for index, (recording, name, outcome) in enumerate(
         zip(recordings, distinct_names(recordings), outcomes, strict=True)
     ):
@@ -64,6 +70,8 @@ def write_alignments(
             faults.append(str(outcome))
             continue
         fits.append(_fits(recording, outcome))
+        if segment_seconds:
+            segments += cut_at_pauses(recording, outcome, segment_seconds)
         if outcome.problems:
             poor_fits.append(
                 f"{recording.name}: fit {outcome.fit:.2f}; {'; '.join(outcome.problems)}"
@@ -86,6 +94,8 @@ def write_alignments(
     for tier, parts in texts.items() if form != "textgrid" else ():
         header = "#!MLF!#\n" * (form == "mlf")
         output.write(f"{tier}.{form}", header + "".join(text for *_, text in sorted(parts)))
+    if segment_seconds:
+        output.write(SEGMENTS, manifest_of(segments, folder))
 
     for name, lines in ((_UNALIGNED, faults), (_POOR_FITS, poor_fits), (_FITS, fits)):
         if lines:
