@@ -11,6 +11,7 @@ import click
 import kanosa
 from benchmarks import (
     accuracy,
+    boundaries,
     devices,
     encoders,
     everything,
@@ -46,6 +47,7 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "R7": rooms.coffee,
     "R8": mistakes.no_number,
     "calibration": rooms.calibration,
+    "L4": boundaries.phone_boundaries,
     "D3": devices.sizes,
     "D4": teaching_speed.one_word,
     "D5": devices.always_listening,

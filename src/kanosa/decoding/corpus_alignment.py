@@ -8,6 +8,7 @@ from kanosa.arrays import runs_within
 from kanosa.corpus import Recording
 from kanosa.corpus.analysis import Source, analyse_recordings
 from kanosa.decoding.alignment import ForcedAligner
+from kanosa.decoding.boundary_refinement import needs_refining, refine_boundaries
 from kanosa.decoding.results import Alignment
 from kanosa.decoding.user_lexicon import UserLexicon
 from kanosa.decoding.vocabulary import Vocabulary
@@ -53,6 +54,15 @@ def align_all(
             return f"its transcript passes the limit of {_MOST_WORDS:,} words"
         return None if words else "has no words in its transcript"
 
+    def finished(source: Source, outcome: Alignment | KanosaError) -> Alignment | KanosaError:
+        if isinstance(outcome, KanosaError):
+            return outcome
+        try:
+            alignment = refine_boundaries(outcome, source) if needs_refining(model) else outcome
+        except KanosaError as error:  # The file has changed since it was first read.
+            return error
+        return own.relabelled(alignment) if own else alignment
+
     def align_some(
         task: Sequence[tuple[Source, list[str], str | None]],
     ) -> list[Alignment | KanosaError]:
@@ -61,11 +71,12 @@ def align_all(
             [source for source, _ in sound], model.acoustic.front_end, model.acoustic.frames
         )
         aligned = aligner.align_all([words for _, words in sound], heard)
-        outcomes = (
-            (None if fault else next(aligned)) or _named(source, fault or _NO_PATH)
+        return [
+            finished(
+                source, (None if fault else next(aligned)) or _named(source, fault or _NO_PATH)
+            )
             for source, _, fault in task
-        )
-        return [own.relabelled(o) if own and isinstance(o, Alignment) else o for o in outcomes]
+        ]
 
     rows = list(zip(sources, transcripts, map(fault, transcripts), strict=True))
     tasks = [
