@@ -149,6 +149,27 @@ def test_a_lexicon_is_taken_for_the_ipa_only_if_it_is(english, tmp_path, phones,
     assert " ".join(ways[0].units) == units
 
 
+@pytest.mark.parametrize("slip", ["E", "**e", "<b>e", "\u0435"])
+def test_a_slip_in_a_lexicon_of_the_ipa_is_blamed_alone(english, tmp_path, slip):
+    (lexicon := tmp_path / "words.txt").write_text(f"she\tʃ i\nthem\tð {slip} m\n", "utf-8")
+    with pytest.raises(kanosa.KanosaError) as refusal:
+        UserLexicon(lexicon, english.model, ["she", "them"])
+    assert str(refusal.value).endswith(f"has no phone {slip}; mend the entry of them")
+    assert "ʃ" not in str(refusal.value)
+
+
+def test_a_word_of_sounds_that_cannot_be_borrowed_is_named(english, tmp_path, caplog):
+    (lexicon := tmp_path / "words.txt").write_text("she\tʃ i\nkiss\tʘ\n", "utf-8")
+    assert list(UserLexicon(lexicon, english.model, ["she", "kiss"]).pronunciations) == ["she"]
+    assert "go by spelling:\n  kiss" in caplog.text
+
+
+def test_a_spreadsheet_with_its_phones_first_is_told_so(english, tmp_path):
+    (lexicon := tmp_path / "words.csv").write_text("phones,word\nʃ i,she\nð ɛ m,them\n", "utf-8")
+    with pytest.raises(kanosa.KanosaError, match="has phones in its first column"):
+        UserLexicon(lexicon, english.model, ["she"])
+
+
 def test_a_phone_that_the_model_lacks_is_named(english, sample, tmp_path):
     (lexicon := tmp_path / "words.txt").write_text("hoy HH QQ\n")
     with pytest.raises(kanosa.KanosaError, match=r"words\.txt: the model has no phone QQ"):

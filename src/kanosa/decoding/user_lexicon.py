@@ -12,6 +12,7 @@ from kanosa.language import borrowing
 from kanosa.language.lexicon import ANY_PHONE, Pronunciation, joined
 from kanosa.language.lexicon_files import read_lexicon
 from kanosa.model.model import Model
+from kanosa.notices import MOST_SHOWN, warn
 
 _NOISE = "spn"  # As Kaldi and the Montreal Forced Aligner call it.
 _log = logging.getLogger(__name__)
@@ -35,17 +36,21 @@ class UserLexicon:
         require(model.kind.has_phones, "a lexicon needs a model of phones, such as en")
         lexicon, self._units = read_lexicon(path, keep_stress=True), model.inventory.units
         entries = {word: lexicon[word] for word in words if word in lexicon}
-        phones = {phone for own in entries.values() for units, _ in own for phone in units}
+        users = {p: word for word, own in entries.items() for units, _ in own for p in units}
         if not entries:
             _log.warning("%s has none of the transcripts' words.", path)
         # The whole lexicon decides, since a few letters could be either the IPA's or the model's.
         every = {phone for _, (units, _) in lexicon for phone in units}
-        unknown = [phone for phone in every if not self._own_unit(phone)]
-        self._is_ipa = all(map(borrowing.is_ipa, every)) and any(
-            len(phone) == 1 or not phone.isascii() for phone in unknown
-        )
+        ipa = set(filter(borrowing.is_ipa, every))
+        telling = [p for p in ipa if (len(p) == 1 or not p.isascii()) and not self._own_unit(p)]
+        self._is_ipa = len(telling) > len(every - ipa) and bool(_ipa_in_units("a", self._units))
+        lack = "the IPA, in which it is written," if self._is_ipa else "the model"
         refuse_all(
-            [f"{path}: the model has no phone {p}" for p in sorted(phones) if not self._nearest(p)],
+            [
+                f"{path}: {lack} has no phone {phone}; mend the entry of {word}"
+                for phone, word in sorted(users.items())
+                if not self._nearest(phone)
+            ],
             "phones cannot be used",
         )
         self._spellings: dict[tuple[str, tuple[str, ...]], list[tuple[int, str]]] = {}
@@ -60,6 +65,9 @@ class UserLexicon:
                         self._spellings[word, units] = [(at, spelling[at]) for at in places]
             if weights:
                 self.pronunciations[word] = tuple(map(Pronunciation._make, weights.items()))
+        mute = (word for word in entries if word not in self.pronunciations)
+        heading = f"{path} gives these words no sound that the model has, so they go by spelling"
+        warn(_log, heading, mute, MOST_SHOWN)
 
     def added_to(self, model: Model) -> Model:
         """Return the model with these pronunciations in the place of its own."""
@@ -96,8 +104,8 @@ class UserLexicon:
             yield units, tuple(map(int, places)), weight
 
     def _nearest(self, phone: str) -> tuple[Pronunciation, ...]:
-        if self._is_ipa and phone != _NOISE and (ways := _ipa_in_units(phone, self._units)):
-            return ways
+        if self._is_ipa and phone != _NOISE:
+            return _ipa_in_units(phone, self._units) if borrowing.is_ipa(phone) else ()
         return (Pronunciation((unit,)),) if (unit := self._own_unit(phone)) else ()
 
     def _own_unit(self, phone: str) -> str | None:

@@ -26,6 +26,8 @@ _NEAREST = {
 _NASAL, _TIE = "\u0303", "\u0361"
 _NEAREST[_NASAL] = [(), ("N",)]
 _SOUND = re.compile("|".join(sorted(_NEAREST, key=len, reverse=True)))
+_IPA_CHARACTERS = ("LATIN ", "GREEK ", "MODIFIER ", "COMBINING ", "SUPERSCRIPT ")  # By their names.
+_IPA_SIGNS = ".:'’-~()|‖‿↗↘↑↓"  # Breaks, tunes, and what people type for length and stress.
 _SECOND_CHOICE = -4.0  # In the units of a model's scores.
 
 PHONES = frozenset(phone for ways in _NEAREST.values() for way in ways for phone in way)
@@ -38,7 +40,10 @@ def has_english_phones(phones: Collection[str]) -> bool:
 
 def is_ipa(phone: str) -> bool:
     """Tell whether a phone could be written in the IPA, which has no ASCII capitals or digits."""
-    return not re.search("[A-Z0-9]", phone)
+    return not re.search("[A-Z0-9]", phone) and all(
+        each in _IPA_SIGNS or unicodedata.name(each, "").startswith(_IPA_CHARACTERS)
+        for each in phone
+    )
 
 
 def borrowed(phones: Sequence[str]) -> tuple[Pronunciation, ...]:

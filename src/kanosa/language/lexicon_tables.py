@@ -30,15 +30,15 @@ def as_plain_lines(path: Path, lines: Lines) -> Lines:
     """Return the entries' lines alone, with tabs between their cells, and plain numbers."""
     first = list(lines)[:_HEADER_WITHIN]
     top = max((number for number in first if _HEADER.fullmatch(lines[number])), default=0)
-    is_reversed = any(_REVERSED_HEADER.fullmatch(lines[number]) for number in first)
+    reversal = f"{path}: has phones in its first column; put the words there"
+    require(not any(_REVERSED_HEADER.fullmatch(lines[number]) for number in first), reversal)
     lines = _with_tabs(path, {number: line for number, line in lines.items() if number > top})
     warn(_log, f"{path}: taken for a title, and not for an entry", map(lines.pop, _titles(lines)))
 
     rows = {number: line.split("\t") for number, line in lines.items() if "\t" in line}
     if 2 * len(rows) <= len(lines):
         return lines
-    is_reversed |= _mostly(_has_phones_first(cells) for cells in rows.values())
-    require(not is_reversed, f"{path}: has phones in its first column; put the words there")
+    require(not _mostly(_has_phones_first(cells) for cells in rows.values()), reversal)
     require(
         not _mostly(_has_a_spare_word(cells) for cells in rows.values()),
         f"{path}: has a column of text too many before its phones; keep only that of the words",
