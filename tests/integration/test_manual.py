@@ -60,6 +60,10 @@ def desk(tmp_path_factory, sample, sentences, phones_file, taught, espeak):
     (folder / "interviews").mkdir()
     shutil.copy(folder / "new.wav", folder / "interviews")
     (folder / "interviews/new.txt").write_text(f"ASHA: {sample[1][0].text}", "utf-8")
+    (folder / "chapters").mkdir()
+    chapter = np.concatenate([recording.read().samples for recording in few[:6]])
+    soundfile.write(folder / "chapters/1.wav", chapter, few[0].read().rate)
+    (folder / "chapters/1.txt").write_text("\n".join(r.text for r in few[:6]), "utf-8")
     grammar = "#JSGF V1.0; grammar g; public <a> = होय | नाही;"
     lexicon = "".join(f"{word}\t{' '.join(word)}\n" for word in taught.words)
     texts = {

@@ -158,6 +158,12 @@ def test_a_slip_in_a_lexicon_of_the_ipa_is_blamed_alone(english, tmp_path, slip)
     assert "ʃ" not in str(refusal.value)
 
 
+def test_a_slip_in_an_entry_that_is_not_used_does_no_harm(english, shared):
+    """One entry of WikiPron's Marathi holds the remains of an HTML entity."""
+    lexicon = UserLexicon(shared / "lexicons/marathi-wikipron.tsv", english.model, ["पाणी"])
+    assert lexicon.pronunciations["पाणी"][0].units == ("P", "AA", "N", "IY")
+
+
 def test_a_word_of_sounds_that_cannot_be_borrowed_is_named(english, tmp_path, caplog):
     (lexicon := tmp_path / "words.txt").write_text("she\tʃ i\nkiss\tʘ\n", "utf-8")
     assert list(UserLexicon(lexicon, english.model, ["she", "kiss"]).pronunciations) == ["she"]

@@ -1,7 +1,8 @@
-"""Boundary refinement: placing the boundary between two phones more finely than a model's frames.
+"""Boundary refinement: placing the edges of phones more finely than a model's frames.
 
-The stretch between the middles of the two phones is segmented again, on log mel spectra 2.5 ms
-apart. A cut that leaves n spectra with the mean a, and then m with the mean b, explains
+The stretch between the middles of two phones, or of a phone and a pause, is segmented again on log
+mel spectra 2.5 ms apart. A cut that leaves n spectra with the mean a, and then m with the mean b,
+explains
 
     D = |a - b|^2 n m / (n + m)
 
@@ -38,24 +39,16 @@ def needs_refining(model: Model) -> bool:
 
 
 def refine_boundaries(alignment: Alignment, source: Source) -> Alignment:
-    """Move each boundary between two phones, and the words and states with it.
-
-    An edge at a pause stays, since `kanosa.decoding.edges` has settled it by its loudness.
-    """
-    starts, ends = np.array([phone[1:] for phone in alignment.phones]).T
-    touching = np.flatnonzero(ends[:-1] == starts[1:])
-    can_be_read_again = isinstance(source, Sound) or source.audio.is_file()  # A pipe cannot.
-    if not (len(touching) and can_be_read_again):
-        return alignment
-    times, halves = ends[touching], (ends - starts) / 2
-    moves = np.zeros(len(times))
-    for rows, sound, offset in _surroundings(source, times):
-        before = touching[rows]
-        moves[rows] = _moves(sound, times[rows] - offset, halves[before], halves[before + 1])
-
-    old = np.union1d(starts, ends)
-    new = old.copy()
-    new[old.searchsorted(times)] += moves
+    """Move the edges of the phones, and the words and states with them."""
+    if not (isinstance(source, Sound) or source.audio.is_file()):
+        return alignment  # A pipe cannot be read again.
+    old = np.unique([phone[1:] for phone in alignment.phones])
+    halves = np.diff(old, prepend=0, append=alignment.seconds) / 2
+    has_room = np.minimum(halves[:-1], halves[1:]) >= _LEAST_SIDE * _SHIFT_SECONDS
+    movable, new = np.flatnonzero(has_room), old.copy()
+    for run, sound, offset in _surroundings(source, old[movable]):
+        own = movable[run]
+        new[own] += _moves(sound, old[own] - offset, halves[own], halves[own + 1])
 
     def moved(intervals: tuple[Interval, ...]) -> Tier:
         labels, *edges = zip(*intervals, strict=True)
@@ -95,7 +88,7 @@ def _padded_blocks(source: Source) -> Iterator[Sound]:
 
 
 def _moves(sound: Sound, times: Floats, before: Floats, after: Floats) -> Floats:
-    """Return how far to move each boundary, whose phones' middles lie `before` and `after` it."""
+    """Return how far to move each boundary. Its stretch reaches so far `before` and `after` it."""
     front_end = _fine_front_end(sound.rate)
     shift, period = front_end.shift_samples, front_end.frame_seconds
     length = (2 * _CONTEXT - 1) * shift + front_end.window_samples

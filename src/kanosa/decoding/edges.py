@@ -7,6 +7,7 @@ from kanosa.features.speech import Speech
 from kanosa.jit import inlined, kernel
 
 _SPEECH_RANGE, _ALWAYS_SPEECH, _ABOVE_NOISE = 35.0, 15.0, 3.0  # Decibels.
+_DECAY = 25.0  # Decibels. Less would cut into the ends of words that have no reverberation.
 _NOISE_WITHIN, _MOST_GROWTH = 100, 25  # Frames.
 
 
@@ -54,6 +55,19 @@ def _edge(levels: Floats, quiet: float, frame: int, outward: int, limit: int) ->
         if further == limit or levels[further + outward] < quiet:
             return further
     return frame
+
+
+def ends_without_reverberation(spans: Integers, last_phones: Integers, levels: Floats) -> Integers:
+    """Return the words' ends, with each before a pause moved back to where its sound has decayed.
+
+    `last_phones` has the first frame of each word's last phone. The decay is measured from that
+    phone's own peak, so that a faint consonant is kept.
+    """
+    ends = spans[:, 1].copy()
+    for word in np.flatnonzero(np.append(ends[:-1] < spans[1:, 0], True)):
+        own = levels[(start := max(last_phones[word], spans[word, 0])) : ends[word]]
+        ends[word] = start + np.flatnonzero(own >= own.max() - _DECAY)[-1] + 1
+    return ends
 
 
 def in_seconds(spans: Integers, speech: Speech, frame_seconds: float) -> tuple[list[float], ...]:

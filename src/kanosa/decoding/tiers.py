@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kanosa.arrays import Array, Integers
-from kanosa.decoding.edges import in_seconds, settled
+from kanosa.decoding.boundary_refinement import needs_refining
+from kanosa.decoding.edges import ends_without_reverberation, in_seconds, settled
 from kanosa.decoding.results import Alignment, Tier
 from kanosa.features.speech import Speech
 from kanosa.hmm.alignment import StateAlignment
@@ -26,6 +27,7 @@ class TierMaker:
         ]
         self._period = model.acoustic.front_end.frame_seconds
         self._whole_words = not model.kind.has_phones
+        self._is_refined = needs_refining(model)
 
     def tiers(
         self,
@@ -56,6 +58,8 @@ class TierMaker:
         first, last = word[firsts].searchsorted(numbers), word[firsts].searchsorted(numbers + 1) - 1
         spans[:, 0] = np.minimum(spans[:, 0], phones[first, 1] - 1)
         spans[:, 1] = np.maximum(spans[:, 1], phones[last, 0] + 1)
+        if self._is_refined:
+            spans[:, 1] = ends_without_reverberation(spans, phones[last, 0], speech.levels)
         phones[first, 0], phones[last, 1] = spans.T
         segments[firsts[first], 0], segments[np.append(firsts, len(segments))[last + 1] - 1, 1] = (
             spans.T

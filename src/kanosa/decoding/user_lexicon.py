@@ -43,7 +43,8 @@ class UserLexicon:
         every = {phone for _, (units, _) in lexicon for phone in units}
         ipa = set(filter(borrowing.is_ipa, every))
         telling = [p for p in ipa if (len(p) == 1 or not p.isascii()) and not self._own_unit(p)]
-        self._is_ipa = len(telling) > len(every - ipa) and bool(_ipa_in_units("a", self._units))
+        model_takes_ipa = bool(_ipa_in_units("a", self._units))
+        self._is_ipa = model_takes_ipa and len(telling) > len(every - ipa)
         lack = "the IPA, in which it is written," if self._is_ipa else "the model"
         refuse_all(
             [
