@@ -55,6 +55,16 @@ def test_speech_that_the_transcript_lacks_is_in_no_segment(shared, tmp_path):
     assert all(s.end < start + 0.5 or s.start > end - 0.5 for s in segments)
 
 
+def test_no_segment_reaches_across_words_that_were_left_out(shared):
+    part, other = read_corpus(shared / "corpora/librispeech/train.csv")[:2]
+    words = part.text.split()
+    text = " ".join([*words[:10], other.text, *words[10:]])
+    found = kanosa.load("en-gmm").align(part, text)
+    segments = [own.recording.text for own in cut_at_pauses(part, found, 100)]
+    assert "was not said" in found.problems[0]
+    assert all(segment in text for segment in segments)
+
+
 @given(
     st.lists(st.tuples(st.sampled_from([0, 0, 30, 400, 1500]), st.integers(30, 2500)), min_size=1),
     st.integers(1, 10),

@@ -179,7 +179,10 @@ class ForcedAligner:
             problems[_SHOWN_PROBLEMS:] = [f"and {len(problems) - _SHOWN_PROBLEMS:,} more"]
         fit = round(float(fits.sum()) / len(words) * coverage, 3)
         return found._replace(
-            word_fits=tuple(fits.round(3).tolist()), fit=fit, problems=tuple(problems)
+            word_fits=tuple(fits.round(3).tolist()),
+            fit=fit,
+            problems=tuple(problems),
+            omissions=tuple(np.flatnonzero(np.diff(said, prepend=-1) > 1).tolist()),
         )
 
 

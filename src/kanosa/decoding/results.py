@@ -133,3 +133,5 @@ class Alignment(NamedTuple):
     """From 0 to 1: the mean fit of the transcript's words, times the share of speech in them."""
     problems: tuple[str, ...] = ()
     """Where the transcript and the recording disagree. The fit is poor if there are any."""
+    omissions: tuple[int, ...] = ()
+    """The indices of those `words` before which some of the transcript was left out."""

@@ -1,6 +1,6 @@
 """Cutting an aligned recording at its pauses into segments that are short enough to train on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
@@ -30,8 +30,10 @@ def cut_at_pauses(
     openings = np.maximum(starts - _MARGIN_SECONDS, middles[:-1])
     closings = np.minimum(ends + _MARGIN_SECONDS, middles[1:])
 
-    segments = []
-    for run in _short_runs(openings, closings, starts[1:] - ends[:-1], most_seconds):
+    gaps, segments = starts[1:] - ends[:-1], []
+    # A word that was left out may have been said after all, and no segment's text should lack it.
+    breaks = [*(np.flatnonzero(gaps >= _LONG_GAP_SECONDS) + 1).tolist(), *alignment.omissions]
+    for run in _short_runs(openings, closings, gaps, breaks, most_seconds):
         times = recording.start + np.array([openings[run][0], closings[run][-1]])
         start, end = times.round(3).tolist()
         segment = replace(recording, text=" ".join(labels[run]), start=start, end=end)
@@ -40,14 +42,13 @@ def cut_at_pauses(
 
 
 def _short_runs(
-    openings: Floats, closings: Floats, gaps: Floats, most_seconds: float
+    openings: Floats, closings: Floats, gaps: Floats, breaks: Sequence[int], most_seconds: float
 ) -> Iterator[slice]:
-    """Split the words at every long gap, and then each run that is too long at its longest pause.
+    """Split the words at the `breaks`, and then each run that is too long at its longest pause.
 
     A segment would open at its first word's entry of `openings`, and close at its last word's.
     """
-    cuts = [0, *(np.flatnonzero(gaps >= _LONG_GAP_SECONDS) + 1).tolist(), len(openings)]
-    waiting = list(pairwise(cuts))[::-1]
+    waiting = list(pairwise(sorted({0, *breaks, len(openings)})))[::-1]
     while waiting:
         first, stop = waiting.pop()
         seconds = closings[stop - 1] - openings[first]
