@@ -45,6 +45,8 @@ class Examples(NamedTuple):
     clean: Tensor
     heard: Tensor
     weights: Tensor
+    origins: Tensor
+    """For each 20 ms, the number of its middle sample in the pool of speech, or 0 in a pause."""
 
 
 class ExampleMaker:
@@ -62,7 +64,7 @@ class ExampleMaker:
         """Return so many new examples."""
         tempo = _log_normal(count, 0.13).clamp(0.72, _FASTEST)
         length = (math.ceil(shape.frames * _FASTEST) + 3) * SHIFT
-        voice = self._excerpts(count, length, shape, shape.frames * SHIFT * tempo)
+        voice, origins = self._excerpts(count, length, shape, shape.frames * SHIFT * tempo)
         powers = voice.view(count, -1, SHIFT).square().mean(2)
         active = powers > _ACTIVE * powers.amax(1, keepdim=True)
         level = ((powers * active).sum(1, keepdim=True) / (active.sum(1, keepdim=True) + 1)).sqrt()
@@ -75,8 +77,8 @@ class ExampleMaker:
         room = room * _cut_like_a_file(active).repeat_interleave(SHIFT, 1)
 
         starts = (torch.arange(shape.frames) * SHIFT * tempo).long()
-        clean = self._spectra(voice + _decibels(-55) * torch.randn_like(voice), starts)
-        clean, heard = self._in_other_voices(clean, self._spectra(room, starts))
+        clean = self.spectra(voice + _decibels(-55) * torch.randn_like(voice), starts)
+        clean, heard = self._in_other_voices(clean, self.spectra(room, starts))
         heard = (
             heard * self._microphone(count)[:, None] * _decibels(_uniform(count, -10, 10))[:, None]
         )
@@ -85,13 +87,20 @@ class ExampleMaker:
         weights = _PAUSE_WEIGHT + (1 - _PAUSE_WEIGHT) * _spread(active, 4, 4)
         # Far from the main voice, nothing can tell that another is only in the background.
         weights = weights * torch.where(is_intelligible, _spread(active, 50, 8), 1)
-        return Examples(clean @ self._filters, heard @ self._filters, weights[:, ::2])
+        origins = origins.gather(1, starts[:, 1::2] // SHIFT)
+        return Examples(clean @ self._filters, heard @ self._filters, weights[:, ::2], origins)
 
-    def _excerpts(self, count: int, length: int, shape: Shape, room: Tensor) -> Tensor:
-        """Join recordings, or parts of them, so that the teacher meets sounds in new orders."""
+    def _excerpts(
+        self, count: int, length: int, shape: Shape, room: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Join recordings, or parts of them, so that the teacher meets sounds in new orders.
+
+        Return the samples, and the place in the pool that the middle of each 10 ms came from.
+        """
         time, total = torch.arange(length), torch.zeros(count, length)
         place = (_uniform(count, -0.3, 1).clamp(min=0) * shape.lead * RATE).long()
-        is_wanted = torch.ones(count, 1, dtype=torch.bool)
+        is_wanted, middles = torch.ones(count, 1, dtype=torch.bool), time[SHIFT // 2 :: SHIFT]
+        origins = torch.zeros(count, len(middles), dtype=torch.int64)
         for chance in shape.chances:
             starts, lengths = self._speech.draw(count)
             part = (_uniform(count, *shape.excerpt) * RATE).long().minimum(lengths)
@@ -101,10 +110,12 @@ class ExampleMaker:
             is_wanted = is_wanted & _chance(count, chance)
             gain = is_wanted * _decibels(_uniform(count, -4, 4))
             total += gain * fades * self._speech.samples_from(starts - place, length)
+            is_within = is_wanted & (fades[:, SHIFT // 2 :: SHIFT] > 0) & (middles < room)
+            origins = torch.where(is_within, starts - place + middles, origins)
             place = (place + size + (0.7 * RATE * torch.rand(count, 1) ** 2).long()).clamp(
                 max=length
             )
-        return total * (time < room)
+        return total * (time < room), origins
 
     def _talk(self, count: int, length: int) -> tuple[Tensor, Tensor]:
         """Return other people's voices, and whether they are few enough to be understood."""
@@ -130,7 +141,7 @@ class ExampleMaker:
         gain = _chance(count, 0.25) * _decibels(-_uniform(count, 0, 24))
         return steady * _decibels(-below) + gain * sounds
 
-    def _spectra(self, samples: Tensor, starts: Tensor) -> Tensor:
+    def spectra(self, samples: Tensor, starts: Tensor) -> Tensor:
         """Return the power spectra of the windows that end one shift after these samples."""
         windows = functional.pad(samples, (WINDOW - SHIFT, 0)).unfold(1, WINDOW, 1)
         chosen = windows[torch.arange(len(samples))[:, None], starts]

@@ -1,6 +1,7 @@
 """The teacher and the student in PyTorch. Kanosa itself runs both on ONNX Runtime."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -17,9 +18,10 @@ LEVEL_STEPS = 50
 """Powers are taken relative to the loudest frame of so many steps."""
 FLOOR = 1e-8
 """The least relative power."""
+BOTTLENECK = 160
+"""The size of a hybrid's last hidden layer."""
 
 _CHANNELS, _HEAD_SIZE, _TAPPED = 80, 64, (8, 10)
-_PHONE_PROJECTION, PHONE_STEP, _BOTTLENECK = 256, 2, 160
 
 
 class Outputs(NamedTuple):
@@ -48,6 +50,17 @@ class Teacher:
 
     def __call__(self, powers: Tensor) -> Outputs:
         """Return the outputs for (examples, frames, channels) mel powers."""
+        own, layers = self._arrays, self.layers(powers)
+        words = (layers - own["centre"]) @ own["projection"]
+        hidden = functional.normalize((layers - own["en_centre"]) @ own["en_projection"], dim=2)
+        for layer, step in enumerate(self._steps):
+            outputs = _rms_norm(self._affine(_spliced(hidden, step), "en", layer).relu())
+            hidden = hidden + outputs if hidden.shape == outputs.shape else outputs
+        states = self._affine(hidden, "en", len(self._steps))
+        return Outputs(functional.normalize(words.float(), dim=2), states)
+
+    def layers(self, powers: Tensor) -> Tensor:
+        """Return the encoder's own frames, before any projection."""
         own = self._arrays
         logs = (powers + 1e-20).log10() / 4
         values = (logs + 1 - logs.amax((1, 2), keepdim=True)).clamp(min=-1).to(self._dtype).mT
@@ -60,15 +73,7 @@ class Teacher:
             wide = functional.gelu(self._affine(_standardised(values), "up", layer))
             values = values + self._affine(wide, "down", layer)
             tapped += [_standardised(values)] * (layer + 1 in _TAPPED)
-        layers = torch.cat(tapped, 2)
-
-        words = (layers - own["centre"]) @ own["projection"]
-        hidden = functional.normalize((layers - own["en_centre"]) @ own["en_projection"], dim=2)
-        for layer, step in enumerate(self._steps):
-            outputs = _rms_norm(self._affine(_spliced(hidden, step), "en", layer).relu())
-            hidden = hidden + outputs if hidden.shape == outputs.shape else outputs
-        states = self._affine(hidden, "en", len(self._steps))
-        return Outputs(functional.normalize(words.float(), dim=2), states)
+        return torch.cat(tapped, 2)
 
     def _affine(self, values: Tensor, name: str, layer: int) -> Tensor:
         matrix, bias = (self._arrays[f"{name}_{part}{layer}"] for part in ("matrix", "bias"))
@@ -126,6 +131,29 @@ class Block(nn.Module):  # type: ignore[misc]
         return padded[:, reach - self.delay :][:, : values.shape[1]] + change
 
 
+class Tdnn(nn.Module):  # type: ignore[misc]
+    """A hybrid's projection and hidden layers, as `kanosa.features.tdnn` runs them."""
+
+    def __init__(self, inputs: int, projection: int, steps: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.steps = (*steps, 0)
+        self.projection = nn.Linear(inputs, projection, bias=False)
+        sizes = [projection, *[width] * len(steps), BOTTLENECK]
+        self.layers = nn.ModuleList(
+            nn.Linear(size * (3 if step else 1), output)
+            for (size, output), step in zip(pairwise(sizes), self.steps, strict=True)
+        )
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """Map an encoder's (examples, frames, size) frames to those that the softmax reads."""
+        values = functional.normalize(self.projection(frames).float(), dim=2)
+        gain = values.shape[2] ** 0.5  # The first layer learns best from a mean square of 1.
+        for layer, step in zip(self.layers, self.steps, strict=True):
+            outputs = _rms_norm(layer(_spliced(gain * values, step)).float().relu())
+            values, gain = values + outputs if values.shape == outputs.shape else outputs, 1
+        return values
+
+
 class Student(nn.Module):  # type: ignore[misc]
     """The small encoder, with the two heads that learn the teacher's two outputs."""
 
@@ -138,10 +166,8 @@ class Student(nn.Module):  # type: ignore[misc]
         )
         self.out = nn.Linear(sizes.width, 2 * sizes.output)
         self.words = nn.Linear(sizes.output, dimension, bias=False)
-        self.phones = nn.Linear(sizes.output, _PHONE_PROJECTION, bias=False)
-        self.context = nn.Linear(3 * _PHONE_PROJECTION, _PHONE_PROJECTION)
-        self.bottleneck = nn.Linear(_PHONE_PROJECTION, _BOTTLENECK)
-        self.states = nn.Linear(_BOTTLENECK, states)
+        self.english = Tdnn(sizes.output, 256, (2,), 256)
+        self.states = nn.Linear(BOTTLENECK, states)
 
     def frames(self, powers: Tensor) -> Tensor:
         """Map (examples, frames, channels) mel powers to a frame for each 20 ms.
@@ -162,10 +188,7 @@ class Student(nn.Module):  # type: ignore[misc]
     def forward(self, powers: Tensor) -> Outputs:
         """Return the outputs for (examples, frames, channels) mel powers."""
         frames = self.frames(powers)
-        phones = _rms_norm(self.phones(frames).float())
-        hidden = functional.normalize(phones, dim=2)
-        hidden = hidden + _rms_norm(self.context(_spliced(phones, PHONE_STEP)).float().relu())
-        states = self.states(_rms_norm(self.bottleneck(hidden).float().relu()))
+        states = self.states(self.english(frames))
         return Outputs(functional.normalize(self.words(frames).float(), dim=2), states)
 
 

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.cluster.vq import kmeans2
 
 from kanosa.arrays import Array, Floats, unit_rows
 from kanosa.emissions import Softmax
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.features.encoder import Basis, Encoder, bundled_basis, pretrained_of, small
 from kanosa.features.encoder.spectrogram import MEL_FILTERS, RATE
 from kanosa.features.encoder.weights import save_network
@@ -21,7 +21,7 @@ from kanosa.model.storage import load_model, save_model
 from recipes.encoder_basis.__main__ import TYPICAL_PAUSES, TYPICAL_SPEECH, save_basis
 from recipes.small_encoder.examples import Examples
 from recipes.small_encoder.export import exported
-from recipes.small_encoder.networks import PHONE_STEP, Student
+from recipes.small_encoder.networks import Student, Tdnn
 
 _BATCHES_FOR_SCALES = 4
 
@@ -65,7 +65,7 @@ def _basis(student: Student, examples: Sequence[Examples]) -> Basis:
 
     return Basis(
         np.zeros(small.SIZE, np.float32),
-        _array(student.words.weight.T),
+        rounded(student.words.weight.T),
         typical(weights == 1, TYPICAL_SPEECH),
         typical((weights > 0) & (weights < 1), TYPICAL_PAUSES),
     )
@@ -75,25 +75,26 @@ def _save_english(student: Student) -> None:
     """Give the large English model's states and lexicon to the student's English head."""
     large = load_model(located("en", "large"))
     assert isinstance(large.acoustic.emissions, Softmax)
-    projection, centre = _array(student.phones.weight.T), np.zeros(small.SIZE, np.float32)
-    # The encoder scales frames to length 1, and in training they had a mean square of 1.
-    context = student.context.weight.T * projection.shape[1] ** 0.5
-    acoustic = replace(
-        large.acoustic,
-        front_end=Encoder(RATE, pretrained_of("small"), centre, projection),
-        layers=(
-            TdnnLayer(_array(context), _array(student.context.bias), PHONE_STEP),
-            TdnnLayer(_array(student.bottleneck.weight.T), _array(student.bottleneck.bias), 0),
-        ),
-        emissions=Softmax(
-            _array(student.states.weight),
-            _array(student.states.bias),
-            large.acoustic.emissions.log_priors,
-        ),
+    front_end, layers = hybrid_parts(student.english, "small", np.zeros(small.SIZE, np.float32))
+    matrix, biases = rounded(student.states.weight), rounded(student.states.bias)
+    emissions = Softmax(matrix, biases, large.acoustic.emissions.log_priors)
+    model = large.with_acoustic(front_end=front_end, layers=layers, emissions=emissions)
+    save_model(model, located("en", "small"))
+
+
+def hybrid_parts(
+    network: Tdnn, size: EncoderSize, centre: Floats
+) -> tuple[Encoder, tuple[TdnnLayer, ...]]:
+    """Return a network that was trained over an encoder as a model's front end and layers."""
+    projection = rounded(network.projection.weight.T)
+    gains = [projection.shape[1] ** 0.5, *[1] * len(network.layers[1:])]
+    layers = (
+        TdnnLayer(rounded(gain * layer.weight.T), rounded(layer.bias), step)
+        for layer, gain, step in zip(network.layers, gains, network.steps, strict=True)
     )
-    save_model(replace(large, acoustic=acoustic), located("en", "small"))
+    return Encoder(RATE, pretrained_of(size), centre, projection), tuple(layers)
 
 
-def _array(values: torch.Tensor) -> Floats:
+def rounded(values: torch.Tensor) -> Floats:
     """Round to float16, as the model's file will."""
     return np.asarray(values.detach().half().float().cpu().contiguous().numpy())

@@ -18,9 +18,9 @@ class Pool:
         device = str(torch.get_default_device())
         files = [safetensors.torch.load_file(folder / f"{n}.safetensors", device) for n in shares]
         guard = torch.zeros(_GUARD, dtype=torch.int16)
-        self._samples = torch.cat([guard, *(file["samples"] for file in files), guard])
-        self._lengths = torch.cat([file["lengths"] for file in files])
-        self._starts = _GUARD + self._lengths.cumsum(0) - self._lengths
+        self.samples = torch.cat([guard, *(file["samples"] for file in files), guard])
+        self.lengths = torch.cat([file["lengths"] for file in files])
+        self.starts = _GUARD + self.lengths.cumsum(0) - self.lengths
         chances = [
             share * file["lengths"].double() / file["lengths"].sum()
             for file, share in zip(files, shares.values(), strict=True)
@@ -30,11 +30,11 @@ class Pool:
     def draw(self, count: int) -> tuple[Tensor, Tensor]:
         """Return the starts and the lengths of some recordings, each shaped (count, 1)."""
         chosen = torch.searchsorted(self._cumulative[:-1], torch.rand(count, 1).double())
-        return self._starts[chosen], self._lengths[chosen]
+        return self.starts[chosen], self.lengths[chosen]
 
     def samples_from(self, starts: Tensor, length: int) -> Tensor:
         """Return (count, length) samples within ±1, which may run on into later recordings."""
-        return self._samples.unfold(0, length, 1)[starts[:, 0]] / 32768
+        return self.samples.unfold(0, length, 1)[starts[:, 0]] / 32768
 
     def anywhere(self, count: int, length: int) -> Tensor:
         """Return (count, length) samples from random places."""

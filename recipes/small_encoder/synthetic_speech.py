@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from string import digits
 from typing import NamedTuple
 
 import espeakng_loader
@@ -12,13 +13,13 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from benchmarks.data import DATA
-from kanosa.arrays import Floats
 from kanosa.audio.espeak import phonemes, read_aloud
 from kanosa.audio.sound import Sound
 from kanosa.features.encoder.runtime import session_for
 from kanosa.language import english
 from recipes.calibration.speakers import common_english
 from recipes.english import RATE
+from recipes.small_encoder.real_speech import Speech, captions
 from recipes.synthetic_speech import FEMALE_VOICES, MALE_VOICES
 
 _INDIAN = ("mr", "hi", "bn", "gu", "kn", "ml", "or", "pa", "ta", "te", "as", "ur", "ne")
@@ -40,7 +41,7 @@ _SPECIAL_EFFECTS = re.compile("robo|whisper|croak|announcer|demonic|tweaky|fast"
 _NEURAL_VOICES = {
     "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx": 1500,
     "en/en_US/john/medium/en_US-john-medium.onnx": 1500,
-    "en/en_GB/cori/high/en_GB-cori-high.onnx": 700,
+    "en/en_GB/cori/high/en_GB-cori-high.onnx": 300,
 }
 
 
@@ -57,7 +58,7 @@ def vocabularies(share: Path) -> dict[str, list[str]]:
     """Return words of each language. Most are from the captions of Tux Paint's stamps."""
     words = defaultdict[str, set[str]](set)
     for caption in (share / "tuxpaint/stamps").rglob("*.txt"):
-        for code, text in re.findall(r"(?m)^(\w+)\.utf8=(.+)", caption.read_text("utf-8")):
+        for code, text in captions(caption).items():
             stripped = (word.strip(".,!?|।()") for word in text.split())
             words[code].update(word for word in stripped if len(word) > 1)
     entries = (DATA / "lexicons/marathi-wikipron.tsv").read_text("utf-8").splitlines()
@@ -71,7 +72,9 @@ def espeak_lines(words: Mapping[str, Sequence[str]], count: int) -> list[Line]:
     """Draw phrases of one to five words, for voices that no benchmark or calibration uses."""
     random = np.random.default_rng(0)
     variants = Path(espeakng_loader.get_data_path(), "voices/!v").iterdir()
-    names = sorted({path.name for path in variants} - {*FEMALE_VOICES, *MALE_VOICES})
+    # Gene2 is nearly Gene, so a tested voice keeps out all that differ from it by a number.
+    tested = {name.rstrip(digits) for name in (*FEMALE_VOICES, *MALE_VOICES)}
+    names = sorted(path.name for path in variants if path.name.rstrip(digits) not in tested)
     voices = [name for name in names if not _SPECIAL_EFFECTS.search(name)]
     weights = np.array([_LANGUAGE_WEIGHTS[code] for code in words])
     return [
@@ -85,14 +88,14 @@ def espeak_lines(words: Mapping[str, Sequence[str]], count: int) -> list[Line]:
     ]
 
 
-def espeak_speech(lines: Sequence[Line]) -> Iterator[Floats]:
-    """Yield the samples of each line."""
+def espeak_speech(lines: Sequence[Line]) -> Iterator[Speech]:
+    """Yield each line as it is said."""
     for line in lines:
         if sound := read_aloud(*line):
-            yield np.trim_zeros(sound.resampled(RATE).samples)
+            yield Speech(np.trim_zeros(sound.resampled(RATE).samples), line.text, line.language)
 
 
-def neural_speech(words: Mapping[str, Sequence[str]]) -> Iterator[Floats]:
+def neural_speech(words: Mapping[str, Sequence[str]]) -> Iterator[Speech]:
     """Yield words and short phrases in Piper's voices: English, and Indian words with an accent."""
     random = np.random.default_rng(0)
     for name, count in _NEURAL_VOICES.items():
@@ -103,7 +106,8 @@ def neural_speech(words: Mapping[str, Sequence[str]]) -> Iterator[Floats]:
         numbers, own = about["phoneme_id_map"], "en-gb" if "en_GB" in name else "en-us"
         for code, share in ((own, 0.8), ("mr", 0.1), ("hi", 0.1)):
             lengths = random.choice([1, 1, 1, 2, 3], round(share * count))
-            for ipa in phonemes([_phrase(words[code], n, random) for n in lengths], code):
+            texts = [_phrase(words[code], length, random) for length in lengths]
+            for text, ipa in zip(texts, phonemes(texts, code), strict=True):
                 # Piper wants single spaces between words, and a blank after each symbol.
                 symbols = "^" + " ".join(word.replace(" ", "") for word in ipa.split("  ")) + ".$"
                 ids = [n for s in symbols if s in numbers for n in (*numbers[s], *numbers["_"])]
@@ -112,8 +116,9 @@ def neural_speech(words: Mapping[str, Sequence[str]]) -> Iterator[Floats]:
                     "input_lengths": np.array([len(ids)]),
                     "scales": np.array([0.7, random.uniform(0.9, 1.3), 0.9], np.float32),
                 }
-                samples = network.run(None, inputs)[0].ravel()
-                yield Sound(samples, about["audio"]["sample_rate"]).resampled(RATE).samples
+                sound = Sound(network.run(None, inputs)[0].ravel(), about["audio"]["sample_rate"])
+                # An English voice does not make the sounds of another language's transcript.
+                yield Speech(sound.resampled(RATE).samples, text if code == own else "", code)
 
 
 def _phrase(words: Sequence[str], length: int, random: np.random.Generator) -> str:

@@ -1,15 +1,15 @@
 """Knowledge distillation: the student learns to give what the teacher gave for the clean voice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from recipes.small_encoder.examples import SENTENCES, WORDS, ExampleMaker
+from recipes.small_encoder.examples import SENTENCES, WORDS, ExampleMaker, Examples
 from recipes.small_encoder.networks import Architecture, Outputs, Student, Teacher
 from recipes.small_encoder.pools import Pool
 
@@ -47,21 +47,28 @@ class Batches:
 
     def __init__(self, folder: Path, shares: dict[str, int], rows: int) -> None:
         device = torch.get_default_device()
-        arrays = safetensors.torch.load_file(folder / "teacher.safetensors", str(device))
-        speech, noises = (Pool(folder / "speech", own) for own in (shares, NOISE_SHARES))
-        self.make, self._rows = ExampleMaker(speech, noises, arrays["mel_filters"]), rows
-        self._teacher = Teacher(arrays, torch.bfloat16 if device.type == "cuda" else torch.float32)
+        self.arrays = safetensors.torch.load_file(folder / "teacher.safetensors", str(device))
+        self.speech, noises = (Pool(folder / "speech", own) for own in (shares, NOISE_SHARES))
+        self.make, self._rows = ExampleMaker(self.speech, noises, self.arrays["mel_filters"]), rows
+        self.teacher = Teacher(
+            self.arrays, torch.bfloat16 if device.type == "cuda" else torch.float32
+        )
 
     def __call__(self) -> Batch:
         """Return a new batch."""
+        heard, words, states, weights = self.rows_of(
+            lambda examples: (examples.heard, *self.teacher(examples.clean), examples.weights)
+        )
+        return Batch(heard, Outputs(words, states), weights)
+
+    def rows_of(self, wanted: Callable[[Examples], Sequence[Tensor]]) -> list[Tensor]:
+        """Draw examples of both shapes, and join what is `wanted` of them into rows."""
         parts = []
         for shape in (WORDS, SENTENCES):
             joined = SENTENCES.frames // shape.frames
-            clean, heard, weights = self.make(joined * self._rows // 2, shape)
-            tensors = (heard, *self._teacher(clean), weights)
+            tensors = wanted(self.make(joined * self._rows // 2, shape))
             parts.append([own.unflatten(0, (-1, joined)).flatten(1, 2) for own in tensors])
-        heard, words, states, weights = map(torch.cat, zip(*parts, strict=True))
-        return Batch(heard, Outputs(words, states), weights)
+        return list(map(torch.cat, zip(*parts, strict=True)))
 
 
 def losses(student: Student, batch: Batch) -> Tensor:
@@ -77,14 +84,14 @@ def losses(student: Student, batch: Batch) -> Tensor:
     return (torch.stack((distances, divergences)) * weights).sum((1, 2)) / weights.sum()
 
 
-def optimisers_for(student: Student) -> list[torch.optim.Optimizer]:
+def optimisers_for(network: nn.Module) -> list[torch.optim.Optimizer]:
     """Return Muon for the inner matrices, and AdamW for the rest."""
-    named = dict(student.named_parameters())
+    named = dict(network.named_parameters())
     inner = {name for name in named if name.endswith("weight") and name != "states.weight"}
     matrices, others = ([p for n, p in named.items() if (n in inner) == side] for side in (1, 0))
     return [
         torch.optim.Muon(matrices, _RATE, _DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, _RATE, (0.9, 0.98), weight_decay=0.01),
+        torch.optim.AdamW(others, _RATE, (0.9, 0.98), weight_decay=0.01, fused=True),
     ]
 
 

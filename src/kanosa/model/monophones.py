@@ -16,7 +16,7 @@ class Monophones:
     def __init__(self, inventory: Inventory, emissions: Scorer) -> None:
         self._inventory, self._emissions = inventory, emissions
         self._roots = sorted({root for unit in inventory.units.values() for root in unit.states})
-        self._states = Ragged.of([np.array(self._leaves(root)) for root in self._roots])
+        self.tied_states = Ragged.of([np.array(self._leaves(root)) for root in self._roots])
 
     def _leaves(self, node: int) -> list[int]:
         if not (tying := self._inventory.tying):
@@ -39,11 +39,11 @@ class Monophones:
 
     def log_scores(self, frames: Array, states: Integers) -> Floats:
         """Return (frames, len(states)) scores, each the greatest of a tree's leaves."""
-        tied = self._states.picked(states)
+        tied = self.tied_states.picked(states)
         scores = self._emissions.log_scores(frames, tied.values)
         return np.maximum.reduceat(scores, tied.offsets[:-1], axis=1)
 
     @cached_property
     def of_units(self) -> list[Integers]:
         """For each unit, by number, all the model's states that it has in any context."""
-        return [self._states.picked(np.array(unit.states)).values for unit in self.units.values()]
+        return [self.tied_states.picked(np.array(unit.states)).values for unit in self.units.values()]
