@@ -19,7 +19,7 @@ from kanosa.decoding.results import Alignment
 PHONES = DATA / "corpora" / "phones"
 
 
-def phone_boundaries(_: Installed, model: str = "en") -> Iterator[Figure]:
+def phone_boundaries(_: Installed, model: str = "any") -> Iterator[Figure]:
     """VoxAngeles words aligned by their IPA; every edge counts, and an unaligned word's all miss"""
     with (PHONES / "all.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))

@@ -18,4 +18,4 @@ def train(corpus: Corpus, **options: Any) -> kanosa.Recognizer:
 
 def load(name: str) -> kanosa.Recognizer:
     """Open a bundled model."""
-    return kanosa.load(name, encoder=size if name == "en" else None)
+    return kanosa.load(name, encoder=None if name == "en-gmm" else size)

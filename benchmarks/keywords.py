@@ -22,12 +22,12 @@ from kanosa.language.borrowing import borrowed
 from kanosa.language.lexicon_files import read_lexicon
 from kanosa.language.spelling import spelt
 from kanosa.language.word_errors import WordErrors, paired
-from kanosa.model.bundled import NAMES
 from kanosa.training.options import Features
 from kanosa.workers import Workers
 
 WORDS500, WAKE = DATA / "corpora/words500", DATA / "corpora/wake/all.csv"
 NUMBERS = DATA / "corpora/marathi/numbers.csv"
+_ENGLISH = ("en", "en-gmm")
 SIX_PHRASES = ("alexa", "computer", "jarvis", "smart mirror", "snow boy", "view glass")
 
 # The corpus has English glosses only. These spellings are model-labelled.
@@ -57,7 +57,7 @@ def hybrids(_: Installed) -> Iterator[Figure]:
 
 def typed_words(_: Installed) -> Iterator[Figure]:
     """500 British English words, typed and not recorded; right"""
-    for name, target in zip(NAMES, (93, 70), strict=True):
+    for name, target in zip(_ENGLISH, (93, 70), strict=True):
         model = encoders.load(name).expecting(words=WORDS500 / "words.txt")
         yield Figure(
             name, 100 * kanosa.evaluate(model, WORDS500 / "test.csv").accuracy, "%", target
@@ -68,7 +68,7 @@ def choices(_: Installed) -> Iterator[Figure]:
     """which of four words a sentence holds, if any"""
     with (SPEECHOCEAN / "choices.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    for name in NAMES:
+    for name in _ENGLISH:
         for group in ("children", "adults"):
             own = [row for row in rows if (int(row["age"]) <= 10) == (group == "children")]
             targets = (90, 90, 4) if (name, group) == ("en", "children") else (None,) * 3
@@ -78,11 +78,13 @@ def choices(_: Installed) -> Iterator[Figure]:
             yield Figure("  false branches, with no answer", false, "%", at_most=targets[2])
 
 
-def choice_rates(model: kanosa.Recognizer, rows: Sequence[dict[str, str]]) -> list[float]:
+def choice_rates(
+    model: kanosa.Recognizer, rows: Sequence[dict[str, str]], folder: Path = SPEECHOCEAN
+) -> list[float]:
     """Return the percentages of right guesses, of accepted ones, and of false branches."""
 
     def choose(row: dict[str, str]) -> kanosa.Result:
-        return model.choose(SPEECHOCEAN / row["audio"], row["choices"].split("|"))
+        return model.choose(folder / row["audio"], row["choices"].split("|"))
 
     pairs = list(zip((row["answer"] for row in rows), Workers().map(choose, rows), strict=True))
     shares = (
@@ -101,7 +103,7 @@ def wake_words(_: Installed) -> Iterator[Figure]:
     """three wake words, typed, at the default threshold"""
     takes, talk = read_corpus(WAKE), read_corpus(LIBRISPEECH / "test.csv")
     phrases = sorted({take.text for take in takes})
-    for name in NAMES:
+    for name in _ENGLISH:
         heard = [
             [hit.keyword for hit in hits] if isinstance(hits, list) else []
             for hits in encoders.load(name).spot_all([*takes, *talk], phrases)
@@ -124,7 +126,7 @@ def wake_words(_: Installed) -> Iterator[Figure]:
 def marathi_numbers(_: Installed) -> Iterator[Figure]:
     """the numbers 0 to 20, typed in Devanagari"""
     takes = read_corpus(NUMBERS)
-    for name in NAMES:
+    for name in _ENGLISH:
         model = encoders.load(name).expecting(words=[take.text for take in takes], language="mr")
         right = round(len(takes) * kanosa.evaluate(model, takes).accuracy)
         yield Figure(f"{name}: right, of {len(takes)}", right, "", 19 if name == "en" else None)

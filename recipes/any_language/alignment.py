@@ -1,79 +1,94 @@
-"""Forced alignment of a whole pool of speech at once, on the device that trains."""
+"""Forced alignment of the whole pool of speech, first by the English model and then by `any`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
+import numpy as np
+from scipy.sparse import csr_array
 
-from recipes.small_encoder.examples import SENTENCES, SHIFT
-from recipes.small_encoder.training import Batches
+from kanosa.arrays import Array, Floats, Integers, Ragged
+from kanosa.emissions import Scorer, Softmax
+from kanosa.emissions.softmax import SCALE
+from kanosa.hmm.alignment import align, widening_beams
+from kanosa.language import ipa
+from kanosa.language.borrowing import borrowed
+from kanosa.language.lexicon import Pronunciation
+from kanosa.language.network import transcript
+from kanosa.model.compiling import compile_networks
+from kanosa.model.inventory import LONG_PAUSE
+from kanosa.model.model import Model
+from kanosa.model.monophones import Monophones
+from kanosa.workers import Workers, chunks
+from recipes.any_language.states import STATES, states_of, topology
+from recipes.any_language.transcripts import Transcript
+from recipes.small_encoder.pools import Pool
 
-FRAME = 2 * SHIFT
+FRAME = 320
 """The samples in a frame."""
 UNKNOWN = -100
 """The state of a frame that has no transcript, or a doubtful one. PyTorch's losses ignore it."""
 
-_WINDOWS_A_RUN, _RECORDINGS_A_RUN = 256, 2048
-_MOST_FRAMES = 1000
-_SKIP_PENALTY = 1.0
 _WORST_SHARE = 0.04  # Some transcripts are of other words than were said.
 
 
-def scores_of_pool(batches: Batches, score: Callable[[Tensor], Tensor]) -> Tensor:
-    """Return the (frames, states) scores of all the speech. `score` takes rows of mel powers."""
-    samples, window = batches.speech.samples, SENTENCES.frames * SHIFT
-    parts = []
-    for rows in samples[: len(samples) // window * window].view(-1, window).split(_WINDOWS_A_RUN):
-        starts = (torch.arange(SENTENCES.frames) * SHIFT).expand(len(rows), -1)
-        powers = batches.make.spectra(rows / 32768, starts) @ batches.arrays["mel_filters"]
-        parts.append(score(powers).flatten(0, 1).half())
-    return torch.cat(parts)
+class NearestEnglish:
+    """Scores each state of `any` as the English states of its nearest phones, taken together."""
+
+    def __init__(self, english: Model) -> None:
+        softmax = english.acoustic.emissions
+        assert isinstance(softmax, Softmax)
+        monophones = Monophones(english.inventory, softmax)
+        nearest = np.zeros((STATES, softmax.state_count), np.float32)
+        nearest[0, english.inventory.pause_states] = 1
+        for unit in ipa.UNITS:
+            for phone in {p for way in borrowed([unit]) for p in way.units} or {LONG_PAUSE}:
+                for state, own in zip(states_of(unit), monophones.units[phone].states, strict=True):
+                    nearest[state, monophones.tied_states[own]] = 1
+        self._softmax = softmax
+        self._shares = csr_array(nearest / (nearest @ np.exp(softmax.log_priors))[:, None])
+
+    def log_scores(self, frames: Array, states: Integers) -> Floats:
+        """Return the (frames, len(states)) scaled likelihoods."""
+        ratios = self._shares @ np.exp(self._softmax.log_posteriors(frames)).T
+        return np.ascontiguousarray(SCALE * np.log(ratios[states].T + 1e-6), np.float32)
 
 
-def aligned(batches: Batches, scores: Tensor, sequences: Sequence[Sequence[int]]) -> Tensor:
-    """Return the state of each frame of the pool, given each recording's states in order."""
-    pool = batches.speech
-    firsts = pool.starts // FRAME
-    counts = (pool.starts + pool.lengths) // FRAME - firsts
-    lengths = counts.tolist()
-    usable = [n for n, own in enumerate(sequences) if 0 < len(own) / 2 < lengths[n] < _MOST_FRAMES]
-    usable.sort(key=lengths.__getitem__)
-    states, found = torch.full((len(scores),), UNKNOWN), []
-    for start in range(0, len(usable), _RECORDINGS_A_RUN):
-        some = usable[start : start + _RECORDINGS_A_RUN]
-        time = torch.arange(lengths[some[-1]])
-        frames = (firsts[some, None] + time).clamp(max=len(scores) - 1)
-        is_own = time < counts[some, None]
-        paths = _viterbi(scores, frames, is_own, [sequences[number] for number in some])
-        is_speech = is_own & (paths > 0)
-        fit = (scores[frames, paths].float() * is_speech).sum(1) / is_speech.sum(1).clamp(min=1)
-        found.append((frames, is_own, paths, fit))
-    least = torch.cat([fit for *_, fit in found]).quantile(_WORST_SHARE)
-    for frames, is_own, paths, fit in found:
-        kept = is_own & (fit[:, None] >= least)
-        states[frames[kept]] = paths[kept]
+class _Path(NamedTuple):
+    first: int
+    """The number of its first frame in the pool."""
+    states: Integers
+    fit: float
+
+
+def aligned(
+    pool: Pool, transcripts: Sequence[Transcript], model: Model, scorer: Scorer
+) -> Integers:
+    """Return the state of each frame of the pool. The `scorer` takes the frames of the `model`."""
+    (inventory, transitions), beams = topology(model), widening_beams(model.search.beam)
+    firsts, counts = -(-pool.starts.numpy() // FRAME), pool.lengths.numpy() // FRAME - 1
+
+    def paths(numbers: Sequence[int]) -> list[_Path]:
+        texts = [list(map(" ".join, transcripts[number].words)) for number in numbers]
+        words = {word: (Pronunciation(tuple(word.split())),) for own in texts for word in own}
+        spelt = replace(inventory, lexicon={**inventory.lexicon, **words})
+        graphs, found = (
+            compile_networks(list(map(transcript, texts)), spelt, transitions).graphs,
+            [],
+        )
+        for number, graph in zip(numbers, graphs, strict=True):
+            samples = pool.samples[firsts[number] * FRAME :][: counts[number] * FRAME] / 32768
+            frames = model.acoustic.frames(Ragged.of([samples.numpy()])).values
+            if path := align(graph, scorer, frames, beams):
+                fit = float(path.frame_scores[path.states > 0].mean())
+                found.append(_Path(firsts[number], path.states, fit))
+        return found
+
+    usable = [number for number, own in enumerate(transcripts) if own.words and counts[number] > 0]
+    found = [path for some in Workers().map(paths, chunks(usable, 64)) for path in some]
+    least = np.quantile([path.fit for path in found], _WORST_SHARE)
+    states = np.full(len(pool.samples) // FRAME, UNKNOWN)
     states[0] = 0  # Pauses between excerpts have their origin there.
+    for first, own, fit in found:
+        states[first : first + len(own)] = own if fit >= least else UNKNOWN
     return states
-
-
-def _viterbi(
-    scores: Tensor, frames: Tensor, is_own: Tensor, sequences: Sequence[Sequence[int]]
-) -> Tensor:
-    """Return the best states of chains in which any one state may be skipped, as a pause often is."""
-    rows = [torch.tensor(own, device="cpu") for own in sequences]
-    chains = pad_sequence(rows, batch_first=True).to(frames.device)
-    best, moves = torch.full(chains.shape, -torch.inf), []
-    best[:, 0] = 0
-    for frame, is_going in zip(frames.T, is_own.T, strict=True):
-        before = functional.pad(best, (2, 0), value=-torch.inf)
-        top, move = torch.stack((best, before[:, 1:-1], before[:, :-2] - _SKIP_PENALTY)).max(0)
-        best = torch.where(is_going[:, None], top + scores[frame[:, None], chains], best)
-        moves.append((move * is_going[:, None]).byte())
-    ends = torch.tensor(list(map(len, sequences)))[:, None] - torch.tensor([1, 2])
-    place, places = ends.gather(1, best.gather(1, ends).argmax(1, keepdim=True)), []
-    for move in reversed(moves):
-        places.append(place)
-        place = place - move.gather(1, place)
-    return chains.gather(1, torch.cat(places[::-1], 1))

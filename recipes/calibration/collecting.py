@@ -10,6 +10,7 @@ import numpy as np
 import kanosa
 from benchmarks.data import AN4, DATA
 from benchmarks.keywords import ARABIC_WORDS
+from benchmarks.languages import without_malayalam
 from kanosa.confidence.defaults import (
     NO_TYPICAL_FRAMES,
     family_of,
@@ -43,6 +44,8 @@ PENALTIES = {
     "small encoder words": (18.0, 7.5),
     "small hybrid": (30.0, 19.0),
     "small encoder": (5.0, -12.0),
+    "universal hybrid": (30.0, 19.0),
+    "small universal hybrid": (30.0, 19.0),
 }
 
 Job = Callable[[], list[Trial]]
@@ -65,7 +68,7 @@ def jobs_for(family: str) -> list[Job]:
         ]
     return [
         partial(_examination, examiner, range(first, min(first + _SAMPLES_A_JOB, count)))
-        for examiner, count in _examiners(method, encoder)
+        for examiner, count in _examiners(method, encoder, "universal" in family)
         for first in range(0, count, _SAMPLES_A_JOB)
     ]
 
@@ -93,9 +96,19 @@ def _examination(examiner: Examiner, numbers: range) -> list[Trial]:
     return [trial for number in numbers for trial in examiner.trials(number)]
 
 
-def _examiners(method: Method, encoder: EncoderSize | None) -> Iterator[tuple[Examiner, int]]:
+def _examiners(
+    method: Method, encoder: EncoderSize | None, is_universal: bool
+) -> Iterator[tuple[Examiner, int]]:
     """Yield an examiner for each model and corpus, with its number of recordings."""
-    if method != "encoder":
+    if is_universal and encoder:
+        # Most users' languages are new to `any`, as Malayalam is to this model. It has heard far
+        # more English than any other language, so a little of that is enough.
+        model = drafted(kanosa.load(without_malayalam(encoder)).model)
+        for corpus in _corpora(encoder):
+            samples = corpus.samples if corpus.language else corpus.samples[::3]
+            own = corpus._replace(samples=samples, language=corpus.language or "en-us")
+            yield Examiner(model, own), len(samples)
+    elif method != "encoder":
         bundled = drafted(kanosa.load("en" if encoder else "en-gmm", encoder=encoder).model)
         for corpus in _corpora(encoder):
             yield Examiner(bundled, corpus), len(corpus.samples)

@@ -5,6 +5,7 @@ command goes on from where it stopped. It uses a GPU if there is one.
 """
 
 import argparse
+import json
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -13,16 +14,16 @@ import numpy as np
 import safetensors.numpy
 import torch
 
-from kanosa.arrays import Array, Floats
+from kanosa.arrays import Array
 from kanosa.audio.noises import clatter
-from kanosa.files import write_atomically
+from kanosa.files import write_atomically, write_text
 from recipes.calibration.__main__ import main as calibrate
 from recipes.small_encoder import synthetic_speech
 from recipes.small_encoder.examples import SENTENCES
 from recipes.small_encoder.networks import Architecture
 from recipes.small_encoder.package import install, teacher_arrays
 from recipes.small_encoder.pools import RATE
-from recipes.small_encoder.real_speech import real_sources, trimmed, unpacked_packages
+from recipes.small_encoder.real_speech import Speech, real_sources, trimmed, unpacked_packages
 from recipes.small_encoder.training import SPEECH_SHARES, Batches, train
 
 _ESPEAK_LINES, _CLATTERS = 16_000, 400
@@ -36,25 +37,27 @@ def gather(folder: Path) -> None:
     (folder / "speech").mkdir(parents=True, exist_ok=True)
     share, random = unpacked_packages(folder), np.random.default_rng(0)
     words = synthetic_speech.vocabularies(share)
-    sources: dict[str, Callable[[], Iterable[Floats]]] = {
+    sources: dict[str, Callable[[], Iterable[Speech]]] = {
         **{name: partial(trimmed, paths) for name, paths in real_sources(share).items()},
         "espeak": lambda: synthetic_speech.espeak_speech(
             synthetic_speech.espeak_lines(words, _ESPEAK_LINES)
         ),
         "piper": partial(synthetic_speech.neural_speech, words),
-        "clatter": lambda: (clatter(3 * RATE, RATE, random) for _ in range(_CLATTERS)),
+        "clatter": lambda: (Speech(clatter(3 * RATE, RATE, random)) for _ in range(_CLATTERS)),
     }
     for name, sounds in sources.items():
         if not (path := folder / f"speech/{name}.safetensors").exists():
             print(f"Gathering {name}", flush=True)
-            write_atomically(path, safetensors.numpy.save(end_to_end(sounds())))
+            own = [each for each in sounds() if each.samples.any()]
+            write_text(path.with_suffix(".json"), json.dumps([each[1:] for each in own]))
+            write_atomically(path, safetensors.numpy.save(end_to_end(own)))
     if not (path := folder / "teacher.safetensors").exists():
         write_atomically(path, safetensors.numpy.save(teacher_arrays()))
 
 
-def end_to_end(sounds: Iterable[Floats]) -> dict[str, Array]:
+def end_to_end(sounds: Iterable[Speech]) -> dict[str, Array]:
     """Return the arrays of a source's file, in which all the sounds have the same peak."""
-    own = [(each / np.abs(each).max() * _PEAK).astype(np.int16) for each in sounds if each.any()]
+    own = [(each / np.abs(each).max() * _PEAK).astype(np.int16) for each, *_ in sounds]
     return {"samples": np.concatenate(own), "lengths": np.array(list(map(len, own)))}
 
 

@@ -62,8 +62,7 @@ class Teacher:
     def layers(self, powers: Tensor) -> Tensor:
         """Return the encoder's own frames, before any projection."""
         own = self._arrays
-        logs = (powers + 1e-20).log10() / 4
-        values = (logs + 1 - logs.amax((1, 2), keepdim=True)).clamp(min=-1).to(self._dtype).mT
+        values = whisper_input(powers).to(self._dtype)
         for name, stride in (("conv1", 1), ("conv2", 2)):
             weight, bias = own[f"{name}_weight"], own[f"{name}_bias"]
             values = functional.gelu(functional.conv1d(values, weight, bias, stride, 1))
@@ -190,6 +189,12 @@ class Student(nn.Module):  # type: ignore[misc]
         frames = self.frames(powers)
         states = self.states(self.english(frames))
         return Outputs(functional.normalize(self.words(frames).float(), dim=2), states)
+
+
+def whisper_input(powers: Tensor) -> Tensor:
+    """Return the large encoder's (examples, channels, frames) input for rows of mel powers."""
+    logs = (powers + 1e-20).log10() / 4
+    return (logs + 1 - logs.amax((1, 2), keepdim=True)).clamp(min=-1).mT
 
 
 def _standardised(values: Tensor) -> Tensor:

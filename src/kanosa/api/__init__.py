@@ -76,9 +76,9 @@ def train(
 def load(
     path: PathLike, weights: PathLike | None = None, *, encoder: EncoderSize | None = None
 ) -> Recognizer:
-    """Open a `.kanosa` file, or a bundled model: "en" or "en-gmm". Loading runs no code from it.
+    """Open a `.kanosa` file, or a bundled model: "en", "any" or "en-gmm". No code in it is run.
 
-    `encoder` chooses the "small" or the "large" form of "en"; any other model keeps its own.
+    `encoder` chooses the "small" or the "large" form of "en" or "any"; other models keep their own.
     `weights` is a folder with those of the large encoder, if they are not to be downloaded.
     """
     model = load_model(located(path, chosen_encoder(encoder, weights)))

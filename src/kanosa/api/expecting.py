@@ -125,8 +125,11 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
             )
         return continuous(*Vocabulary(model).for_ngram(model.ngram))
 
-    phrases = [[word] for word in model.inventory.words]
-    listed = options.words
+    phrases, listed = [[word] for word in model.inventory.words], options.words
+    require(
+        phrases or listed is not None,
+        "this model has no words of its own; say what to expect, with --words, --grammar or --lm",
+    )
     if listed is not None:
         lines = (
             read_text(Path(listed)).split("\n") if isinstance(listed, str | os.PathLike) else listed

@@ -37,6 +37,7 @@ from kanosa.training.options import TrainingOptions
 from kanosa.workers import Progress, Workers, chunks
 
 if TYPE_CHECKING:
+    from kanosa.training.language_adaptation import LanguageAdaptation
     from kanosa.training.personalising import Adaptation
 
 Audio = PathLike | tuple[ArrayLike, int] | Recording
@@ -53,7 +54,7 @@ class Recognizer:
     def __init__(self, model: Model) -> None:
         model.require_usable()
         self.model, self._options, self._is_lenient = calibrated(model), SearchOptions(), False
-        self.adaptation: Adaptation | None = None
+        self.adaptation: Adaptation | LanguageAdaptation | None = None
         """What `adapt` did to make this one."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -145,8 +146,10 @@ class Recognizer:
             word_penalty=word_penalty,
             beam=beam,
         )
-        # Any fault in the options should show now. A stored n-gram has none, and takes time.
-        if self.model.ngram and all(each is None for each in (*options.networks, lm)):
+        # Any fault in the options should show now. A stored n-gram has none, and takes time; and
+        # a model with no words of its own may be meant for keywords, which need no decoder here.
+        has_no_list = self.model.ngram or not self.model.inventory.words
+        if has_no_list and all(each is None for each in (*options.networks, lm)):
             Vtln(configured(self.model, options))
         else:
             _ = other.decoder
@@ -197,14 +200,31 @@ class Recognizer:
         corpus: Corpus,
         *,
         method: str | None = None,
+        language: str | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> Recognizer:
-        """Return a new recogniser for the speaker of these recordings, which need no text."""
+        """Return a new recogniser for the speaker of these recordings, which need no text.
+
+        The model `any` learns a `language` instead, from transcribed sentences by several speakers.
+        """
+        from kanosa.training.language_adaptation import language_adapted
         from kanosa.training.personalising import personal_model
 
         recordings, workers = read_perhaps_labelled(corpus), Workers(jobs, progress)
-        model, adaptation = personal_model(self.decoder, recordings, method, workers)
+        if self.model.is_universal:
+            require(method is None, "this model learns a language, and has no other method")
+            language = language or self._options.language
+            model, taught = language_adapted(self.model, recordings, language, workers)
+            other = Recognizer(model)
+            other.adaptation = taught
+            return other
+        decoder = (
+            decoder_for(self.model, replace(self._options, language=language))
+            if language
+            else self.decoder
+        )
+        model, adaptation = personal_model(decoder, recordings, method, workers)
         settings = self.model.search._replace(vtln=model.search.vtln)
         other = Recognizer(replace(model, inventory=self.model.inventory, search=settings))
         other.adaptation = adaptation

@@ -67,16 +67,30 @@ def adapt(
     jobs: int | None,
     **expected: Any,
 ) -> None:
-    """Make a model personal, from a few recordings of one speaker.
+    """Make a model personal, or teach the model any a language.
 
-    Those with no text are recognised first. The rest are held out in turn, as a check.
+    For a personal model, CORPUS holds a few recordings of one speaker. Those with no text are
+    recognised first. The rest are held out in turn, as a check.
+
+    For a language, it holds some minutes of transcribed sentences by a few speakers:
+
+    kanosa adapt any sentences --language mr -o marathi.kanosa
     """
+    from kanosa.training.language_adaptation import LanguageAdaptation
+
     with revising(model, output), working() as progress:
         recognizer = kanosa.load(model, weights, encoder=encoder).expecting(**expected)
         personal = recognizer.adapt(corpus, method=method, jobs=jobs, progress=progress)
         personal.save(output)
     assert personal.adaptation
-    steps, warp, recordings, seconds, held_out = personal.adaptation
+    if isinstance(taught := personal.adaptation, LanguageAdaptation):
+        source = (
+            f"{counted(taught.recordings, 'recording')} by {counted(taught.speakers, 'speaker')}"
+        )
+        minutes = f"{taught.seconds / 60:.1f} minutes of speech"
+        note(f"Wrote {output}: the language {taught.language}, from {source} ({minutes}).")
+        return
+    steps, warp, recordings, seconds, held_out = taught
     if ways := ", ".join([f"a warp of {warp}"] * (warp not in (None, 1)) + steps):
         source = f"{counted(recordings, 'recording')} ({seconds:.1f} s)"
         note(f"Wrote {output}: adapted by {ways}, to {source}.")

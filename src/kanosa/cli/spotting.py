@@ -53,7 +53,7 @@ def spot(
 ) -> None:
     """Find keywords in free speech, with their times.
 
-    MODEL is a file, or en or en-gmm, which can hear any typed word:
+    MODEL is a file, or en, any or en-gmm, which can hear any typed word:
 
     kanosa spot en --mic -k dragon -k "run away"
     """

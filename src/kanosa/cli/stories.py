@@ -16,14 +16,14 @@ from kanosa.files import write_atomically
 from kanosa.outputs import STORY_PACK, require_replaceable
 
 if TYPE_CHECKING:
+    from kanosa.story.books import Book
     from kanosa.story.engine import Answer, Segment
 
 _story = click.argument("source", metavar="STORY")
 _model = click.option(
     "--model",
     type=options.PATH,
-    default="en",
-    help="What listens. Default: en; en-gmm needs no download.",
+    help="What listens. Default: the story's own model, or else en or any, by its language.",
 )
 
 
@@ -53,7 +53,7 @@ def story() -> None:
 @options.encoder
 def play(
     source: str,
-    model: Path,
+    model: Path | None,
     start: str | None,
     answers: tuple[Path, ...],
     device: str | None,
@@ -68,6 +68,7 @@ def play(
     from kanosa.corpus.reading import read_all_inputs
     from kanosa.story import toy
     from kanosa.story.books import opened
+    from kanosa.story.models import warm_up
 
     def show(segment: Segment) -> None:
         names = [branch.name for branch in segment.choices]
@@ -85,14 +86,24 @@ def play(
             click.echo(printable("\n".join([segment.speech, *menu * (not segment.is_retry), ""])))
 
     with opened(source) as book, working(show_bar=False):
-        recognizer = kanosa.load(model, weights, encoder=encoder)
+        recognizer = _recognizer(book, model, encoder, weights)
         if not answers:
-            recognizer.warm_up(recognizer.words[:1] or ["again"])
+            warm_up(recognizer)
             toy.play_live(recognizer, book, _keys(), show, start, device)
         elif (
             last := toy.play_recorded(recognizer, book, read_all_inputs(answers), show, start)
         ).choices:
             raise click.ClickException(printable(f"the answers ran out at {last.node.name}"))
+
+
+def _recognizer(
+    book: Book, model: Path | None, encoder: EncoderSize | None, weights: Path | None
+) -> kanosa.Recognizer:
+    from kanosa.story.models import StoryModels
+
+    if model:
+        return kanosa.load(model, weights, encoder=encoder)
+    return StoryModels(None, encoder, weights).for_book(book)
 
 
 def _keys() -> queue.SimpleQueue[Answer]:
@@ -116,14 +127,18 @@ def _keys() -> queue.SimpleQueue[Answer]:
 @options.as_json
 @options.encoder
 def check(
-    source: str, model: Path, as_json: bool, encoder: EncoderSize | None, weights: Path | None
+    source: str,
+    model: Path | None,
+    as_json: bool,
+    encoder: EncoderSize | None,
+    weights: Path | None,
 ) -> None:
     """List all that is wrong with a story. The exit status is 1 if any of it is an error."""
     from kanosa.story.books import opened
     from kanosa.story.checks import problems_in
 
     with opened(source) as book, working():
-        problems = problems_in(book, kanosa.load(model, weights, encoder=encoder))
+        problems = problems_in(book, _recognizer(book, model, encoder, weights))
     if as_json:
         print_json(
             {"nodes": len(book.story.nodes), "problems": [each._asdict() for each in problems]}
@@ -168,7 +183,7 @@ def studio(
     folder: Path,
     port: int,
     no_browser: bool,
-    model: Path,
+    model: Path | None,
     encoder: EncoderSize | None,
     weights: Path | None,
 ) -> None:

@@ -26,6 +26,8 @@ NO_TYPICAL_FRAMES = TypicalFrames(*np.empty((2, 0, 0), np.float32))
 def family_of(model: Model) -> str:
     """Name the calibration for a model. Those whose scores behave alike share one."""
     kind, prefix = model.kind, "small " * (size_of(model.acoustic.front_end) == "small")
+    if model.is_universal:
+        return f"{prefix}universal hybrid"
     return prefix + kind.method + " words" * (kind.is_isolated_words or kind.method == "vq")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from kanosa.decoding.results import Alignment, Interval
 from kanosa.errors import refuse_all, require
 from kanosa.language import borrowing
+from kanosa.language.ipa import UNITS, as_units
 from kanosa.language.lexicon import ANY_PHONE, Pronunciation, joined
 from kanosa.language.lexicon_files import read_lexicon
 from kanosa.model.model import Model
@@ -23,6 +24,8 @@ type _Way = tuple[tuple[str, ...], tuple[int, ...], float]
 
 def _ipa_in_units(phone: str, units: Collection[str]) -> tuple[Pronunciation, ...]:
     """Return the ways to say one phone of the IPA in a model's units, or none if it cannot."""
+    if all(unit in units for unit in UNITS):
+        return (Pronunciation(as_units([phone])),)
     if not borrowing.has_english_phones(units):
         return ()
     # English has nothing for a click or a tone, whose time so goes to its neighbours.
@@ -30,7 +33,7 @@ def _ipa_in_units(phone: str, units: Collection[str]) -> tuple[Pronunciation, ..
 
 
 class UserLexicon:
-    """Says words in a model's units, by a lexicon of its own phones or, for English, of the IPA."""
+    """Says words in a model's units, by a lexicon of its own phones or of the IPA."""
 
     def __init__(self, path: Path, model: Model, words: Iterable[str]) -> None:
         require(model.kind.has_phones, "a lexicon needs a model of phones, such as en")

@@ -4,14 +4,15 @@ import logging
 import re
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from kanosa.errors import KanosaError, require
-from kanosa.language import borrowing, english
+from kanosa.language import borrowing, english, ipa
 from kanosa.language.lexicon import ANY_PHONE, Lexicon, Pronunciation, joined
-from kanosa.language.spelling import spelt
+from kanosa.language.spelling import is_espeak_code, spelt
+from kanosa.language.variants import variants_of
 from kanosa.notices import warn
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class GraphemeToPhoneme:
     """Whether the lexicon is CMU's dictionary, and numerals are read aloud."""
     borrows: bool = False
     """Whether the sounds of the language must be mapped to English phones."""
+    is_universal: bool = False
+    """Whether the model's phones are the units of `ipa`, in which any language can be spelt."""
 
     @classmethod
     def of(cls, lexicon: Lexicon) -> Self:
@@ -65,6 +68,8 @@ class GraphemeToPhoneme:
 
     def speaking(self, language: str | None, phones: Collection[str]) -> GraphemeToPhoneme:
         """Return the G2P for words of another language, for a model that has these phones."""
+        if self.is_universal:
+            return replace(self, language=language) if language else self
         has_english_phones = borrowing.has_english_phones(phones)
         if not language or (has_english_phones and language.lower().split("-")[0] == "en"):
             return self
@@ -95,12 +100,21 @@ class GraphemeToPhoneme:
                 )
         elif self.packed_lexicon:
             found |= self._guess_missing(missing)
+        elif missing and self.is_universal:
+            found |= zip(missing, self._in_ipa(missing), strict=True)
         elif missing:
             for word, units in zip(missing, spelt(missing, self.language), strict=True):
                 found[word] = (
                     borrowing.borrowed(units) if self.borrows else joined([[Pronunciation(units)]])
                 )
         return {word: variants for word, variants in found.items() if variants}
+
+    def _in_ipa(self, words: Sequence[str]) -> list[tuple[Pronunciation, ...]]:
+        require(self.language, "say which language the words are in, as with --language mr")
+        assert self.language
+        habits = self.language if is_espeak_code(self.language) else None
+        spellings = (ipa.as_units(phones, habits) for phones in spelt(words, self.language))
+        return [variants_of(units, self.language) for units in spellings]
 
     def _guess_missing(self, words: Collection[str]) -> dict[str, tuple[Pronunciation, ...]]:
         guesses = {

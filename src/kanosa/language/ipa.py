@@ -1,4 +1,4 @@
-# ruff: noqa: RUF001, RUF002, RUF003  It is written in the phonetic alphabet.
+# ruff: noqa: RUF001, RUF002  It is written in the phonetic alphabet.
 """The units of the model `any`, and how transcriptions in the IPA are read as those units."""
 
 import re

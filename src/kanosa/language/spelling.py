@@ -35,7 +35,7 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
     if language is None:
         return list(map(_as_letters, words))
     words = [with_whole_letters(word).replace(*_CANDRA_A) for word in words]
-    if _EPITRAN_CODE.fullmatch(language):
+    if not is_espeak_code(language):
         return [
             tuple(filter(_is_pronounced, _epitran(language).trans_list(word))) for word in words
         ]
@@ -44,6 +44,11 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
         f"{language} is no language code; give espeak-ng's, as mr, or epitran's, as mar-Deva",
     )
     return _by_espeak(words, language)
+
+
+def is_espeak_code(language: str) -> bool:
+    """Tell whether a language's code is espeak-ng's, and not epitran's."""
+    return not _EPITRAN_CODE.fullmatch(language)
 
 
 def _is_pronounced(symbol: str) -> bool:

@@ -99,10 +99,15 @@ class Model:
         if self.ngram:
             self.ngram.check()
 
+    @property
+    def is_universal(self) -> bool:
+        """Whether its phones are those of the IPA for any language, as the bundled `any` has."""
+        return bool(self.g2p and self.g2p.is_universal)
+
     def require_usable(self) -> None:
         """Check what recognition needs, which a model that is still in training may lack."""
         require(
-            (self.inventory.words or (self.g2p and self.ngram))
+            (self.inventory.words or (self.g2p and self.ngram) or self.is_universal)
             and SILENCE in self.inventory.lexicon
             and self.kind.has_phones == bool(self.g2p),
             "is damaged: it lacks words, silence or pronunciations",

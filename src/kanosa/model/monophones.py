@@ -46,4 +46,6 @@ class Monophones:
     @cached_property
     def of_units(self) -> list[Integers]:
         """For each unit, by number, all the model's states that it has in any context."""
-        return [self.tied_states.picked(np.array(unit.states)).values for unit in self.units.values()]
+        return [
+            self.tied_states.picked(np.array(unit.states)).values for unit in self.units.values()
+        ]

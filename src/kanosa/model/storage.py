@@ -82,6 +82,7 @@ def contents_of(model: Model) -> Contents:
         description["pronouncer"] = {
             "language": pronouncer.language,
             "english": pronouncer.is_english,
+            "universal": pronouncer.is_universal,
         }
         arrays["pronouncer.lexicon"] = np.frombuffer(pronouncer.packed_lexicon, np.uint8)
     if model.calibration:
@@ -119,7 +120,12 @@ def model_of(contents: Contents) -> Model:
     if about := description.get("pronouncer"):
         packed = arrays["pronouncer.lexicon"].tobytes()
         _typed({"language": about["language"]}, GraphemeToPhoneme)
-        pronouncer = GraphemeToPhoneme(packed, about["language"], bool(about.get("english")))
+        pronouncer = GraphemeToPhoneme(
+            packed,
+            about["language"],
+            bool(about.get("english")),
+            is_universal=bool(about.get("universal")),
+        )
     if about := description.get("calibration"):
         calibration = Calibration.from_stored(about, with_prefix(arrays, "calibration."))
     about = description.get("canonical")

@@ -33,6 +33,7 @@ def _about_sentences(description: dict[str, Any]) -> dict[str, Any]:
             else "word-internal",
         } | ({"language": pronouncer["language"]} if pronouncer["language"] else {})
         facts |= {"lexicon": "CMU's, for any English word"} if pronouncer.get("english") else {}
+        facts |= {"lexicon": "the IPA, for any word"} if pronouncer.get("universal") else {}
     ngram = description.get("ngram")
     facts["expects"] = f"sentences, by a {ngram['order']}-gram" if ngram else "one word"
     shown = {name: value for name, value in description["search"].items() if value is not None}

@@ -27,6 +27,7 @@ SUFFIXES = {
     "image": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"),
     "audio": AUDIO_SUFFIXES,
     "video": (".mp4", ".webm", ".ogv", ".mov"),
+    "model": (".kanosa",),
 }
 
 _TWEE, _PAGES = (".twee", ".tw"), (".html", ".htm")
@@ -83,7 +84,7 @@ def name_for(title: str) -> str:
 
 
 def is_medium(path: PurePosixPath | Path) -> bool:
-    """Tell whether a path ends as a picture, a sound or a video does."""
+    """Tell whether a path ends as a picture, a sound, a video or a model does."""
     return any(path.suffix.lower() in own for own in SUFFIXES.values())
 
 

@@ -40,9 +40,11 @@ def problems_in(book: Book, recognizer: Recognizer) -> list[Problem]:
         for node, path in story.media
         if not book.file(path)
     ]
-    for name in story.settings.keys() - {"again", "back", "prompt"}:
+    for name in story.settings.keys() - {"again", "back", "prompt", "model"}:
         found.append(
-            Problem(None, f"{name} is no setting; there are language, again, back and prompt")
+            Problem(
+                None, f"{name} is no setting; there are language, model, again, back and prompt"
+            )
         )
     commands = (keyword for name in ("again", "back") for keyword in story.command(name))
     faults = filter(None, (listener.fault_in(listener.typed(keyword)) for keyword in commands))

@@ -93,7 +93,7 @@ class Story:
     language: str = "en"
     ifid: str = field(default_factory=new_ifid)
     settings: dict[str, str] = field(default_factory=dict)
-    """Its own words for `again`, `back` and `prompt`."""
+    """Its own words for `again`, `back` and `prompt`, and the `model` that listens to it."""
     twine: dict[str, Any] = field(default_factory=dict)
     code: tuple[Node, ...] = ()
     """These two are kept for Twine: its data, and its scripts and styles. They never run here."""
@@ -105,7 +105,12 @@ class Story:
 
     @property
     def media(self) -> Iterator[tuple[Node, str]]:
-        """Each path of a picture, a sound or a video, with the node that names it."""
+        """Each path of a picture, a sound or a video, with the node that names it.
+
+        The file of the story's own model counts as a medium of the first node.
+        """
+        if (model := self.settings.get("model", "")).lower().endswith(".kanosa"):
+            yield from ((node, model) for node in self.nodes[:1])
         for node in self.nodes:
             takes = (take for branch in node.branches for take in branch.takes)
             yield from (

@@ -13,11 +13,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
-import kanosa
-from kanosa.api import Recognizer
-from kanosa.encoder_sizes import EncoderSize, chosen_encoder
+from kanosa.encoder_sizes import EncoderSize
 from kanosa.errors import KanosaError, require
-from kanosa.model.bundled import located
+from kanosa.story.books import BUNDLED, read_book
+from kanosa.story.models import StoryModels, warm_up
 from kanosa.studio import sockets, story_routes, word_routes
 from kanosa.studio.guard import Guard
 from kanosa.studio.library import ConflictError, StoryLibrary
@@ -27,14 +26,14 @@ _MOST_MESSAGE_BYTES = 1 << 20
 
 
 def application(
-    folder: Path, recognizer: Recognizer, encoder: EncoderSize | None, weights: Path | None
+    folder: Path, models: StoryModels, encoder: EncoderSize | None, weights: Path | None
 ) -> FastAPI:
-    """Return the app for the work in a folder. `recognizer` is what listens to stories."""
+    """Return the app for the work in a folder. `models` are what listen to stories."""
     app = FastAPI(openapi_url=None)
     library = StoryLibrary(folder / "stories")
     app.include_router(word_routes.routes(WordLibrary(folder, encoder, weights)))
-    app.include_router(story_routes.routes(library, recognizer))
-    app.include_router(sockets.routes(library, recognizer))
+    app.include_router(story_routes.routes(library, models))
+    app.include_router(sockets.routes(library, models))
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it wrong.
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
 
@@ -52,7 +51,7 @@ def application(
 
 def run(
     folder: Path,
-    model: Path,
+    model: Path | None,
     encoder: EncoderSize | None,
     weights: Path | None,
     port: int,
@@ -61,7 +60,7 @@ def run(
     """Serve the studio on 127.0.0.1 until it is interrupted. `announce` is given its address."""
     require(folder.is_dir() or not folder.exists(), f"{folder}: is a file; give a folder")
     # The size is for the words that are taught, and for a bundled model that has both.
-    recognizer = kanosa.load(located(model, chosen_encoder(encoder, weights)), weights)
+    models = StoryModels(model, encoder, weights)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -69,13 +68,13 @@ def run(
             f"port {port} cannot be used ({error.strerror}); leave out --port"
         ) from error
     port = listener.getsockname()[1]
-    guard = Guard(application(folder, recognizer, encoder, weights), port)
+    guard = Guard(application(folder, models, encoder, weights), port)
 
-    def warm_up() -> None:
+    def prepare() -> None:
         with suppress(KanosaError):  # The page is told when it needs the model.
-            recognizer.warm_up(recognizer.words[:1] or ["again"])
+            warm_up(models.for_book(read_book(BUNDLED / "dragon")))
 
-    threading.Thread(target=warm_up, daemon=True).start()
+    threading.Thread(target=prepare, daemon=True).start()
     announce(f"http://127.0.0.1:{port}{guard.prefix}/")
     settings = uvicorn.Config(
         guard,

@@ -7,18 +7,18 @@ from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from kanosa.api import Recognizer
 from kanosa.corpus.collecting import TakeDetector
 from kanosa.errors import KanosaError
 from kanosa.story.engine import Segment
 from kanosa.story.listener import Playing, answer_in
+from kanosa.story.models import StoryModels
 from kanosa.studio.library import StoryLibrary
 from kanosa.studio.sounds import Rate, samples_in
 
 _PAUSE_SECONDS = 0.7
 
 
-def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
+def routes(library: StoryLibrary, models: StoryModels) -> APIRouter:
     """Return the WebSocket routes for recording takes and for playing a story."""
     router = APIRouter(prefix="/api")
 
@@ -41,6 +41,7 @@ def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
         """Take samples, taps, and "narrated N" once segment N has been told. Send segments."""
         async with _talking(socket):
             book = await asyncio.to_thread(library.book, story)
+            recognizer = await asyncio.to_thread(models.for_book, book)
             playing, number = Playing(recognizer, book, rate, start), 0
             segment: Segment | None = playing.engine.segment
             messages = _messages(socket)

@@ -8,15 +8,15 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
-from kanosa.api import Recognizer
 from kanosa.audio.espeak import read_aloud
 from kanosa.audio.files import as_wav
 from kanosa.errors import KanosaError, require
 from kanosa.story.books import Book, name_for, opened
-from kanosa.story.checks import problems_in
+from kanosa.story.checks import Problem, problems_in
 from kanosa.story.engine import Engine
 from kanosa.story.layout import laid_out
 from kanosa.story.listener import Listener, answer_in
+from kanosa.story.models import StoryModels
 from kanosa.story.story import Story
 from kanosa.story.twine import as_twee
 from kanosa.studio.library import StoryLibrary
@@ -26,7 +26,7 @@ from kanosa.studio.sounds import Spoken, Upload, playable
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
 
 
-def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
+def routes(library: StoryLibrary, models: StoryModels) -> APIRouter:
     """Return the HTTP routes that list, edit, check, import and export stories."""
     router = APIRouter(prefix="/api")
 
@@ -74,7 +74,11 @@ def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
 
     @router.get("/stories/{name}/problems")
     def problems(name: str) -> list[dict[str, Any]]:
-        return [problem._asdict() for problem in problems_in(library.book(name), recognizer)]
+        book = library.book(name)
+        try:
+            return [problem._asdict() for problem in problems_in(book, models.for_book(book))]
+        except KanosaError as error:
+            return [Problem(None, str(error))._asdict()]
 
     @router.get("/stories/{name}/export")
     def export(name: str, kind: Literal["zip", "twee"]) -> Response:
@@ -101,7 +105,7 @@ def routes(library: StoryLibrary, recognizer: Recognizer) -> APIRouter:
     @router.post("/stories/{name}/try")
     def try_out(name: str, node: str, sound: Spoken) -> dict[str, Any]:
         segment = Engine((book := library.book(name)).story, node).segment
-        result = Listener(recognizer, book).result(segment, sound)
+        result = Listener(models.for_book(book), book).result(segment, sound)
 
         def shown(text: str) -> str:
             answer = answer_in(text)

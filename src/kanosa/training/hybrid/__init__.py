@@ -62,14 +62,14 @@ def train_hybrid(
 
     projection, layers, matrix, biases = network.exported()
     if isinstance(front_end, Encoder):
-        front_end = replace(front_end, centre=_rounded(centre), projection=_rounded(projection))
+        front_end = replace(front_end, centre=rounded(centre), projection=rounded(projection))
     log_priors = np.log((counts + 1) / (counts + 1).sum())
     acoustic = AcousticModel(
         front_end,
         _with_skips(gmm.acoustic.transitions),
-        Softmax(_rounded(matrix), _rounded(biases), _rounded(log_priors)),
+        Softmax(rounded(matrix), rounded(biases), rounded(log_priors)),
         counts.astype(np.float32),
-        tuple(TdnnLayer(_rounded(own), _rounded(bias), step) for own, bias, step in layers),
+        tuple(TdnnLayer(rounded(own), rounded(bias), step) for own, bias, step in layers),
     )
     # Durations are logs of numbers of frames, and the new frames are longer.
     shift = math.log(gmm.acoustic.front_end.frame_seconds / front_end.frame_seconds)
@@ -85,7 +85,7 @@ def _centre_and_spread(examples: Sequence[AlignedFrames]) -> tuple[Floats, float
     return centre, float((sample - centre).std())
 
 
-def _rounded(values: Floats) -> Floats:
+def rounded(values: Floats) -> Floats:
     """Round to float16, as the model's file will, so that saving changes no result."""
     return values.astype(np.float16).astype(np.float32)
 

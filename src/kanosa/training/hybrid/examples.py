@@ -113,7 +113,8 @@ class _ExampleExtractor(NamedTuple):
     @property
     def _pause_state(self) -> int:
         """The middle state of the long pause, which is also the short pause's."""
-        return int(self.gmm.inventory.pause_states[1])
+        states = self.gmm.inventory.pause_states
+        return int(states[len(states) // 2])
 
     def _example(self, samples: Floats, states: Integers, here: Span, there: Span) -> AlignedFrames:
         """Label samples whose span `here` lay `there` in the piece that `states` describe."""

@@ -1,0 +1,121 @@
+"""Teaching the model `any` one language, from some minutes of transcribed sentences."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kanosa.arrays import Floats
+from kanosa.corpus import Recording
+from kanosa.decoding.corpus_alignment import align_all
+from kanosa.emissions import Softmax
+from kanosa.errors import KanosaError, refuse_all, require
+from kanosa.features import Encoder
+from kanosa.features.tdnn import TdnnLayer
+from kanosa.hmm.initial import AlignedFrames
+from kanosa.model.model import Model
+from kanosa.notices import MOST_SHOWN, warn
+from kanosa.training.hybrid import rounded
+from kanosa.training.hybrid.examples import make_examples
+from kanosa.training.hybrid.fine_tuning import FineTuning, fine_tuned
+from kanosa.training.recipes.hybrid import HYBRID_RECIPES
+from kanosa.workers import Workers
+
+LEAST_SECONDS, MOST_SECONDS = 30, 3 * 3600
+"""The amount of speech that it takes. With more, `train` makes a better model."""
+
+_LEAST_FIT = 0.02
+_AUGMENTED_SECONDS, _MOST_COPIES = 3000, 6  # Less speech gets more altered copies.
+_OLD_PRIOR_FRAMES = 3000  # The old priors weigh as much as a minute of the language.
+_log = logging.getLogger(__name__)
+
+
+class LanguageAdaptation(NamedTuple):
+    """What `adapt` learnt a language from."""
+
+    language: str
+    recordings: int
+    speakers: int
+    seconds: float
+
+
+def language_adapted(
+    model: Model,
+    recordings: Sequence[Recording],
+    language: str | None,
+    workers: Workers,
+    settings: FineTuning = FineTuning(),  # noqa: B008  It is immutable.
+) -> tuple[Model, LanguageAdaptation]:
+    """Return a model whose own language is this one, and whose network has heard it.
+
+    The model aligns the transcripts itself. Its states get their priors in the language, and its
+    hidden layers are then fine-tuned on the recordings and on altered copies of them.
+    """
+    assert model.g2p
+    language = language or model.g2p.language
+    require(language, "say which language the recordings are in, as with --language mr")
+    assert language
+    model = replace(model, g2p=model.g2p.speaking(language, model.inventory.units))
+    front_end, softmax = model.acoustic.front_end, model.acoustic.emissions
+    assert isinstance(front_end, Encoder)
+    assert isinstance(softmax, Softmax)
+    front_end.prepare()
+    usable = _usable(model, recordings, workers)
+    seconds = sum(usable.values())
+
+    copies = min(round(_AUGMENTED_SECONDS / seconds), _MOST_COPIES)
+    recipe = replace(HYBRID_RECIPES["encoder"], copies=copies)
+    examples = make_examples(model, list(usable), front_end, recipe, (), workers)
+    for index, (frames, states) in enumerate(examples):
+        examples[index] = AlignedFrames(front_end.projected(frames).astype(np.float16), states)
+    states = np.concatenate([each.alignment for each in examples])
+    counts = np.bincount(states, minlength=softmax.state_count) / (1 + copies)
+    softmax = _with_priors(softmax, counts + _OLD_PRIOR_FRAMES * np.exp(softmax.log_priors))
+
+    layers = fine_tuned(model.acoustic.layers, softmax, examples, settings, workers)
+    layers = tuple(TdnnLayer(rounded(matrix), rounded(bias), step) for matrix, bias, step in layers)
+    speakers = len({recording.speaker for recording in usable})
+    about = LanguageAdaptation(language, len(usable), speakers, seconds)
+    return model.with_acoustic(layers=layers, emissions=softmax), about
+
+
+def _with_priors(softmax: Softmax, counts: Floats) -> Softmax:
+    """Change the priors, and the posteriors with them, so that likelihoods keep their ratios."""
+    log_priors = np.log(counts / counts.sum())
+    return Softmax(softmax.matrix, softmax.biases + log_priors - softmax.log_priors, log_priors)
+
+
+def _usable(
+    model: Model, recordings: Sequence[Recording], workers: Workers
+) -> dict[Recording, float]:
+    """Return the seconds of each recording that sounds like its text, and name the others."""
+    untranscribed = [f"{each.name}: has no text" for each in recordings if not each.text]
+    refuse_all(untranscribed, "recordings need a transcript, to teach a language")
+    advice = "adapt reads each recording several times, so it takes files, not standard input"
+    require(all(str(recording.audio) != "-" for recording in recordings), advice)
+    usable, faults, seconds = {}, [], 0.0
+    outcomes = align_all(model, recordings, [each.text for each in recordings], workers)
+    for recording, found in zip(recordings, outcomes, strict=True):
+        if isinstance(found, KanosaError):
+            faults.append(str(found))
+        elif found.fit < _LEAST_FIT:
+            faults.append(f"{recording.name}: does not sound like its text")
+        else:
+            usable[recording] = found.words[-1].end - found.words[0].start
+            seconds += usable[recording]
+            require(
+                seconds <= MOST_SECONDS, "passes the limit of 3 hours; use kanosa train instead"
+            )
+    warn(_log, "These are not learnt from", faults, MOST_SHOWN)
+    require(
+        len(usable) > len(faults),
+        "most of the recordings cannot be used; check their transcripts, and the language's code",
+    )
+    require(
+        seconds >= LEAST_SECONDS,
+        f"a language needs at least {LEAST_SECONDS} s of speech, and this is {seconds:.0f} s; "
+        "record more with kanosa record",
+    )
+    return usable
