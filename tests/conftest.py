@@ -136,3 +136,10 @@ def word_folders(sample, tmp_path):
 @pytest.fixture(scope="session")
 def digits(shared):
     return [read_corpus(shared / f"corpora/fsdd/{part}.csv") for part in ("train", "test")]
+
+
+@pytest.fixture(scope="session")
+def readings(shared):
+    """Three Malayalam sentences, each with a real recording of it."""
+    recordings = read_corpus(shared / "corpora/malayalam/train.csv")
+    return {r.text: r for r in [r for r in recordings if 30 < len(r.text) < 45][:3]}

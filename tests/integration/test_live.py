@@ -210,6 +210,24 @@ def test_recording_through_a_virtual_microphone(room, taught, sample, tmp_path):
     assert [taught.recognize(tmp_path / word / "asha/1.wav").text for word in words] == words
 
 
+def test_sentences_are_prompted_for_and_a_stopped_session_resumes(room, readings, tmp_path):
+    (text := tmp_path / "text.txt").write_text("\n".join(readings), "utf-8")
+    corpus, asked = tmp_path / "corpus", []
+    options = "--text", text, "--language", "ml", "--speaker", "asha"
+    for minutes, silences in (("0.01", 0), ("5", 2)):
+        with started(room, "record", corpus, *options, "--minutes", minutes) as program:
+            for line in program.stderr:
+                if sentence := line.partition("Read:")[2].strip():
+                    asked.append(sentence)
+                    if (silences := silences - 1) < 0:
+                        room[1](readings[sentence].read().samples)
+        assert program.returncode == 0, line
+    assert "kanosa adapt any" in line
+    first, skipped, again, last = asked
+    assert skipped == again and len({first, skipped, last}) == 3
+    assert [(r.speaker, r.text) for r in read_corpus(corpus)] == [("asha", first), ("asha", last)]
+
+
 def test_listening_to_a_virtual_microphone(room, taught, sample, tmp_path):
     taught.save(tmp_path / "m.kanosa")
     with started(room, "recognize", tmp_path / "m.kanosa", "--mic", "--json") as program:

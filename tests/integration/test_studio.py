@@ -80,6 +80,53 @@ def test_three_words_are_taught_and_a_new_take_is_recognised(studio, shared):
     assert kanosa.load(download.value.path()).recognize(said["right"][4]).text == "يمين"
 
 
+def test_sentences_of_a_text_are_read_into_a_corpus(studio, readings):
+    page, prompt = studio.page, studio.page.locator(".prompt")
+    corpus, name = studio.folder / "sentences/ml", "Asha &amp; co"
+
+    def start_with(file, content):
+        upload = {"name": file, "mimeType": "text/plain", "buffer": content}
+        page.get_by_label("Text").set_input_files(upload)
+        press(page, "Start")
+
+    def read_aloud():
+        studio.will_hear([readings[sentence := prompt.inner_text()]], gap=0.5)
+        press(page, "Record")
+        expect(page.locator(".reading").first).to_have_text(sentence)
+        return sentence
+
+    studio.open("teach")
+    page.get_by_role("link", name="A language").click()
+    page.get_by_label("Language code").fill("ml")
+    page.get_by_label("Speaker").fill(name)
+    start_with("<b>wide.txt", "\n".join(readings).encode("utf-16"))
+    expect(page.locator(".notice")).to_contain_text("<b>wide.txt: is not UTF-8")
+    press(page, "Dismiss")
+    assert not corpus.exists()
+    start_with("text.txt", "\n".join([*readings, "<script>alert(1)</script>"]).encode())
+    expect(page.locator(".status")).to_contain_text("choose from: 3. Left out: 1 with digits")
+    skipped = prompt.inner_text()
+    press(page, "Skip this sentence")
+    expect(prompt).not_to_have_text(skipped)
+    first = read_aloud()
+    picture(page, "language")
+
+    page.reload()
+    page.get_by_label("Speaker").fill(name)
+    page.get_by_label("Minutes").fill(str((read_corpus(corpus)[0].read().seconds + 1) / 60))
+    press(page, "Start")
+    expect(page.locator(".reading")).to_have_text([first])
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+    second = read_aloud()
+    expect(page.locator("code")).to_contain_text("kanosa adapt any")
+    expect(page.locator(".listener.on")).to_have_count(0)
+    picture(page, "language-done")
+    assert [(r.speaker, r.text) for r in read_corpus(corpus)] == [(name, first), (name, second)]
+    press(page, "Remove 2.wav")
+    expect(prompt).to_have_text(second)
+    assert len(read_corpus(corpus)) == len(read_corpus(studio.folder / "removed/sentences/ml")) == 1
+
+
 def test_a_story_is_drawn_and_is_whole_after_a_reload(studio, shared):
     page = studio.page
     studio.open("write")

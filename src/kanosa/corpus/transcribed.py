@@ -79,7 +79,7 @@ class TranscribedFolder:
         return "" if audio.parent == self._top else audio.relative_to(self._top).parts[0]
 
     def _speaker(self, audio: Path) -> str:
-        return normalised(self._subfolder(audio))
+        return normalised(name_of(self._top / own) if (own := self._subfolder(audio)) else "")
 
 
 def _words(path: Path, audio: Path) -> str:

@@ -34,7 +34,7 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
     """
     if language is None:
         return list(map(_as_letters, words))
-    words = [with_whole_letters(word).replace(*_CANDRA_A) for word in words]
+    words = list(map(_as_known_letters, words))
     if not is_espeak_code(language):
         return [
             tuple(filter(_is_pronounced, _epitran(language).trans_list(word))) for word in words
@@ -49,6 +49,18 @@ def spelt(words: Sequence[str], language: str | None) -> list[Phones]:
 def is_espeak_code(language: str) -> bool:
     """Tell whether a language's code is espeak-ng's, and not epitran's."""
     return not _EPITRAN_CODE.fullmatch(language)
+
+
+def foreign_words(words: Sequence[str], language: str) -> set[str]:
+    """Return the words that espeak-ng reads by another language's rules, as it does TV in Hindi."""
+    if not is_espeak_code(language):
+        return set()
+    said = espeak.phonemes([_as_known_letters(word) for word in words], language)
+    return {word for word, phones in zip(words, said, strict=True) if "(" in phones}
+
+
+def _as_known_letters(word: str) -> str:
+    return with_whole_letters(word).replace(*_CANDRA_A)
 
 
 def _is_pronounced(symbol: str) -> bool:

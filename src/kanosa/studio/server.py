@@ -17,9 +17,10 @@ from kanosa.encoder_sizes import EncoderSize
 from kanosa.errors import KanosaError, require
 from kanosa.story.books import BUNDLED, read_book
 from kanosa.story.models import StoryModels, warm_up
-from kanosa.studio import sockets, story_routes, word_routes
+from kanosa.studio import sentence_routes, sockets, story_routes, word_routes
 from kanosa.studio.guard import Guard
 from kanosa.studio.library import ConflictError, StoryLibrary
+from kanosa.studio.sentence_library import SentenceLibrary
 from kanosa.studio.word_library import WordLibrary
 
 _MOST_MESSAGE_BYTES = 1 << 20
@@ -32,6 +33,7 @@ def application(
     app = FastAPI(openapi_url=None)
     library = StoryLibrary(folder / "stories")
     app.include_router(word_routes.routes(WordLibrary(folder, encoder, weights)))
+    app.include_router(sentence_routes.routes(SentenceLibrary(folder)))
     app.include_router(story_routes.routes(library, models))
     app.include_router(sockets.routes(library, models))
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it wrong.

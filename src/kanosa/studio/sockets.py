@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from kanosa.corpus.collecting import TakeDetector
+from kanosa.corpus.collecting import SENTENCE_PAUSE_SECONDS, TakeDetector
 from kanosa.errors import KanosaError
 from kanosa.story.engine import Segment
 from kanosa.story.listener import Playing, answer_in
@@ -23,10 +23,11 @@ def routes(library: StoryLibrary, models: StoryModels) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @router.websocket("/listen")
-    async def listen(socket: WebSocket, rate: Rate) -> None:
+    async def listen(socket: WebSocket, rate: Rate, sentences: bool = False) -> None:
         """Send back each utterance, cut to size, or what was wrong with it."""
         async with _talking(socket):
-            attempts = TakeDetector(rate, _PAUSE_SECONDS)
+            pause = SENTENCE_PAUSE_SECONDS if sentences else _PAUSE_SECONDS
+            attempts = TakeDetector(rate, pause, sentences)
             async for message in _messages(socket):
                 samples = samples_in(message if isinstance(message, bytes) else b"")
                 for sound, fault in await asyncio.to_thread(attempts.feed, samples):

@@ -41,8 +41,8 @@ export function connect(path, query, signal, onmessage) {
 let active;
 
 // A button that listens until it is pressed again, or another is. `onsound` may return true to stop.
-// It is given each utterance; or with `whole`, everything up to the second press.
-export function listenButton(label, pageSignal, onsound, { whole = false, kind = "" } = {}) {
+// It is given each utterance; or with `whole`, everything up to the second press. `sentences` allows longer pauses.
+export function listenButton(label, pageSignal, onsound, { whole = false, sentences = false, kind = "" } = {}) {
   const [meter, hint] = [h("progress.level", { max: 1, value: 0, "aria-label": "Loudness" }), h("small.hint")];
   const toggle = button("", () => (own ? own.abort() : start()), kind);
   const element = h("span.listener", {}, toggle, meter, hint);
@@ -67,7 +67,7 @@ export function listenButton(label, pageSignal, onsound, { whole = false, kind =
     });
     const { rate } = microphone;
     const chunks = [];
-    const take = whole ? (samples) => chunks.push(samples) : connect("listen", { rate }, signal, async (message) => {
+    const take = whole ? (samples) => chunks.push(samples) : connect("listen", { rate, sentences }, signal, async (message) => {
       hint.textContent = message.fault ? `That was ${message.fault}.` : (message.error ?? "");
       if (message.byteLength && (await onsound({ samples: message, rate }))) controller.abort();
     });

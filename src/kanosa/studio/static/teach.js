@@ -6,6 +6,12 @@ import { address, button, call, fill, guesses, h, icon, iconButton, percent, svg
 const TAKES = 3;
 const BARS = 26;
 
+// The links between the two things that can be taught.
+export function teachTabs(current) {
+  const tab = (name, href, label) => h("a", { href, ariaCurrent: name === current ? "page" : null }, label);
+  return h("nav.tabs", { "aria-label": "What to teach" }, tab("words", "#teach", "Words"), tab("language", "#teach/language", "A language"));
+}
+
 export async function teachPage(root, signal) {
   const [list, report, trial, verdict] = [h(".words"), h(".report"), h("section.card"), h(".verdict", { "aria-live": "polite" })];
   const typed = h("input", { placeholder: "A word or phrase, in any language", dir: "auto", "aria-label": "New word" });
@@ -69,7 +75,7 @@ export async function teachPage(root, signal) {
     h(".row", {}, listenButton("Listen", signal, recognize, { kind: ".primary" }),
       h("a.button.last", { href: address("model"), download: "words.kanosa" }, "Download the model")),
     verdict);
-  fill(root, h(".teach", {},
+  fill(root, teachTabs("words"), h(".teach", {},
     h("section.card", {}, h("h2", {}, h("b", {}, "1"), "Record each word three times"),
       h("form.row", { onsubmit: addWords }, typed, h("button", {}, icon("plus"), "Add")), list),
     h(".column", {},
