@@ -11,6 +11,7 @@ from kanosa.decoding.combination import CombinedDecoder
 from kanosa.decoding.continuous import ContinuousDecoder
 from kanosa.decoding.interface import UtteranceDecoder
 from kanosa.decoding.isolated import IsolatedWordDecoder
+from kanosa.decoding.mixed import MixedDecoder
 from kanosa.decoding.results import MOST_ALTERNATIVES
 from kanosa.decoding.vocabulary import SearchNetwork, Vocabulary
 from kanosa.decoding.word_lists import distinct_phrases, warn_of_homophones
@@ -96,7 +97,14 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
     vocabulary = Vocabulary(model, options.language)
 
     def continuous(model: Model, network: SearchNetwork) -> ContinuousDecoder:
+        if uses_whole_words(model, network.words.words) and not network.ngram:
+            return MixedDecoder(model, completed(network))
         return ContinuousDecoder(model, completed(network), options.fixed_warp)
+
+    def uses_whole_words(model: Model, words: Iterable[str]) -> bool:
+        # Adaptation in further passes knows only the phones.
+        taught = model.whole_words.takes if model.whole_words and not options.adapt else {}
+        return any(word in taught for word in words)
 
     def completed(network: SearchNetwork) -> SearchNetwork:
         return replace(
@@ -145,7 +153,9 @@ def decoder_for(model: Model, options: SearchOptions) -> UtteranceDecoder:
         if listed is not None:
             lexicon, known = extended.inventory.lexicon, vocabulary.known
             warn_of_homophones({" ".join(p): [lexicon[known(w) or w] for w in p] for p in phrases})
-        if whole_words := _by_whole_sound(model, phrases, vocabulary, options.language):
+        if not uses_whole_words(model, network.words) and (
+            whole_words := _by_whole_sound(model, phrases, vocabulary, options.language)
+        ):
             return CombinedDecoder(extended, completed(SearchNetwork(network)), whole_words)
         return continuous(extended, SearchNetwork(network))
 

@@ -180,17 +180,21 @@ class Recognizer:
         """Return a new recogniser that has learnt from these takes too.
 
         A model of whole words takes `others`, `noise` and `augment`, as `train` does. A model of
-        phones takes only `language`, by which the words are spelt.
+        phones takes only `language`, by which the words are spelt. A hybrid over the encoder, such
+        as "en", also trains a whole-word model of each, which word lists and grammars then use.
         """
         # Recognition need not wait for these.
-        from kanosa.training.incremental import with_words
+        from kanosa.training.incremental import with_whole_words, with_words
         from kanosa.training.learning_by_ear import with_heard_words
 
         recordings, workers = read_corpus(corpus) if corpus else [], Workers(jobs, progress)
         if self.model.kind.has_phones:
             is_plain = recordings and not (others or noise or augment)
             require(is_plain, "a model of phones takes a corpus, and perhaps a language")
-            return Recognizer(with_heard_words(self.model, recordings, language, workers))
+            model = with_heard_words(self.model, recordings, language, workers)
+            if model.takes_whole_words:
+                model = with_whole_words(model, recordings, workers)
+            return Recognizer(model)
         require(language is None, "language: cannot be changed in adding words")
         options = TrainingOptions(others=others, noise=noise, augment=augment)
         return Recognizer(with_words(self.model, recordings, options, workers))
@@ -212,19 +216,20 @@ class Recognizer:
         from kanosa.training.personalising import personal_model
 
         recordings, workers = read_perhaps_labelled(corpus), Workers(jobs, progress)
+        language = language or self._options.language
         if self.model.is_universal:
             require(method is None, "this model learns a language, and has no other method")
-            language = language or self._options.language
             model, taught = language_adapted(self.model, recordings, language, workers)
             other = Recognizer(model)
             other.adaptation = taught
             return other
-        decoder = (
-            decoder_for(self.model, replace(self._options, language=language))
-            if language
-            else self.decoder
-        )
+        # Only the phones are adapted, and not any whole words beside them.
+        decoder = self.decoder
+        if self.model.whole_words or language != self._options.language:
+            phones = replace(self.model, whole_words=None)
+            decoder = decoder_for(phones, replace(self._options, language=language))
         model, adaptation = personal_model(decoder, recordings, method, workers)
+        model = replace(model, whole_words=self.model.whole_words)
         settings = self.model.search._replace(vtln=model.search.vtln)
         other = Recognizer(replace(model, inventory=self.model.inventory, search=settings))
         other.adaptation = adaptation

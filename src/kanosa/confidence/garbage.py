@@ -18,7 +18,6 @@ from kanosa.hmm.transitions import Transitions, left_to_right
 from kanosa.language.lexicon import Pronunciation
 from kanosa.model.inventory import Inventory, Unit
 from kanosa.model.model import Model
-from kanosa.model.tying import LEAF
 
 GARBAGE = "<garbage>"
 """The name of the word, and of its one-state unit, that `with_garbage_word` adds."""
@@ -96,11 +95,6 @@ def with_garbage_word(model: Model, inventory: Inventory) -> tuple[Inventory, Tr
     """Add the word GARBAGE to an inventory of the model's units. Its state follows the model's."""
     old, state = model.acoustic.transitions, model.acoustic.emissions.state_count
     transitions = Transitions.of([*map(old.matrix, range(len(old.sizes))), left_to_right(1)])
-    root, tying = state, inventory.tying
-    if tying:
-        root, nodes = len(tying.nodes), np.vstack((tying.nodes, (LEAF, state, 0, 0)))
-        questions = np.insert(tying.questions, len(inventory.units), False, axis=1)
-        tying = replace(tying, nodes=nodes, questions=questions)
-    units = {**inventory.units, GARBAGE: Unit((root,), len(old.sizes))}
+    inventory = inventory.with_units({GARBAGE: Unit((state,), len(old.sizes))})
     lexicon = {**inventory.lexicon, GARBAGE: (Pronunciation((GARBAGE,)),)}
-    return Inventory(units, lexicon, tying), transitions
+    return replace(inventory, lexicon=lexicon), transitions

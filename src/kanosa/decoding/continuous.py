@@ -65,7 +65,7 @@ class SentenceHypothesis(NamedTuple):
     features: SentenceFeatures | None = None
     """Those of the best sentence, once it has been verified. None if it holds no word."""
     shares: Floats | None = None
-    """For each of its words, the share of the probability that its opposites leave to it."""
+    """For each of its words, the share of the probability left by checks such as opposites."""
     posteriors: Floats | None = None
     """For each of its words, the share of the lattice's paths that hold it."""
 

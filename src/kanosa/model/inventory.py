@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count, islice
 from operator import index
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from kanosa.errors import require
 from kanosa.language.labels import is_counter_example
 from kanosa.language.lexicon import ANY_PHONE, PAUSE_PHONES, Pronunciation
 from kanosa.language.network import SILENCE
-from kanosa.model.tying import Context, Place, Tying
+from kanosa.model.tying import LEAF, Context, Place, Tying
 
 LONG_PAUSE, SHORT_PAUSE = PAUSE_PHONES
 
@@ -95,6 +96,21 @@ class Inventory:
             return own
         each = Context(*(field.repeat(own.lengths) for field in contexts))
         return own.with_values(self.tying.states(own.values, each))
+
+    def with_units(self, units: Mapping[str, Unit]) -> Inventory:
+        """Return the inventory with more units, each of which has its states in any context."""
+        if not (tying := self.tying):
+            return replace(self, units={**self.units, **units})
+        leaves = [(LEAF, state, 0, 0) for unit in units.values() for state in unit.states]
+        roots = count(len(tying.nodes))
+        rooted = {
+            name: unit._replace(states=tuple(islice(roots, len(unit.states))))
+            for name, unit in units.items()
+        }
+        # As a neighbour, such a unit answers no to every question.
+        questions = np.insert(tying.questions, [len(self.units)] * len(units), False, axis=1)
+        tying = replace(tying, nodes=np.vstack((tying.nodes, leaves)), questions=questions)
+        return replace(self, units={**self.units, **rooted}, tying=tying)
 
     def with_words(self, words: Variants) -> Inventory:
         """Return the inventory with more words.

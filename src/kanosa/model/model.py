@@ -9,6 +9,7 @@ import numpy as np
 
 from kanosa.audio.clips import LEAST_SECONDS
 from kanosa.errors import require
+from kanosa.features.encoder import Encoder, size_of
 from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.lexicon import ANY_PHONE
 from kanosa.language.network import SILENCE, WordNetwork
@@ -86,6 +87,8 @@ class Model:
     """For some words, the mean and the standard deviation of the log of their frames."""
     calibration: Calibration | None = None
     """What turns the fit of a hypothesis into a probability. Training ends by adding it."""
+    whole_words: Model | None = None
+    """For a hybrid over the encoder, a model of the words that were added to it from takes."""
 
     def __post_init__(self) -> None:
         """Check all that a file could get wrong, since kernels check no index."""
@@ -123,6 +126,24 @@ class Model:
             is_counted and (occupancy >= 0).all() and np.isfinite(occupancy).all(),
             "is damaged: its counts are wrong",
         )
+        if words := self.whole_words:
+            words.require_usable()
+            require(
+                self.takes_whole_words
+                and words.kind.is_isolated_words
+                and words.calibration
+                and size_of(words.acoustic.front_end) == size_of(front_end)
+                and words.takes.keys()
+                == set(words.inventory.words)
+                <= words.inventory.units.keys(),
+                "is damaged: its taught words do not suit it",
+            )
+
+    @property
+    def takes_whole_words(self) -> bool:
+        """Whether it is a hybrid over the encoder, whose layers whole-word models can share."""
+        is_hybrid = self.kind.method == "hybrid" and self.kind.has_phones
+        return is_hybrid and isinstance(self.acoustic.front_end, Encoder)
 
     def with_acoustic(self, **changes: Any) -> Model:
         """Return a copy in which some fields of the acoustic model are replaced."""

@@ -88,6 +88,9 @@ def contents_of(model: Model) -> Contents:
     if model.calibration:
         description["calibration"], own = model.calibration.stored()
         arrays |= {f"calibration.{name}": array for name, array in own.items()}
+    if model.whole_words:
+        description["whole_words"], inner = contents_of(model.whole_words)
+        arrays |= {f"whole_words.{name}": array for name, array in inner.items()}
     return Contents(description, arrays)
 
 
@@ -97,7 +100,7 @@ def model_of(contents: Contents) -> Model:
     names = description.get("ngram", {}).get("words", ())
     require(all(isinstance(name, str) for name in names), "a name is no text")
     require(all(type(count) is int for count in description["takes"].values()), "a count is wrong")
-    tying = ngram = pronouncer = calibration = None
+    tying = ngram = pronouncer = calibration = whole_words = None
     units = {name: Unit(tuple(states), at) for name, (states, at) in description["units"].items()}
     lexicon = {
         word: tuple(Pronunciation(tuple(names), float(weight)) for names, weight in variants)
@@ -128,6 +131,9 @@ def model_of(contents: Contents) -> Model:
         )
     if about := description.get("calibration"):
         calibration = Calibration.from_stored(about, with_prefix(arrays, "calibration."))
+    if about := description.get("whole_words"):
+        require("whole_words" not in about, "its taught words are wrong")
+        whole_words = model_of(Contents(about, with_prefix(arrays, "whole_words.")))
     about = description.get("canonical")
     canonical = cast(Gaussians | None, about and _unpack(about, arrays, "canonical."))
     layers = [
@@ -154,6 +160,7 @@ def model_of(contents: Contents) -> Model:
         ngram=ngram,
         g2p=pronouncer,
         calibration=calibration,
+        whole_words=whole_words,
     )
 
 

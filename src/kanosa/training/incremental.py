@@ -12,6 +12,7 @@ from kanosa.corpus import Recording
 from kanosa.decoding.vocabulary import Vocabulary
 from kanosa.emissions import Emissions
 from kanosa.errors import refuse_all, require
+from kanosa.features import Encoder
 from kanosa.hmm import em
 from kanosa.hmm.transitions import Transitions
 from kanosa.language.labels import is_counter_example
@@ -19,7 +20,8 @@ from kanosa.language.network import SILENCE
 from kanosa.model.model import Model
 from kanosa.training.counter_examples import read_counter_examples
 from kanosa.training.dataset import Dataset
-from kanosa.training.isolated_words import read_words, with_rejection, word_recipe
+from kanosa.training.front_ends import front_end_for
+from kanosa.training.isolated_words import read_words, train_words, with_rejection, word_recipe
 from kanosa.training.options import TrainingOptions
 from kanosa.training.recipes.words import stretched, take_counts
 from kanosa.training.review import close_rivals, review_additions
@@ -59,6 +61,24 @@ def with_words(
         return with_rejection(grown, dataset)
 
 
+def with_whole_words(model: Model, takes: Sequence[Recording], workers: Workers) -> Model:
+    """Train a hybrid's `whole_words` on takes of words that its lexicon has, as `train` would."""
+    encoder, vocabulary = model.acoustic.front_end, Vocabulary(model)
+    assert isinstance(encoder, Encoder)
+    takes = [replace(take, text=vocabulary.known(take.text) or take.text) for take in takes]
+    options = TrainingOptions("encoder", "words", "isolated", encoder=encoder.size)
+    # They must hear what the hybrid does, since a search runs the encoder once for both.
+    old = model.whole_words
+    own = old.acoustic.front_end if old else front_end_for(options, encoder.rate)
+    assert isinstance(own, Encoder)
+    own = replace(encoder, centre=own.centre, projection=own.projection)
+    if old:
+        words = with_words(old.with_acoustic(front_end=own), takes, options, workers)
+    else:
+        words = train_words(read_words(takes, options, workers, own), options)
+    return replace(model, whole_words=words)
+
+
 def without_words(model: Model, words: Sequence[str]) -> Model:
     """Remove some words, and leave the models of the others as they are."""
     require(model.kind.is_isolated_words or model.kind.has_phones, _NOT_GROWABLE)
@@ -82,9 +102,12 @@ def _without_pronunciations(model: Model, dropped: Collection[str | None]) -> Mo
         return {word: value for word, value in table.items() if word not in dropped}
 
     inventory = replace(model.inventory, lexicon=kept(model.inventory.lexicon))
-    return replace(
-        model, inventory=inventory, takes=kept(model.takes), durations=kept(model.durations)
-    )
+    if words := model.whole_words:
+        words = (
+            _assembled((words, list(kept(words.inventory.units)))) if kept(words.takes) else None
+        )
+    takes, durations = kept(model.takes), kept(model.durations)
+    return replace(model, inventory=inventory, takes=takes, durations=durations, whole_words=words)
 
 
 def _without_garbage_words_like(model: Model, new: Dataset) -> Model:
