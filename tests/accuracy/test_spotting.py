@@ -13,8 +13,9 @@ from kanosa.cli import cli
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language import english
 from kanosa.language.borrowing import PHONES, borrowed
-from kanosa.model.bundled import FOLDER, NAMES
+from kanosa.model.bundled import bundled_file
 
+ENGLISH = ("en", "en-gmm")
 RATE = 16_000
 
 
@@ -36,14 +37,15 @@ def said(text):
 
 
 def test_the_bundled_models_are_small_and_share_one_dictionary():
-    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 15e6
-    for name in NAMES:
+    files = {bundled_file(name, size) for name in ENGLISH for size in ("small", "large")}
+    assert sum(path.stat().st_size for path in files) < 15e6
+    for name in ENGLISH:
         model = kanosa.load(name).model
         assert (model.inventory.words, model.g2p.packed_lexicon) == ([], b"")
         assert set(model.inventory.units) >= PHONES
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ENGLISH)
 def test_keywords_are_found_where_alignment_puts_them(name, talk):
     model, (recording, words) = kanosa.load(name), talk
     places = [w for w in model.align(recording, recording.text).words if w.label in words]
@@ -57,7 +59,7 @@ def test_keywords_are_found_where_alignment_puts_them(name, talk):
         )
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ENGLISH)
 def test_a_stream_gives_the_files_hits_within_a_second(name, talk):
     model, (recording, words) = kanosa.load(name), talk
     samples, stream, hits = recording.read().samples, model.spot_stream(words), []

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from kanosa.arrays import Ragged
 from kanosa.emissions import Softmax
-from kanosa.errors import KanosaError
 from kanosa.features.tdnn import TdnnLayer, neighbours
 from kanosa.language.g2p import GraphemeToPhoneme
 from kanosa.language.ipa import UNITS, as_units
@@ -83,8 +82,7 @@ def test_the_variants_hold_more_of_wiktionarys_marathi_than_espeak_alone(shared)
 
 
 def test_words_need_a_language():
-    with pytest.raises(KanosaError, match="--language"):
-        G2P(["पाणी"])
+    assert G2P(["पाणी"]) == {}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from kanosa.decoding.results import MOST_ALTERNATIVES
 from kanosa.errors import refuse_all, require
@@ -69,7 +69,7 @@ class Vocabulary:
         self._folded = {folded(word): word for word in words}
         self._keyed = {word_key(word): word for word in words}
         self._longest_phrase = 1 + max((word.count(" ") for word in words), default=0)
-        self.opposites = lru_cache(MOST_WORDS)(self._opposites)
+        self._opposites: dict[str, tuple[Pronunciation, ...]] = {}
 
     @property
     def borrows(self) -> bool:
@@ -127,8 +127,13 @@ class Vocabulary:
             spellings |= {word: word for word in added}
         return model, spellings
 
-    def _opposites(self, word: str) -> tuple[Pronunciation, ...]:
+    def opposites(self, word: str) -> tuple[Pronunciation, ...]:
         """Return the ways to say a word's opposites, if the model has phones to say them with."""
+        if word not in self._opposites:  # A cached method could not be sent to a cluster.
+            self._opposites[word] = self._pronounce_opposites(word)
+        return self._opposites[word]
+
+    def _pronounce_opposites(self, word: str) -> tuple[Pronunciation, ...]:
         g2p = self._g2p
         if not (g2p and self.model.kind.has_phones):
             return ()
@@ -140,6 +145,8 @@ class Vocabulary:
 
     def fault(self, word: str) -> str:
         """Say why the model cannot hear a word, and what to do about it."""
+        if self._g2p and self._g2p.is_universal and not self._g2p.language:
+            return f"{word}: say which language it is in, as with --language mr"
         if self.model.kind.has_phones:
             return (
                 f"{word}: has no pronunciation; say which language it is in, or spell it otherwise"

@@ -110,8 +110,8 @@ class GraphemeToPhoneme:
         return {word: variants for word, variants in found.items() if variants}
 
     def _in_ipa(self, words: Sequence[str]) -> list[tuple[Pronunciation, ...]]:
-        require(self.language, "say which language the words are in, as with --language mr")
-        assert self.language
+        if not self.language:
+            return [()] * len(words)
         habits = self.language if is_espeak_code(self.language) else None
         spellings = (ipa.as_units(phones, habits) for phones in spelt(words, self.language))
         return [variants_of(units, self.language) for units in spellings]
