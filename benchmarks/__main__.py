@@ -57,6 +57,7 @@ ROWS: dict[str, Callable[[Installed], Iterator[Figure]]] = {
     "L3": languages.marathi_numbers,
     "L4": boundaries.phone_boundaries,
     "L5": languages.new_language,
+    "story": languages.story_keywords,
     "A1": accuracy.official_gmm,
     "A2": accuracy.official_vq,
     "A3": accuracy.unheard_speakers,

@@ -3,6 +3,7 @@
 import csv
 import time
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,19 @@ from benchmarks.data import DATA
 from benchmarks.keywords import NUMBERS, choice_rates
 from benchmarks.measure import Figure
 from benchmarks.peers import Installed
+from kanosa.audio.espeak import read_aloud
 from kanosa.corpus import Recording, read_corpus
 from kanosa.encoder_sizes import DEFAULT_ENCODER, EncoderSize
 from kanosa.language.labels import words_of
+from kanosa.story.books import opened
+from kanosa.story.engine import Engine
+from kanosa.story.listener import Listener
 
 TYPED, MALAYALAM = DATA / "corpora/typed/all.csv", DATA / "corpora/malayalam"
 _MODELS = ("any", "en")
+# Neither the training nor the calibration has heard these voices.
+_STORY_VOICES = ("belinda", "linda", "steph", "Denis", "Hugo")
+_ANSWERS = ("{}", "मला वाटतं {} बरं होईल")
 
 
 def without_malayalam(size: EncoderSize) -> Path:
@@ -109,3 +117,26 @@ def new_language(_: Installed) -> Iterator[Figure]:
     unheard = [row for row in _rows(MALAYALAM / "choices.csv") if row["answer"] not in heard]
     count = sum(bool(row["answer"]) for row in unheard)
     yield from _choices(f"the {count} answers that it never heard", adapted, rows=unheard)
+
+
+def story_keywords(_: Installed) -> Iterator[Figure]:
+    """each keyword of the Marathi story, alone and in a sentence, in five synthetic voices"""
+    for name in _MODELS:
+        missed = story_keywords_missed(encoders.load(name), _STORY_VOICES)
+        yield Figure(f"{name}: missed", len(missed), "", at_most=0 if name == "any" else None)
+
+
+def story_keywords_missed(model: kanosa.Recognizer, voices: Sequence[str]) -> list[str]:
+    """Return each answer, with its voice, that does not take its keyword's branch."""
+    missed = []
+    with opened("mango") as book:
+        listener, nodes = Listener(model, book), {n.branches: n for n in book.story.nodes}
+        for branches, node in nodes.items():
+            segment = Engine(book.story, node.name).segment
+            for (number, branch), voice, frame in product(enumerate(branches), voices, _ANSWERS):
+                for text in (frame.format(keyword.text) for keyword in node.keywords_of(branch)):
+                    sound = read_aloud(text, "mr", voice)
+                    assert sound
+                    if listener.result(segment, sound).text != str(number):
+                        missed.append(f"{text} ({voice})")
+    return missed

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kanosa.emissions import Softmax
 from kanosa.encoder_sizes import EncoderSize
 from kanosa.features import Encoder
 from kanosa.language.g2p import GraphemeToPhoneme
@@ -13,6 +12,7 @@ from kanosa.model.acoustic import AcousticModel
 from kanosa.model.bundled import bundled_file
 from kanosa.model.model import Model
 from kanosa.model.storage import load_model
+from kanosa.training.hybrid.priors import with_scaled_priors
 from recipes.any_language.states import feature_table, letter_table, topology
 from recipes.small_encoder.networks import BOTTLENECK, Tdnn
 from recipes.small_encoder.package import hybrid_parts, rounded
@@ -59,13 +59,12 @@ class Network(nn.Module):  # type: ignore[misc]
     def as_model(self, log_priors: Tensor) -> Model:
         """Return the model, whose search settings are those of `en`."""
         front_end, layers = hybrid_parts(self.hidden, self._size, self._centre)
-        matrix, biases, priors = map(rounded, (*self.eval().last_layer(), log_priors))
-        # In training the priors were added to the logits, and here the biases hold them.
-        softmax = Softmax(matrix, biases + priors, priors)
+        matrix, biases = map(rounded, self.eval().last_layer())
+        softmax = with_scaled_priors(matrix, biases, priors := np.exp(rounded(log_priors)))
         inventory, transitions = topology(self._english)
         return Model(
             kind=self._english.kind,
-            acoustic=AcousticModel(front_end, transitions, softmax, np.exp(priors), layers),
+            acoustic=AcousticModel(front_end, transitions, softmax, priors, layers),
             inventory=inventory,
             search=self._english.search,
             g2p=GraphemeToPhoneme(is_universal=True),

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -22,6 +23,7 @@ PAGES = [PROJECT / "README.md", *sorted(set(PROJECT.glob("docs/*.md")) - {PROJEC
 # These wait for a device or a client, or take minutes. Only their options are checked here.
 ONLY_PARSED = re.compile(
     r"--mic|--cluster|--method hybrid| - |^(record|serve|studio|htk)|^story play(?!.*--answers)"
+    r"|^adapt any"
 )
 
 
@@ -77,6 +79,9 @@ def desk(tmp_path_factory, sample, sentences, phones_file, taught, espeak):
     for name, text in texts.items():
         (folder / name).write_text(text, "utf-8")
     taught.save(folder / "words.kanosa")
+    universal = kanosa.load("any", encoder="small").model
+    marathi = replace(universal, g2p=universal.g2p.speaking("mr", ()))
+    kanosa.Recognizer(marathi).save(folder / "marathi.kanosa")
     shutil.copy(phones_file, folder / "phones.kanosa")
     shutil.copy(folder / "words.kanosa", folder / "model.kanosa")
     return folder

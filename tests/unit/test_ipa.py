@@ -62,7 +62,7 @@ def test_marathi_has_the_variants_that_its_spelling_hides(word, said):
 
 def test_marathi_retroflexes_are_not_its_dentals():
     assert set(ways("टाळ", "mr")).isdisjoint(ways("ताल", "mr"))
-    assert ways("टाळ", "mr") == ways("टाळ", "MR") == ["ʈ aː ɭ"]
+    assert ways("टाळ", "mr") == ways("टाळ", "MR") == ["ʈ aː ɭ", "ʈ a ɭ"]
 
 
 def test_the_variants_hold_more_of_wiktionarys_marathi_than_espeak_alone(shared):
@@ -96,7 +96,7 @@ def test_the_gradients_are_pytorchs(seed):
     layers = [TdnnLayer(normal(rows, size), normal(size) + 2, step) for rows, size, step in shapes]
     softmax = Softmax(normal(4, 5), normal(4), normal(4))
     frames = Ragged.of([normal(count, 6) for count in (7, 1, 12)])
-    targets = random.dirichlet(np.ones(4), 20).astype(np.float32)
+    targets = random.integers(4, size=20)
 
     weights = [torch.tensor(own, requires_grad=True) for layer in layers for own in layer[:2]]
     values = torch.tensor(frames.values)

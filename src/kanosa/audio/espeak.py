@@ -3,17 +3,20 @@
 import json
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 import espeakng_loader
 import numpy as np
+from cachetools import LRUCache
 
 from kanosa.audio import espeak_program
 from kanosa.audio.sound import Sound
 from kanosa.errors import require
 
 _MOST_LETTERS = 5_000
+_transcriptions, _lock = LRUCache[tuple[str, str], str](50_000), threading.Lock()
 
 
 def read_aloud(
@@ -33,8 +36,23 @@ def read_aloud(
 def phonemes(texts: Sequence[str], language: str) -> list[str]:
     """Return each text in the IPA, with spaces between its phones.
 
-    A change of language is marked by its code in brackets, as (en).
+    A change of language is marked by its code in brackets, as (en). Answers are remembered, since
+    each run of the program takes as long as some hundreds of words.
     """
+    with _lock:
+        known = {text: _transcriptions.get((language, text)) for text in texts}
+    missing = [text for text, own in known.items() if own is None]
+    new = (
+        dict(zip(missing, _transcribed(missing, language), strict=True))
+        if missing or not texts
+        else {}
+    )
+    with _lock:
+        _transcriptions.update({(language, text): own for text, own in new.items()})
+    return [known[text] or new.get(text, "") for text in texts]
+
+
+def _transcribed(texts: Sequence[str], language: str) -> list[str]:
     done = _run(language=language, texts=list(texts))
     require(
         done.returncode != espeak_program.UNKNOWN_VOICE,

@@ -1,6 +1,7 @@
 """From keywords as users give them, typed or recorded, to their pronunciations."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -80,6 +81,7 @@ class KeywordLexicon:
             for phrase in own
         ]
         require(0 < len(phrases) <= MOST_KEYWORDS, f"give from 1 to {MOST_KEYWORDS:,} keywords")
+        self._spell_together([phrase for _, phrase in phrases])
         keywords, faults = [], []
         for name, phrase in phrases:
             try:
@@ -93,6 +95,17 @@ class KeywordLexicon:
         used = {keyword.words for keyword in keywords}
         inflected = map(self._with_plural, keywords, (own for _, own in phrases), strict=True)
         return [*inflected, *self._rivals_of(keywords)] + [k for k in near if k.words not in used]
+
+    def _spell_together(self, phrases: Iterable[Phrase]) -> None:
+        """Have espeak-ng spell the words of each language in one run, which it then remembers."""
+        texts = defaultdict[str | None, list[str]](list)
+        for phrase in phrases:
+            if isinstance(phrase, TypedPhrase) and isinstance(phrase.text, str):
+                texts[phrase.language].append(phrase.text[:_MOST_LETTERS])
+        for language, own in texts.items():
+            with suppress(KanosaError):  # Each keyword's own fault is named later.
+                if (vocabulary := self._vocabulary(language)).borrows or self._model.is_universal:
+                    vocabulary.extended(word for text in own for word in vocabulary.words_in(text))
 
     def _with_plural(self, keyword: PronouncedKeyword, phrase: Phrase) -> PronouncedKeyword:
         """Let the last word of a typed English keyword end in s, if the dictionary has that."""

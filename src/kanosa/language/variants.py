@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from kanosa.language.ipa import VOWELS, letter_of
 from kanosa.language.lexicon import Pronunciation, joined
 
-_SECOND_CHOICE = -4.0  # In the units of a model's scores.
+_SECOND_CHOICE, _UNMARKED = -4.0, -15.0  # In the units of a model's scores.
+_ELUSIVE = "ʔʕ"  # They may be no more than a change in the vowel beside them.
 
 _SCHWA_DELETING = ("as", "bpy", "gu", "hi", "kok", "mr", "ne", "pa", "sd", "ur")
 """Indo-Aryan languages, whose scripts imply a schwa after a consonant, said or not."""
@@ -23,15 +24,18 @@ _HOMORGANIC = {"m": "pb", "n": "td", "ɳ": "ʈɖ", "ŋ": "kɡ"}
 def variants_of(units: Sequence[str], language: str) -> tuple[Pronunciation, ...]:
     """Return the ways to say a word of a language, with eSpeak NG's own way first."""
     code = language.lower().split("-")[0]
-    if code not in _SCHWA_DELETING:
-        return joined([[Pronunciation(tuple(units))]])
-    entries = (entry.split(":") for entry in f"{_INDO_ARYAN} {_ALSO.get(code, '')}".split())
+    is_indo_aryan = code in _SCHWA_DELETING
+    rules = f"{_INDO_ARYAN} {_ALSO.get(code, '')}" * is_indo_aryan
+    entries = (entry.split(":") for entry in rules.split())
     table = {unit: [(other,) for other in others.split(",")] for unit, others in entries}
 
     def ways(place: int) -> Iterator[Pronunciation]:
-        yield Pronunciation((units[place],))
-        for other in (*table.get(units[place], ()), *_by_context(units, place)):
+        yield Pronunciation((unit := units[place],))
+        others = [*table.get(unit, ()), *_by_context(units, place)] if is_indo_aryan else []
+        for other in [()] if unit in _ELUSIVE else others:
             yield Pronunciation(other, _SECOND_CHOICE)
+        if unit != letter_of(unit):  # Length and the like are weak, or little known to the model.
+            yield Pronunciation((letter_of(unit),), _UNMARKED)
 
     return joined(list(ways(place)) for place in range(len(units)))
 

@@ -1,15 +1,15 @@
 """Teaching the model `any` one language, from some minutes of transcribed sentences."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kanosa.arrays import Floats
 from kanosa.corpus import Recording
 from kanosa.decoding.corpus_alignment import align_all
+from kanosa.decoding.results import Alignment
 from kanosa.emissions import Softmax
 from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.features import Encoder
@@ -19,14 +19,15 @@ from kanosa.model.model import Model
 from kanosa.notices import MOST_SHOWN, warn
 from kanosa.training.hybrid import rounded
 from kanosa.training.hybrid.examples import make_examples
-from kanosa.training.hybrid.fine_tuning import FineTuning, fine_tuned
+from kanosa.training.hybrid.fine_tuning import fine_tuned
+from kanosa.training.hybrid.priors import with_scaled_priors
 from kanosa.training.recipes.hybrid import HYBRID_RECIPES
-from kanosa.workers import Workers
+from kanosa.workers import Workers, chunks
 
-LEAST_SECONDS, MOST_SECONDS = 30, 3 * 3600
-"""The amount of speech that it takes. With more, `train` makes a better model."""
+LEAST_SECONDS, MOST_SECONDS = 30, 3600
+"""The speech that it needs, and the most that it learns from, which bounds its time and memory."""
 
-_LEAST_FIT = 0.02
+_LEAST_FIT, _RECORDINGS_A_RUN = 0.02, 500
 _AUGMENTED_SECONDS, _MOST_COPIES = 3000, 6  # Less speech gets more altered copies.
 _OLD_PRIOR_FRAMES = 3000  # The old priors weigh as much as a minute of the language.
 _log = logging.getLogger(__name__)
@@ -46,7 +47,6 @@ def language_adapted(
     recordings: Sequence[Recording],
     language: str | None,
     workers: Workers,
-    settings: FineTuning = FineTuning(),  # noqa: B008  It is immutable.
 ) -> tuple[Model, LanguageAdaptation]:
     """Return a model whose own language is this one, and whose network has heard it.
 
@@ -72,19 +72,15 @@ def language_adapted(
         examples[index] = AlignedFrames(front_end.projected(frames).astype(np.float16), states)
     states = np.concatenate([each.alignment for each in examples])
     counts = np.bincount(states, minlength=softmax.state_count) / (1 + copies)
-    softmax = _with_priors(softmax, counts + _OLD_PRIOR_FRAMES * np.exp(softmax.log_priors))
+    old = model.acoustic.occupancy  # It holds the priors themselves, as they sum to 1.
+    priors = (counts + _OLD_PRIOR_FRAMES * old) / (counts.sum() + _OLD_PRIOR_FRAMES)
+    softmax = with_scaled_priors(softmax.matrix, softmax.biases - np.log(old), priors)
 
-    layers = fine_tuned(model.acoustic.layers, softmax, examples, settings, workers)
+    layers = fine_tuned(model.acoustic.layers, softmax, examples, workers)
     layers = tuple(TdnnLayer(rounded(matrix), rounded(bias), step) for matrix, bias, step in layers)
     speakers = len({recording.speaker for recording in usable})
     about = LanguageAdaptation(language, len(usable), speakers, seconds)
-    return model.with_acoustic(layers=layers, emissions=softmax), about
-
-
-def _with_priors(softmax: Softmax, counts: Floats) -> Softmax:
-    """Change the priors, and the posteriors with them, so that likelihoods keep their ratios."""
-    log_priors = np.log(counts / counts.sum())
-    return Softmax(softmax.matrix, softmax.biases + log_priors - softmax.log_priors, log_priors)
+    return model.with_acoustic(layers=layers, emissions=softmax, occupancy=priors), about
 
 
 def _usable(
@@ -96,8 +92,13 @@ def _usable(
     advice = "adapt reads each recording several times, so it takes files, not standard input"
     require(all(str(recording.audio) != "-" for recording in recordings), advice)
     usable, faults, seconds = {}, [], 0.0
-    outcomes = align_all(model, recordings, [each.text for each in recordings], workers)
-    for recording, found in zip(recordings, outcomes, strict=True):
+    for recording, found in _shuffled_alignments(model, recordings, workers):
+        if seconds > MOST_SECONDS:
+            spare = len(recordings) - len(usable) - len(faults)
+            _log.warning(
+                "An hour is enough, so %d recordings, drawn at random, are not used.", spare
+            )
+            break
         if isinstance(found, KanosaError):
             faults.append(str(found))
         elif found.fit < _LEAST_FIT:
@@ -105,9 +106,6 @@ def _usable(
         else:
             usable[recording] = found.words[-1].end - found.words[0].start
             seconds += usable[recording]
-            require(
-                seconds <= MOST_SECONDS, "passes the limit of 3 hours; use kanosa train instead"
-            )
     warn(_log, "These are not learnt from", faults, MOST_SHOWN)
     require(
         len(usable) > len(faults),
@@ -119,3 +117,14 @@ def _usable(
         "record more with kanosa record",
     )
     return usable
+
+
+def _shuffled_alignments(
+    model: Model, recordings: Sequence[Recording], workers: Workers
+) -> Iterator[tuple[Recording, Alignment | KanosaError]]:
+    """Align the recordings only as they are asked for, in an order that mixes their speakers."""
+    ordered = sorted(recordings, key=lambda each: (str(each.audio), each.start))
+    shuffled = [ordered[index] for index in np.random.default_rng(0).permutation(len(ordered))]
+    for some in chunks(shuffled, _RECORDINGS_A_RUN):
+        outcomes = align_all(model, some, [each.text for each in some], workers)
+        yield from zip(some, outcomes, strict=True)

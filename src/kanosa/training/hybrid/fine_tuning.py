@@ -1,43 +1,26 @@
-"""Fine-tuning a trained hybrid's layers in NumPy, so that users need no PyTorch for it.
-
-The targets mix the aligned states with the old network's posteriors, which is the same as adding
-the Kullback-Leibler divergence from that network to the loss (Yu and others, 2013). It keeps a few
-minutes of speech from undoing what hours have taught.
-"""
+"""Fine-tuning a trained hybrid's layers in NumPy, so that users need no PyTorch for it."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from kanosa.arrays import Floats, Integers, Ragged
 from kanosa.emissions import Softmax
-from kanosa.features.tdnn import TdnnLayer, neighbours, through
+from kanosa.features.tdnn import TdnnLayer, neighbours
 from kanosa.hmm.initial import AlignedFrames
 from kanosa.workers import Workers
 
 _CROP_FRAMES, _CROPS_A_PART, _PARTS_A_STEP = 64, 8, 2
 _MOMENTUM, _MEMORY = 0.9, 0.98  # Adam's two betas.
-
-
-class FineTuning(NamedTuple):
-    """How far the network may move."""
-
-    epochs: float = 3
-    most_steps: int = 800
-    """It bounds the time, however much speech there is."""
-    learning_rate: float = 1e-3
-    """At its peak, a step moves each weight by about this share of its matrix's typical size."""
-    old_share: float = 0.2
-    """The share of the old network's posteriors in the targets."""
+_EPOCHS, _MOST_STEPS = 3, 800
+_RATE = 0.1  # At its peak, a step moves a weight by about this share of its matrix's typical size.
 
 
 def fine_tuned(
     layers: Sequence[TdnnLayer],
     softmax: Softmax,
     examples: Sequence[AlignedFrames],
-    settings: FineTuning,
     workers: Workers,
 ) -> tuple[TdnnLayer, ...]:
     """Return hidden layers that suit the examples, by Adam on the cross-entropy of their states.
@@ -46,8 +29,8 @@ def fine_tuned(
     """
     random, (frames, states) = np.random.default_rng(0), AlignedFrames.joined(examples)
     size = min(_CROP_FRAMES, len(states))
-    needed = settings.epochs * len(states) / (size * _CROPS_A_PART * _PARTS_A_STEP)
-    steps = min(round(needed) + 1, settings.most_steps)
+    needed = _EPOCHS * len(states) / (size * _CROPS_A_PART * _PARTS_A_STEP)
+    steps = min(round(needed) + 1, _MOST_STEPS)
     weights = [own.copy() for layer in layers for own in layer[:2]]
     new = tuple(
         map(TdnnLayer, weights[::2], weights[1::2], (own.step for own in layers), strict=True)
@@ -58,14 +41,12 @@ def fine_tuned(
     def gradients_at(starts: Integers) -> list[Floats]:
         rows = (starts[:, None] + np.arange(size)).ravel()
         crops = Ragged(frames[rows].astype(np.float32), np.arange(len(starts) + 1) * size)
-        targets = settings.old_share * np.exp(softmax.log_posteriors(through(layers, crops).values))
-        targets[np.arange(len(rows)), states[rows]] += 1 - settings.old_share
-        return gradients(new, softmax, crops, targets)
+        return gradients(new, softmax, crops, states[rows])
 
     for step in range(1, steps + 1):
         starts = random.integers(len(states) - size + 1, size=(_PARTS_A_STEP, _CROPS_A_PART))
         parts = zip(*workers.map(gradients_at, list(starts)), strict=True)
-        rate = settings.learning_rate * min(10 * step / steps, 1.1 * (1 - (step - 1) / steps))
+        rate = _RATE * min(10 * step / steps, 1.1 * (1 - (step - 1) / steps))
         rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
         totals = map(partial(np.sum, axis=0), parts)
         for weight, gradient, mean, square, scale in zip(
@@ -79,12 +60,9 @@ def fine_tuned(
 
 
 def gradients(
-    layers: Sequence[TdnnLayer], softmax: Softmax, frames: Ragged, targets: Floats
+    layers: Sequence[TdnnLayer], softmax: Softmax, frames: Ragged, states: Integers
 ) -> list[Floats]:
-    """Return the gradient of the summed cross-entropy for each layer's matrix and then its bias.
-
-    `targets` holds a distribution over the states for each frame.
-    """
+    """Return the summed cross-entropy's gradient for each layer's matrix, and then its bias."""
     values, kept = frames.values, []
     for matrix, bias, step in layers:
         rows = neighbours(frames.lengths, step) if step else np.arange(len(values))[:, None]
@@ -95,7 +73,9 @@ def gradients(
         kept.append((rows, spliced, outputs, sizes, is_residual))
         values = values + outputs if is_residual else outputs
 
-    error: Floats = (np.exp(softmax.log_posteriors(values)) - targets) @ softmax.matrix
+    excess = np.exp(softmax.log_posteriors(values))
+    excess[np.arange(len(states)), states] -= 1
+    error: Floats = excess @ softmax.matrix
     found: list[Floats] = []
     for layer, (rows, spliced, outputs, sizes, is_residual) in zip(
         layers[::-1], kept[::-1], strict=True
