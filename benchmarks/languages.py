@@ -17,7 +17,7 @@ from benchmarks.peers import Installed
 from kanosa.audio.espeak import read_aloud
 from kanosa.corpus import Recording, read_corpus
 from kanosa.encoder_sizes import DEFAULT_ENCODER, EncoderSize
-from kanosa.language.labels import words_of
+from kanosa.language.labels import normalised, words_of
 from kanosa.story.books import opened
 from kanosa.story.engine import Engine
 from kanosa.story.listener import Listener
@@ -49,7 +49,8 @@ def unheard_languages(_: Installed) -> Iterator[Figure]:
     for name in _MODELS:
         for language, target in (("ar", 80), ("pt-br", 97)):
             rows = [row for row in _rows(TYPED) if row["language"].lower()[:2] == language[:2]]
-            takes = [Recording(TYPED.parent / row["audio"], row["text"]) for row in rows]
+            # Results come in one Unicode form, and Arabic's marks can be typed in several.
+            takes = [Recording(TYPED.parent / r["audio"], normalised(r["text"])) for r in rows]
             model = encoders.load(name).expecting(words=[t.text for t in takes], language=language)
             found = list(zip(takes, _results(model, takes), strict=True))
             right = [[each.text for each in own.alternatives[:1]] == [t.text] for t, own in found]
@@ -124,11 +125,12 @@ def story_keywords(_: Installed) -> Iterator[Figure]:
     for name in _MODELS:
         missed = story_keywords_missed(encoders.load(name), _STORY_VOICES)
         yield Figure(f"{name}: missed", len(missed), "", at_most=0 if name == "any" else None)
+        yield Figure("  wrong branches", sum(map(bool, missed.values())), "")
 
 
-def story_keywords_missed(model: kanosa.Recognizer, voices: Sequence[str]) -> list[str]:
-    """Return each answer, with its voice, that does not take its keyword's branch."""
-    missed = []
+def story_keywords_missed(model: kanosa.Recognizer, voices: Sequence[str]) -> dict[str, str | None]:
+    """Return each answer that does not take its keyword's branch, with what it takes instead."""
+    missed = {}
     with opened("mango") as book:
         listener, nodes = Listener(model, book), {n.branches: n for n in book.story.nodes}
         for branches, node in nodes.items():
@@ -137,6 +139,6 @@ def story_keywords_missed(model: kanosa.Recognizer, voices: Sequence[str]) -> li
                 for text in (frame.format(keyword.text) for keyword in node.keywords_of(branch)):
                     sound = read_aloud(text, "mr", voice)
                     assert sound
-                    if listener.result(segment, sound).text != str(number):
-                        missed.append(f"{text} ({voice})")
+                    if (taken := listener.result(segment, sound).text) != str(number):
+                        missed[f"{text} ({voice})"] = taken
     return missed

@@ -30,7 +30,7 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         line = f"{self.name:<56}{self.value:>10,.{3 if self.value < 1 else 2}f} {self.unit:<12}"
-        if self.at_least or self.at_most:
+        if self.at_least or self.at_most is not None:
             target = f">= {self.at_least}" if self.at_least else f"<= {self.at_most}"
             line += f"target {target}: {'met' if self.met else 'MISSED'}"
         return line.rstrip()

@@ -31,8 +31,8 @@ class NotAWordError(KanosaError):
         """Return the error for a sentence that is too long to train on."""
         detail = f"{seconds:.0f} s, where training takes {MOST_SENTENCE_SECONDS:.0f} s"
         fix = (
-            "cut it at pauses with `kanosa align en CORPUS -o DIR --segments` (add --language CODE "
-            "unless it is English), and give DIR/segments.csv as the corpus"
+            "cut it at pauses with `kanosa align en CORPUS -o DIR --segments` (for another "
+            "language, `any` and --language CODE), and give DIR/segments.csv as the corpus"
         )
         return cls("too long", detail, fix)
 

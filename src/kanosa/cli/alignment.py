@@ -91,7 +91,7 @@ def align(
         note(f"Poor fit: {poor_fit}")
     total = len(listing.recordings) + len(listing.faults)
     note(f"Aligned {total - len(faults):,} of {counted(total, 'recording')}, into {output}")
-    if longest:
+    if longest and total > len(faults):
         note(f"Their segments are listed in {output / SEGMENTS}")
     if faults or poor_fits:
         raise SystemExit(1)

@@ -99,7 +99,9 @@ def _taught(recognizer: kanosa.Recognizer) -> list[str]:
 @_keywords("A wake word; give -k for each. Default: the words that it was taught.")
 @_false_alarms
 @options.expecting
-@click.option("--language", metavar="CODE", help="Of the words, and to tell clients. Default: en.")
+@click.option(
+    "--language", metavar="CODE", help="Of the words, and to tell clients. Default: the model's."
+)
 @options.encoder
 def serve(
     model: Path,
@@ -121,8 +123,11 @@ def serve(
         recognizer = kanosa.load(model, weights, encoder=encoder)
         g2p = recognizer.model.g2p
         recognizer = recognizer.expecting(language=language if g2p else None, **expected)
-        recognizer.warm_up()
-        if wake_words := keywords or _taught(recognizer):
+        wake_words = keywords or _taught(recognizer)
+        is_told = any(expected[name] for name in ("words", "grammar", "lm"))
+        if is_told or recognizer.words or not (wake_words and recognizer.model.is_universal):
+            recognizer.warm_up()  # With wake words alone, `any` has nothing to transcribe.
+        if wake_words:
             recognizer.spot_stream(wake_words, false_alarms=false_alarms)
             recognizer.warm_up(wake_words)
     language = language or (g2p and g2p.language) or "en"

@@ -1,7 +1,7 @@
 """Recording read speech: a speaker is prompted with sentences, and each is saved with its text."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from kanosa.corpus.collecting import save_take
 from kanosa.corpus.folder_names import find_folder, folder_for, require_fit_for_a_folder
 from kanosa.corpus.folders import recordings_below
 from kanosa.corpus.recording import Recording
-from kanosa.corpus.transcribed import read_transcribed
+from kanosa.corpus.transcribed import TranscribedFolder
 from kanosa.errors import KanosaError
+from kanosa.language.labels import normalised
 from kanosa.language.prompts import Coverage, Prompt, PromptPool
 
 DEFAULT_MINUTES = 5.0
@@ -80,11 +81,11 @@ class ReadingSession:
 
     def _recordings(self) -> list[Recording]:
         files = list(recordings_below(self.corpus)) if self.corpus.exists() else []
-        recordings, faults = read_transcribed(files, self.corpus)
+        recordings, faults, _ = TranscribedFolder(files, self.corpus).listing()
         if faults:
             advice = "Sentences need a folder of their own, where every recording has a transcript"
             raise KanosaError(f"{faults[0]}. {advice}.")
-        return recordings
+        return [replace(each, text=normalised(each.text)) for each in recordings]
 
 
 def reading_fault(sound: Sound, prompt: Prompt) -> str | None:

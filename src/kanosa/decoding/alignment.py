@@ -31,6 +31,8 @@ _DEPARTURE_COST, _OMISSION_COST = 20.0, 1.0
 _OMISSIONS = (1, 4, 16, 64)  # Words that one arc leaves out. Any number is a short sum of these.
 _POOR_FITS = {1: 0.005, 3: 0.15}
 """So many words in a row fit poorly if their mean fit is below this. Any word may be slurred."""
+_POOR_UNIVERSAL_FIT = 0.6
+"""The least mean fit of a sentence under `any`, whose loose phones let a wrong word fit by half."""
 _LEAST_COVERAGE = 0.75  # Of the speech, by the transcript's words.
 _LEAST_GAP_SECONDS = 1.0
 _SHOWN_WORDS, _SHOWN_PROBLEMS = 8, 10
@@ -170,6 +172,10 @@ class ForcedAligner:
         for run in _runs(_poorly_fitting(fits)):
             texts, starts, ends = zip(*found.words[run], strict=True)
             problems.append(f"{_quoted(texts)} fits poorly at {starts[0]:.1f} to {ends[-1]:.1f} s")
+
+        is_judged = self._model.is_universal and len(fits) > 1 and not problems
+        if is_judged and fits.mean() < _POOR_UNIVERSAL_FIT:
+            problems.append("the transcript as a whole fits poorly")
 
         for start, stop in gaps:
             start, end = speech.times[[start, stop - 1]]

@@ -23,6 +23,7 @@ _EDGES = dict.fromkeys(("!enter", "sent-start", "!sent_start"), START)
 _EDGES |= dict.fromkeys(("!exit", "sent-end", "!sent_end"), END)
 _PAUSE_WORDS = {START, END, *_EDGES, "<sil>", "<silence>", "sil", "sp", "!sil"}
 _UNKNOWN_WORDS = {"<unk>", "[unk]", "!!unk", "<eps>"}
+_NO_LANGUAGE = "say which language the words are in, as with --language mr"
 _log = logging.getLogger(__name__)
 
 
@@ -75,6 +76,10 @@ class Vocabulary:
     def borrows(self) -> bool:
         """Whether new words are of a language that is foreign to the model."""
         return bool(self._g2p and self._g2p.borrows)
+
+    @property
+    def _lacks_language(self) -> bool:
+        return bool(self._g2p and self._g2p.is_universal and not self._g2p.language)
 
     def known(self, word: str) -> str | None:
         """Return the model's spelling of a word, or None if its lexicon lacks the word."""
@@ -145,8 +150,8 @@ class Vocabulary:
 
     def fault(self, word: str) -> str:
         """Say why the model cannot hear a word, and what to do about it."""
-        if self._g2p and self._g2p.is_universal and not self._g2p.language:
-            return f"{word}: say which language it is in, as with --language mr"
+        if self._lacks_language:
+            return f"{word}: {_NO_LANGUAGE}"
         if self.model.kind.has_phones:
             return (
                 f"{word}: has no pronunciation; say which language it is in, or spell it otherwise"
@@ -163,6 +168,7 @@ class Vocabulary:
         """Return a model that can say all of a network's words, and the network in its spelling."""
         model, spellings = self.extended(words := network.words)
         missing = [word for word in words if word not in spellings]
+        require(not (missing and self._lacks_language), _NO_LANGUAGE)
         # Looking for near spellings takes time, and a long list has some other cause.
         refuse_all([*map(self.fault, missing[:100]), *missing[100:]], "words cannot be used")
         return model, network.respelt(spellings)
@@ -178,6 +184,7 @@ class Vocabulary:
             if weight > NEVER + 1 and not self.is_pause(word) and folded(word) not in _UNKNOWN_WORDS
         ]
         model, spellings = self.extended(words)
+        require(spellings or not self._lacks_language, _NO_LANGUAGE)
         require(spellings, "the n-gram and the model have no word in common")
         missing = (word for word in words if word not in spellings)
         warn(_log, "The model cannot say these words of the n-gram", missing, MOST_SHOWN)

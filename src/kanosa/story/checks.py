@@ -34,7 +34,7 @@ def problems_in(book: Book, recognizer: Recognizer) -> list[Problem]:
     """Check a story's links, media and settings, and that the recogniser can hear its keywords."""
     story, listener = book.story, Listener(recognizer, book)
     found = list(_in_the_graph(story))
-    advice = "is missing, or is no picture, sound or video in the story's own folder"
+    advice = "is missing, or is no picture, sound, video or model in the story's own folder"
     found += [
         Problem(node.name, f"{path[:80]} {advice}")
         for node, path in story.media

@@ -15,6 +15,9 @@ from kanosa.errors import KanosaError, refuse_all, require
 from kanosa.features import Encoder
 from kanosa.features.tdnn import TdnnLayer
 from kanosa.hmm.initial import AlignedFrames
+from kanosa.language.annotations import spoken_texts
+from kanosa.language.labels import words_of
+from kanosa.language.spelling import foreign_words
 from kanosa.model.model import Model
 from kanosa.notices import MOST_SHOWN, warn
 from kanosa.training.hybrid import rounded
@@ -27,8 +30,8 @@ from kanosa.workers import Workers, chunks
 LEAST_SECONDS, MOST_SECONDS = 30, 3600
 """The speech that it needs, and the most that it learns from, which bounds its time and memory."""
 
-_LEAST_FIT, _RECORDINGS_A_RUN = 0.02, 500
-_AUGMENTED_SECONDS, _MOST_COPIES = 3000, 6  # Less speech gets more altered copies.
+_RECORDINGS_A_RUN = 500
+_AUGMENTED_SECONDS, _MOST_COPIES = 2000, 6  # Less speech gets more altered copies.
 _OLD_PRIOR_FRAMES = 3000  # The old priors weigh as much as a minute of the language.
 _log = logging.getLogger(__name__)
 
@@ -62,7 +65,10 @@ def language_adapted(
     assert isinstance(front_end, Encoder)
     assert isinstance(softmax, Softmax)
     front_end.prepare()
-    usable = _usable(model, recordings, workers)
+    texts = spoken_texts(each.text for each in recordings)
+    _require_language(texts, language)
+    spoken = [replace(each, text=text) for each, text in zip(recordings, texts, strict=True)]
+    usable = _usable(model, list(dict.fromkeys(spoken)), workers)
     seconds = sum(usable.values())
 
     copies = min(round(_AUGMENTED_SECONDS / seconds), _MOST_COPIES)
@@ -83,15 +89,24 @@ def language_adapted(
     return model.with_acoustic(layers=layers, emissions=softmax, occupancy=priors), about
 
 
+def _require_language(texts: Sequence[str], language: str) -> None:
+    """Refuse texts in another script, which espeak-ng would read by that script's own language."""
+    words = sorted({word for text in texts for word in words_of(text)})
+    require(
+        2 * len(foreign_words(words, language)) <= len(words),
+        f"most words of the transcripts are not in the script of {language}; check that code",
+    )
+
+
 def _usable(
     model: Model, recordings: Sequence[Recording], workers: Workers
 ) -> dict[Recording, float]:
-    """Return the seconds of each recording that sounds like its text, and name the others."""
+    """Return the seconds of each recording that aligns with no problem, and name the others."""
     untranscribed = [f"{each.name}: has no text" for each in recordings if not each.text]
     refuse_all(untranscribed, "recordings need a transcript, to teach a language")
     advice = "adapt reads each recording several times, so it takes files, not standard input"
     require(all(str(recording.audio) != "-" for recording in recordings), advice)
-    usable, faults, seconds = {}, [], 0.0
+    usable, faults, seconds = dict[Recording, float](), list[str](), 0.0
     for recording, found in _shuffled_alignments(model, recordings, workers):
         if seconds > MOST_SECONDS:
             spare = len(recordings) - len(usable) - len(faults)
@@ -101,8 +116,8 @@ def _usable(
             break
         if isinstance(found, KanosaError):
             faults.append(str(found))
-        elif found.fit < _LEAST_FIT:
-            faults.append(f"{recording.name}: does not sound like its text")
+        elif found.problems:
+            faults.append(f"{recording.name}: {found.problems[0]}")
         else:
             usable[recording] = found.words[-1].end - found.words[0].start
             seconds += usable[recording]

@@ -1,7 +1,8 @@
-"""The small encoder, which comes with Kanosa and takes a stream. `recipes/small_encoder` made it.
+"""The small encoder, which comes with Kanosa and takes a stream.
 
 It is a stack of convolutions in time, so its state is a fixed number of past values. Each step of
-40 ms gives two frames, which describe the sound of a few steps before.
+40 ms gives two frames, which describe the sound of a few steps before. `recipes/small_encoder`
+distils one.
 """
 
 import hashlib
