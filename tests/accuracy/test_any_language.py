@@ -147,7 +147,7 @@ def test_wrong_transcripts_are_flagged_and_right_ones_are_not(malayalam):
 
 def test_repeated_rows_count_once(small, malayalam):
     with pytest.raises(KanosaError, match="at least 30 s"):
-        small.adapt(malayalam[:1] * 30, language="ml")
+        small.adapt(malayalam[1:2] * 30, language="ml")
 
 
 def test_added_words_keep_their_language(small, sample):

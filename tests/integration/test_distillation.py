@@ -13,6 +13,7 @@ from recipes.small_encoder.__main__ import end_to_end
 from recipes.small_encoder.examples import WORDS, ExampleMaker
 from recipes.small_encoder.export import exported
 from recipes.small_encoder.networks import Architecture, Outputs, Student
+from recipes.small_encoder.real_speech import Speech
 from recipes.small_encoder.pools import Pool
 
 TINY = Architecture(width=32, hidden=64, depth=3, looking_ahead=(0, 2), output=24)
@@ -25,7 +26,7 @@ def folder(sample, tmp_path_factory):
     sources = dict.fromkeys([*training.SPEECH_SHARES, "held-out"], takes)
     sources |= dict.fromkeys(training.NOISE_SHARES, (clatter(99_000, 16_000, random),))
     for name, sounds in sources.items():
-        safetensors.numpy.save_file(end_to_end(sounds), speech / f"{name}.safetensors")
+        safetensors.numpy.save_file(end_to_end(map(Speech, sounds)), speech / f"{name}.safetensors")
     filters = {"mel_filters": np.ascontiguousarray(MEL_FILTERS)}
     safetensors.numpy.save_file(filters, speech.parent / "teacher.safetensors")
     return speech.parent
@@ -44,7 +45,7 @@ def test_the_exported_network_computes_what_the_student_did(sample):
 def test_teacher_and_student_hear_the_same_moments(folder):
     torch.manual_seed(0)
     pools = (Pool(folder / "speech", {name: 1}) for name in ("an4", "clatter"))
-    clean, heard, _ = ExampleMaker(*pools, torch.tensor(MEL_FILTERS))(24, WORDS)
+    clean, heard, _, _ = ExampleMaker(*pools, torch.tensor(MEL_FILTERS))(24, WORDS)
     clean, heard = (own.sum(2).sqrt() / own.sum((1, 2)).sqrt()[:, None] for own in (clean, heard))
     likeness = [float((clean * heard.roll(lag, 1)).sum()) for lag in range(-3, 4)]
     assert np.argmax(likeness) == 3
