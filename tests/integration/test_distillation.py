@@ -13,8 +13,8 @@ from recipes.small_encoder.__main__ import end_to_end
 from recipes.small_encoder.examples import WORDS, ExampleMaker
 from recipes.small_encoder.export import exported
 from recipes.small_encoder.networks import Architecture, Outputs, Student
-from recipes.small_encoder.real_speech import Speech
 from recipes.small_encoder.pools import Pool
+from recipes.small_encoder.real_speech import Speech
 
 TINY = Architecture(width=32, hidden=64, depth=3, looking_ahead=(0, 2), output=24)
 
