@@ -13,7 +13,7 @@ from kanosa.cli import cli
 from kanosa.corpus import Recording, read_corpus
 from kanosa.language import english
 from kanosa.language.borrowing import PHONES, borrowed
-from kanosa.model.bundled import bundled_file
+from kanosa.model.bundled import FOLDER, bundled_file
 
 ENGLISH = ("en", "en-gmm")
 RATE = 16_000
@@ -39,6 +39,7 @@ def said(text):
 def test_the_bundled_models_are_small_and_share_one_dictionary():
     files = {bundled_file(name, size) for name in ENGLISH for size in ("small", "large")}
     assert sum(path.stat().st_size for path in files) < 15e6
+    assert sum(path.stat().st_size for path in set(FOLDER.iterdir()) - files) < 3.5e6  # `any`.
     for name in ENGLISH:
         model = kanosa.load(name).model
         assert (model.inventory.words, model.g2p.packed_lexicon) == ([], b"")
