@@ -77,8 +77,8 @@ class ExampleMaker:
         room = room * _cut_like_a_file(active).repeat_interleave(SHIFT, 1)
 
         starts = (torch.arange(shape.frames) * SHIFT * tempo).long()
-        clean = self.spectra(voice + _decibels(-55) * torch.randn_like(voice), starts)
-        clean, heard = self._in_other_voices(clean, self.spectra(room, starts))
+        clean = self._spectra(voice + _decibels(-55) * torch.randn_like(voice), starts)
+        clean, heard = self._in_other_voices(clean, self._spectra(room, starts))
         heard = (
             heard * self._microphone(count)[:, None] * _decibels(_uniform(count, -10, 10))[:, None]
         )
@@ -141,7 +141,7 @@ class ExampleMaker:
         gain = _chance(count, 0.25) * _decibels(-_uniform(count, 0, 24))
         return steady * _decibels(-below) + gain * sounds
 
-    def spectra(self, samples: Tensor, starts: Tensor) -> Tensor:
+    def _spectra(self, samples: Tensor, starts: Tensor) -> Tensor:
         """Return the power spectra of the windows that end one shift after these samples."""
         windows = functional.pad(samples, (WINDOW - SHIFT, 0)).unfold(1, WINDOW, 1)
         chosen = windows[torch.arange(len(samples))[:, None], starts]

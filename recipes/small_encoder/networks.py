@@ -50,7 +50,7 @@ class Teacher:
 
     def __call__(self, powers: Tensor) -> Outputs:
         """Return the outputs for (examples, frames, channels) mel powers."""
-        own, layers = self._arrays, self.layers(powers)
+        own, layers = self._arrays, self._layers(powers)
         words = (layers - own["centre"]) @ own["projection"]
         hidden = functional.normalize((layers - own["en_centre"]) @ own["en_projection"], dim=2)
         for layer, step in enumerate(self._steps):
@@ -59,7 +59,7 @@ class Teacher:
         states = self._affine(hidden, "en", len(self._steps))
         return Outputs(functional.normalize(words.float(), dim=2), states)
 
-    def layers(self, powers: Tensor) -> Tensor:
+    def _layers(self, powers: Tensor) -> Tensor:
         """Return the encoder's own frames, before any projection."""
         own = self._arrays
         values = whisper_input(powers).to(self._dtype)

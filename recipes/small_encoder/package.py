@@ -18,6 +18,7 @@ from kanosa.features.encoder.weights import save_network
 from kanosa.features.tdnn import TdnnLayer
 from kanosa.model.bundled import located
 from kanosa.model.storage import load_model, save_model
+from kanosa.training import hybrid
 from recipes.encoder_basis.__main__ import TYPICAL_PAUSES, TYPICAL_SPEECH, save_basis
 from recipes.small_encoder.examples import Examples
 from recipes.small_encoder.export import exported
@@ -97,4 +98,4 @@ def hybrid_parts(
 
 def rounded(values: torch.Tensor) -> Floats:
     """Round to float16, as the model's file will."""
-    return np.asarray(values.detach().half().float().cpu().contiguous().numpy())
+    return hybrid.rounded(values.detach().cpu().contiguous().numpy())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from recipes.small_encoder.examples import SENTENCES, WORDS, ExampleMaker, Examples
@@ -50,14 +50,14 @@ class Batches:
         self.arrays = safetensors.torch.load_file(folder / "teacher.safetensors", str(device))
         self.speech, noises = (Pool(folder / "speech", own) for own in (shares, NOISE_SHARES))
         self.make, self._rows = ExampleMaker(self.speech, noises, self.arrays["mel_filters"]), rows
-        self.teacher = Teacher(
+        self._teacher = Teacher(
             self.arrays, torch.bfloat16 if device.type == "cuda" else torch.float32
         )
 
     def __call__(self) -> Batch:
         """Return a new batch."""
         heard, words, states, weights = self.rows_of(
-            lambda examples: (examples.heard, *self.teacher(examples.clean), examples.weights)
+            lambda examples: (examples.heard, *self._teacher(examples.clean), examples.weights)
         )
         return Batch(heard, Outputs(words, states), weights)
 
@@ -84,9 +84,9 @@ def losses(student: Student, batch: Batch) -> Tensor:
     return (torch.stack((distances, divergences)) * weights).sum((1, 2)) / weights.sum()
 
 
-def optimisers_for(network: nn.Module) -> list[torch.optim.Optimizer]:
+def optimisers_for(student: Student) -> list[torch.optim.Optimizer]:
     """Return Muon for the inner matrices, and AdamW for the rest."""
-    named = dict(network.named_parameters())
+    named = dict(student.named_parameters())
     inner = {name for name in named if name.endswith("weight") and name != "states.weight"}
     matrices, others = ([p for n, p in named.items() if (n in inner) == side] for side in (1, 0))
     return [

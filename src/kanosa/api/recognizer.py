@@ -192,8 +192,6 @@ class Recognizer:
             is_plain = recordings and not (others or noise or augment)
             require(is_plain, "a model of phones takes a corpus, and perhaps a language")
             model = with_heard_words(self.model, recordings, language, workers)
-            if model.g2p and model.is_universal and not model.g2p.language:
-                model = replace(model, g2p=replace(model.g2p, language=language))
             if model.takes_whole_words:
                 model = with_whole_words(model, recordings, workers)
             return Recognizer(model)

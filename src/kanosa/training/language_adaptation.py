@@ -24,6 +24,7 @@ from kanosa.training.hybrid import rounded
 from kanosa.training.hybrid.examples import make_examples
 from kanosa.training.hybrid.fine_tuning import fine_tuned
 from kanosa.training.hybrid.priors import with_scaled_priors
+from kanosa.training.personalising import require_files
 from kanosa.training.recipes.hybrid import HYBRID_RECIPES
 from kanosa.workers import Workers, chunks
 
@@ -104,8 +105,7 @@ def _usable(
     """Return the seconds of each recording that aligns with no problem, and name the others."""
     untranscribed = [f"{each.name}: has no text" for each in recordings if not each.text]
     refuse_all(untranscribed, "recordings need a transcript, to teach a language")
-    advice = "adapt reads each recording several times, so it takes files, not standard input"
-    require(all(str(recording.audio) != "-" for recording in recordings), advice)
+    require_files(recordings)
     usable, faults, seconds = dict[Recording, float](), list[str](), 0.0
     for recording, found in _shuffled_alignments(model, recordings, workers):
         if seconds > MOST_SECONDS:

@@ -46,6 +46,8 @@ def with_heard_words(
         variants = dict(reversed([*new, *old]))
         ranked = sorted(variants.items(), key=lambda variant: -variant[1])[:_MOST_VARIANTS]
         lexicon[word] = tuple(Pronunciation(*variant) for variant in ranked)
+    if model.g2p and model.is_universal and not model.g2p.language:
+        model = replace(model, g2p=model.g2p.speaking(language, model.inventory.units))
     # A bundled model has no words of its own, so those that it is taught are what it expects.
     ngram = model.ngram if model.inventory.words else None
     return replace(

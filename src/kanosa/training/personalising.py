@@ -59,8 +59,7 @@ def personal_model(
     speakers = sorted({recording.speaker for recording in recordings} - {""})
     if len(speakers) > 1:
         _log.warning("These are by %d speakers, and will all be taken for one.", len(speakers))
-    advice = "adapt reads each recording several times, so it takes files, not standard input"
-    require(all(str(recording.audio) != "-" for recording in recordings), advice)
+    require_files(recordings)
 
     warped = decoder.at_warp(warp := decoder.warp_of(recordings))
     model, utterances = _utterances(warped, plain, recordings, workers)
@@ -96,6 +95,12 @@ def personal_model(
     frames = sum(len(each.frames) for each in utterances.values())
     seconds = frames * model.acoustic.front_end.frame_seconds
     return personal, Adaptation(methods, warp, len(utterances), seconds, held_out)
+
+
+def require_files(recordings: Sequence[Recording]) -> None:
+    """Refuse standard input, which can be read only once."""
+    advice = "adapt reads each recording several times, so it takes files, not standard input"
+    require(all(str(recording.audio) != "-" for recording in recordings), advice)
 
 
 def _folds(recordings: Sequence[Recording]) -> list[Sequence[Recording]]:
